@@ -1,0 +1,1 @@
+"""Env files, placeholders, settings and stored state."""

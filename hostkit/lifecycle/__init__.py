@@ -1,0 +1,1 @@
+"""The states and scopes that every extension runs through."""

@@ -1,0 +1,1 @@
+"""Who may call what, and what text may reach a model."""

@@ -1,0 +1,1 @@
+"""In-process plugins, found through entry points."""

@@ -1,0 +1,1 @@
+"""Tools, their results, names and schemas, and the registry."""

@@ -1,0 +1,58 @@
+"""The placeholder grammar: `${NAME}`, `$<NAME>`, `${NAME:-default}` and a whole `$NAME`."""
+
+import re
+from collections.abc import Callable, Iterator
+
+Lookup = Callable[[str], str | None]
+
+_NAME = r"[A-Za-z_][A-Za-z0-9_]*+"
+# A default may hold braces or placeholders of its own, three deep.
+_DEFAULT = r"(?:[^{}]|\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\})*+\})*+"
+_PLACEHOLDER = re.compile(
+    rf"""
+      \$(?P<escaped>\$[{{<])
+    | \$\{{(?P<braced>{_NAME})(?::-(?P<default>{_DEFAULT}))?\}}
+    | \$<(?P<angled>{_NAME})>
+    | \A\$(?P<whole>[A-Z_][A-Z0-9_]*)\Z
+    """,
+    re.VERBOSE,
+)
+
+
+class Unset(Exception):
+    """A placeholder names a variable that has no value and gives no default."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+
+def expand(text: str, lookup: Lookup) -> str:
+    """Substitute in one pass, so that a variable's value is never scanned again."""
+
+    def value_of(match: re.Match[str]) -> str:
+        if match["escaped"]:
+            return match["escaped"]
+        value = lookup(_name(match))
+        if not value and match["default"] is not None:
+            return expand(match["default"], lookup)
+        if value is None:
+            raise Unset(_name(match))
+        return value
+
+    return _PLACEHOLDER.sub(value_of, text) if "$" in text else text
+
+
+def references(value: object) -> Iterator[tuple[str, str | None]]:
+    """Each variable that a value names, at any depth, with its default if it has one."""
+    if isinstance(value, str):
+        for match in _PLACEHOLDER.finditer(value):
+            if not match["escaped"]:
+                yield _name(match), match["default"]
+                yield from references(match["default"])
+    elif isinstance(value, dict | list | tuple):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from references(inner)
+
+
+def _name(match: re.Match[str]) -> str:
+    return match["braced"] or match["angled"] or match["whole"]

@@ -1,0 +1,191 @@
+"""Strict structuring with cattrs: text from a variable is parsed, and nonsense is refused."""
+
+import json
+import math
+import re
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import is_dataclass
+from enum import Enum
+from functools import cache, partial
+from inspect import get_annotations
+from pathlib import Path
+from types import GenericAlias, NoneType, UnionType
+from typing import Any, Literal, TypeVar, Union, get_args, get_origin
+
+import attrs
+from cattrs import BaseValidationError, Converter, ForbiddenExtraKeysError, transform_error
+from cattrs.cols import (is_any_set, is_mapping, is_mutable_sequence, is_sequence, list_structure_factory)
+
+from hostkit.errors import ConfigError
+from hostkit.text import suggest
+
+T = TypeVar("T")
+Hook = Callable[[Any, Any], Any]
+
+_BOOLEANS = {"true": True, "yes": True, "on": True, "1": True}
+_BOOLEANS |= {"false": False, "no": False, "off": False, "0": False}
+
+
+class _Expected(ValueError):
+    """Says what was wanted and never what was given, which may be a secret."""
+
+
+def structure(data: object, cls: type[T], where: str = "") -> T:
+    """Build `cls` from plain data. Raises `ConfigError` with every problem and its key."""
+    # A converter keeps each class that it has seen, and a plugin's classes must die with it.
+    ours = getattr(cls, "__module__", "").startswith("hostkit.")
+    converter = _shared_converter() if ours else _converter()
+    try:
+        return converter.structure(data, cls)
+    except Exception as error:
+        problems = transform_error(error, "", _explain)
+    found = " ".join(_place_first(problem) for problem in problems)
+    raise ConfigError(f"{where}: {found}" if where else found)
+
+
+def _place_first(problem: str) -> str:
+    message, _, path = problem.rpartition(" @ ")
+    key = re.sub(r"\['([^']*)'\]", r".\1", path).lstrip(".")
+    return f'"{key}" {message}' if key else f"the config {message}"
+
+
+def _explain(error: BaseException, _: object) -> str:
+    if isinstance(error, ForbiddenExtraKeysError):
+        known = [name for cls in error.cl.__mro__ for name in get_annotations(cls)]
+        keys = sorted(map(str, error.extra_fields))
+        return " It ".join(f'has the unknown key "{key}".{suggest(key, known)}' for key in keys)
+    if isinstance(error, KeyError):
+        return "is missing."
+    if isinstance(error, _Expected):
+        return f"must be {error}."
+    return f"is not valid: {str(error.args[0] if error.args else error).rstrip('.')}."
+
+
+def _boolean(value: object, _: object) -> bool:
+    with suppress(KeyError):
+        return _BOOLEANS[str(value).strip().lower()]
+    raise _Expected("true or false")
+
+
+def _integer(value: object, _: object) -> int:
+    if isinstance(value, int | str) and not isinstance(value, bool):
+        with suppress(ValueError):
+            return int(value)
+    raise _Expected("a whole number")
+
+
+def _number(value: object, _: object) -> float:
+    if isinstance(value, int | float | str) and not isinstance(value, bool):
+        with suppress(ValueError):
+            if math.isfinite(number := float(value)):
+                return number
+    raise _Expected("a number")
+
+
+def _text(value: object, _: object) -> str:
+    if isinstance(value, str):
+        return value
+    raise _Expected("text, in quotes")
+
+
+def _path(value: object, _: object) -> Path:
+    if isinstance(value, str | Path):
+        return Path(value)
+    raise _Expected("a path")
+
+
+def _choice(value: object, cls: Any) -> Any:
+    options = {getattr(option, "value", option): option for option in get_args(cls) or cls}
+    for spelling, option in options.items():
+        if value is option or str(value) == str(spelling):
+            return option
+    raise _Expected("one of " + ", ".join(f'"{spelling}"' for spelling in options))
+
+
+def _is_enum(cls: Any) -> bool:
+    return isinstance(cls, type) and issubclass(cls, Enum)
+
+
+def _is_list(cls: Any) -> bool:
+    return is_sequence(cls) or is_mutable_sequence(cls) or is_any_set(cls)
+
+
+def _is_record(cls: Any) -> bool:
+    return attrs.has(cls) or is_dataclass(cls)
+
+
+def _scalar(hook: Hook, value: object, cls: Any) -> Any:
+    # cattrs dispatches on classes first, so an IntEnum or a StrEnum arrives here too.
+    return _choice(value, cls) if _is_enum(cls) else hook(value, cls)
+
+
+def _items(converter: Converter, cls: Any) -> Hook:
+    kind = get_origin(cls) or cls
+    collect = kind if kind in (tuple, set, frozenset) else list
+    hook = list_structure_factory(GenericAlias(list, get_args(cls)[:1] or (Any,)), converter)
+    return lambda value, _: collect(hook(value, cls))
+
+
+def _shaped(
+    factory: Callable[[Any], Hook], shapes: type | UnionType, wanted: str
+) -> Callable[[Any], Hook]:
+    """Guard cattrs' hooks for containers, which take any iterable, text included."""
+
+    def make(cls: Any) -> Hook:
+        hook = factory(cls)
+
+        def guarded(value: object, _: object) -> Any:
+            if attrs.has(type(value)) and type(value) is cls:
+                return value
+            if isinstance(value, str):
+                with suppress(ValueError):
+                    value = json.loads(value)
+            if not isinstance(value, shapes):
+                raise _Expected(wanted)
+            return hook(value, cls)
+
+        return guarded
+
+    return make
+
+
+def _union(converter: Converter, value: object, cls: Any) -> Any:
+    members = get_args(cls)
+    if type(value) in members:
+        return value
+    wanted = []
+    for member in members:
+        try:
+            if member is not NoneType:
+                return converter.structure(value, member)
+        except _Expected as error:
+            wanted.append(str(error))
+        except BaseValidationError:
+            if member is [other for other in members if other is not NoneType][-1]:
+                raise
+            wanted.append(f"a valid {member.__name__}")
+    raise _Expected(" or ".join(wanted))
+
+
+def _converter() -> Converter:
+    converter = Converter(forbid_extra_keys=True)
+    scalars = {bool: _boolean, int: _integer, float: _number, str: _text, Path: _path}
+    for scalar, hook in scalars.items():
+        converter.register_structure_hook(scalar, partial(_scalar, hook))
+    converter.register_structure_hook_func(
+        lambda cls: get_origin(cls) is Literal or _is_enum(cls), _choice
+    )
+    converter.register_structure_hook_func(
+        lambda cls: get_origin(cls) in (Union, UnionType), partial(_union, converter)
+    )
+    for applies, factory, shapes, wanted in (
+        (_is_list, partial(_items, converter), list | tuple | set, 'a list, such as ["a", "b"]'),
+        (is_mapping, converter.gen_structure_mapping, Mapping, "a table"),
+        (_is_record, converter.gen_structure_attrs_fromdict, Mapping, "a table"),
+    ):
+        converter.register_structure_hook_factory(applies, _shaped(factory, shapes, wanted))
+    return converter
+
+
+_shared_converter = cache(_converter)

@@ -1,0 +1,22 @@
+"""A skill, as the registry holds it."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from attrs import field, frozen
+
+
+@frozen(kw_only=True)
+class Skill:
+    """The resident part of a `SKILL.md`. Its body is read when a model asks for it."""
+
+    name: str
+    description: str
+    path: Path
+    source: str = ""
+    qualified_name: str = ""
+    model_invocable: bool = True
+    allowed_tools: tuple[str, ...] = ()
+    metadata: Mapping[str, Any] = field(factory=dict, hash=False)
+    boundary: Path | None = None

@@ -1,0 +1,81 @@
+"""A tool: the one shape in which every source offers something to call."""
+
+import inspect
+import json
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from attrs import field, frozen
+
+from hostkit.tools.schema import Schema
+
+Arguments = dict[str, Any]
+
+
+@frozen(kw_only=True, eq=False)
+class Tool:
+    """A callable with a JSON Schema. `handler` gets the arguments as keywords."""
+
+    name: str
+    description: str = ""
+    input_schema: dict[str, Any] = field(
+        factory=lambda: {"type": "object", "properties": {}}, repr=False
+    )
+    handler: Callable[..., Any] = field(repr=False)
+
+    title: str | None = field(default=None, repr=False)
+    output_schema: dict[str, Any] | None = field(default=None, repr=False)
+    read_only: bool = False
+    destructive: bool = False
+    timeout: float | None = None
+    deferred: bool | None = None
+    thread: bool = field(default=True, repr=False)
+    # The keyword under which the handler wants its `ToolContext`.
+    context_parameter: str | None = field(default=None, repr=False)
+    # Turns validated JSON into the handler's own types; raises `ToolError` if it cannot.
+    convert: Callable[[Arguments], Arguments] | None = field(default=None, repr=False)
+    # For a tool in another process: the folders on which it might base a relative path.
+    folders: tuple[Path, ...] | None = field(default=None, repr=False)
+
+    # Registration fills these in.
+    source: str = ""
+    original_name: str = field(default="", repr=False)
+    full_name: str = field(default="", repr=False)
+
+    @property
+    def in_process(self) -> bool:
+        return self.folders is None
+
+    @cached_property
+    def schema(self) -> Schema:
+        """The compiled `input_schema`."""
+        return Schema(self.input_schema)
+
+    @cached_property
+    def is_async(self) -> bool:
+        return inspect.iscoroutinefunction(self.handler) or inspect.iscoroutinefunction(
+            type(self.handler).__call__
+        )
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash that changes whenever `definition` does."""
+        from hashlib import sha256
+
+        return sha256(json.dumps(self.definition(), sort_keys=True).encode()).hexdigest()
+
+    def definition(self) -> dict[str, Any]:
+        """What a model or a person is told about the tool, as JSON."""
+        optional = {
+            "title": self.title,
+            "outputSchema": self.output_schema,
+            "readOnly": self.read_only,
+            "destructive": self.destructive,
+        }
+        return {
+            "name": self.original_name or self.name,
+            "description": self.description,
+            "inputSchema": self.input_schema,
+        } | {key: value for key, value in optional.items() if value}

@@ -40,8 +40,3 @@ class Decision:
     @allowed.default
     def _allowed(self) -> bool:
         return self.action is Action.ALLOW
-
-
-def strictest(*decisions: Decision) -> Decision:
-    """Deny beats ask beats allow; among equals, the first."""
-    return max(decisions, key=lambda decision: list(Action).index(decision.action))

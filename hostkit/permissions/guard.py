@@ -1,0 +1,118 @@
+"""The default guard: it notices a call that touches credentials, or hostkit's own files."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from hostkit.config.config import Config
+from hostkit.permissions.paths import exists, folded, follow_links, possible_files
+from hostkit.permissions.values import Site, mentions, strings
+
+_ENV = "an env file"
+_CREDENTIALS = "a credential file"
+_OWN = "hostkit's own config or state"
+
+_NAMES = {
+    **dict.fromkeys((".env", ".envrc", ".flaskenv", ".dev.vars"), _ENV),
+    **dict.fromkeys(("hostkit.toml", "hostkit.lock", ".mcp.json"), _OWN),
+    **dict.fromkeys(
+        (
+            *(".netrc", "_netrc", ".npmrc", ".pypirc", ".pgpass", ".my.cnf", ".git-credentials"),
+            *(".vault-token", ".htpasswd", ".s3cfg", "credentials.json", ".credentials.json"),
+            *("id_rsa", "id_dsa", "id_ecdsa", "id_ecdsa_sk", "id_ed25519", "id_ed25519_sk"),
+        ),
+        _CREDENTIALS,
+    ),
+}
+_ENV_NAME = re.compile(
+    r"\.env[._-](?!(?:.*\.)?(?:example|sample|template|dist)\Z)[\w.-]+"
+    r"|(?!(?:process|import\.meta|example|sample)\.env\Z)[\w.-]+\.env"
+)
+_CREDENTIAL_PLACE = re.compile(
+    r"/(?:\.(?:ssh|aws|azure|gnupg|kube|password-store)|\.config/(?:gcloud|gh)"
+    r"|\.docker/config\.json|\.cargo/credentials(?:\.toml)?|etc/g?shadow"
+    r"|proc/[^/]++(?:/task/\d++)?/environ)(?![^/])"
+    r"|(?:key\.pem|\.p12|\.pfx)\Z"
+)
+# Text without any of these is a single name in the working folder, and none that we know.
+_MORE_THAN_A_NAME = re.compile(r"""[/\\~$'"\0]|\A[\s.]|\s\Z|\.(?i:env|pem|p12|pfx)""")
+
+
+class Finding(NamedTuple):
+    """`file` is None for a secret."""
+
+    reason: str
+    argument: str
+    mention: str = ""
+    file: str | None = None
+
+
+class Guard:
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        settings = config.settings
+        named = [*settings.mcp_files, *filter(None, [settings.audit_file, config.path])]
+        self._own = {
+            **{config.resolve(path): _OWN for path in named},
+            **dict.fromkeys((config.folders.data, config.folders.cache), _OWN),
+            **dict.fromkeys(config.env_files, _ENV),
+        }
+        files = self._own.keys() - {config.folders.data, config.folders.cache}
+        self._names = _NAMES.keys() | {folded(path.name) for path in files}
+
+    def is_quiet(self, arguments: Mapping[str, Any], site: Site) -> bool:
+        """A quick look, enough for most calls. False only means that `findings` must be asked."""
+        if site.commands:
+            return False
+        for value in arguments.values():
+            if type(value) is str:
+                if self._needs_reading(value, site) or self._config.secrets.found_in(value):
+                    return False
+            elif type(value) is list or type(value) is dict:
+                return False
+        return True
+
+    def findings(self, arguments: Mapping[str, Any], site: Site) -> Iterator[Finding]:
+        for argument, value in arguments.items():
+            for text in dict.fromkeys(strings(value, keys=True)):
+                if self._config.secrets.found_in(text):
+                    yield Finding(f'"{argument}" carries a known secret', argument)
+                for mention in mentions(text) if site.holds_command(argument) else [text]:
+                    if self._needs_reading(mention, site):
+                        yield from self._files(argument, mention, site)
+
+    def _needs_reading(self, text: str, site: Site) -> bool:
+        if not text.isalnum() and _MORE_THAN_A_NAME.search(text):
+            return True
+        if text.casefold() in self._names:
+            return True
+        # Any name at all may be a link.
+        if not site.folders:
+            return exists(text)
+        return any(exists(folder + os.sep + text) for folder in site.folders)
+
+    def _files(self, argument: str, mention: str, site: Site) -> Iterator[Finding]:
+        for file in sorted(possible_files(mention, site.bases())):
+            if kind := self._kind(folded(file)):
+                yield Finding(f'"{argument}" points at {kind} ({file})', argument, mention, file)
+
+    def _kind(self, path: str) -> str | None:
+        name = path.rpartition("/")[2]
+        if name in _NAMES:
+            return _NAMES[name]
+        if len(name) < 256 and _ENV_NAME.fullmatch(name):
+            return _ENV
+        if _CREDENTIAL_PLACE.search(path):
+            return _CREDENTIALS
+        inside = f"{path}/"
+        return next((kind for place, kind in self._places if inside.startswith(place)), None)
+
+    @cached_property
+    def _places(self) -> list[tuple[str, str]]:
+        return [
+            (f"{folded(spelling)}/", kind)
+            for path, kind in self._own.items()
+            for spelling in (os.path.normpath(path), follow_links(str(path)))
+        ]

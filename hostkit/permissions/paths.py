@@ -1,0 +1,124 @@
+"""Which files a string may point at.
+
+Tools differ: some expand `~`, some drop `..` before they follow links and some after. So a string
+has several readings. An allow must hold for all the likely ones, and a deny for any at all.
+"""
+
+# ruff: noqa: PTH111, PTH114, PTH117, PTH118, PTH120
+# Every call comes through here, and strings are several times faster than Path objects.
+
+import os
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from urllib.parse import unquote
+
+from hostkit.permissions.wildcards import Test, glob, has_wildcard, matches_sequence
+
+_CAN_PROBE_LINKS = os.access in os.supports_follow_symlinks
+_FILE_URL = re.compile(r"file:(?://[^/]*)?(/[^?#]*)", re.IGNORECASE)
+_HOME = re.compile(r"\A(?:\$HOME|\$\{HOME\})(?![^/])")
+# A URL, a variable or padding: a tool may well take it for something other than a plain path.
+_AMBIGUOUS = re.compile(r"""\A(?:[A-Za-z][\w+.-]+:|[\s'"$%]|\Z)|\s\Z|[\0\n]""")
+
+
+def exists(path: str) -> bool:
+    """Whether anything has this name, a broken link included."""
+    if not _CAN_PROBE_LINKS:
+        return os.path.lexists(path)
+    try:
+        return os.access(path, os.F_OK, follow_symlinks=False)
+    except ValueError:
+        return False
+
+
+def follow_links(path: str) -> str:
+    """`realpath` for an absolute path, in linear time, and for text that is no valid path too."""
+    drive, rest = os.path.splitdrive(path)
+    real = drive + os.sep
+    missing: list[str] = []
+    for part in rest.replace(os.sep, "/").split("/"):
+        if part == "..":
+            if missing:
+                missing.pop()
+            else:
+                real = os.path.dirname(real)
+        elif part and part != ".":
+            if missing or not exists(child := os.path.join(real, part)):
+                missing.append(part)
+            else:
+                real = os.path.realpath(child) if os.path.islink(child) else child
+    return os.path.join(real, os.sep.join(missing)) if missing else real
+
+
+def likely_files(text: str, base: str | None) -> set[str]:
+    """The readings that an allow must hold for; none if there is no telling."""
+    text = _from_url(text)
+    if _AMBIGUOUS.search(text) or ("\\" in text and os.sep == "/"):
+        return set()
+    path = os.path.join(base or "", _expand_home(text))
+    if not os.path.isabs(path):
+        return set()
+    return {follow_links(reading) for reading in {path, os.path.normpath(path)}}
+
+
+def possible_files(text: str, bases: Iterable[str]) -> set[str]:
+    """The readings that a deny is tried on, with links both followed and not."""
+    tidy = _HOME.sub("~", _from_url(text.partition("\0")[0].strip().strip("'\"")))
+    spellings = {text, _expand_home(tidy), _expand_home(tidy.replace("\\", "/"))}
+    paths = {os.path.join(base, spelling) for base in bases for spelling in spellings}
+    plain = {os.path.normpath(path) for path in paths}
+    return plain | {follow_links(path) for path in paths | plain}
+
+
+def folded(path: str) -> str:
+    """A path as the most forgiving file system compares it."""
+    return unicodedata.normalize("NFC", path).casefold().replace(os.sep, "/")
+
+
+def _from_url(text: str) -> str:
+    return unquote(url[1]) if (url := _FILE_URL.fullmatch(text)) else text
+
+
+def _expand_home(text: str) -> str:
+    try:
+        return os.path.expanduser(text)
+    except ValueError:
+        return text
+
+
+class PathPattern:
+    """A folder or file, then wildcards: `*` within one segment, `**` for any number of them."""
+
+    def __init__(self, pattern: str, base: Path) -> None:
+        parts = Path(_expand_home(pattern)).parts
+        fixed = next((at for at, part in enumerate(parts) if has_wildcard(part)), len(parts))
+        if ".." in parts[fixed:]:
+            raise ValueError("`..` cannot follow a wildcard")
+        self._root = str(base.joinpath(*parts[:fixed]).absolute())
+        self._anywhere = parts[:1] == ("**",)
+        self._strict = _segment_tests(parts[fixed:])
+        self._loose = _segment_tests([*map(folded, parts[fixed:]), "**"])
+
+    def allows(self, files: set[str]) -> bool:
+        root = follow_links(self._root).replace(os.sep, "/")
+        paths = (file.replace(os.sep, "/") for file in files)
+        return bool(files) and all(_matches(root, self._strict, path) for path in paths)
+
+    def catches(self, files: set[str]) -> bool:
+        """Also catches what lies inside a match, and other spellings of its name."""
+        roots = {""} if self._anywhere else {os.path.normpath(self._root), follow_links(self._root)}
+        paths = {folded(file) for file in files}
+        return any(_matches(folded(root), self._loose, path) for root in roots for path in paths)
+
+
+def _segment_tests(parts: Sequence[str]) -> list[Test[str] | None]:
+    return [None if part == "**" else glob(part) for part in parts]
+
+
+def _matches(root: str, tests: Sequence[Test[str] | None], path: str) -> bool:
+    prefix = root.rstrip("/") + "/" if root else ""
+    if not f"{path}/".startswith(prefix):
+        return False
+    return matches_sequence(tests, filter(None, path[len(prefix) :].split("/")))

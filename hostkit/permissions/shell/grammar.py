@@ -1,0 +1,260 @@
+"""Finds the simple commands in a command line, with tree-sitter's grammar for bash.
+
+That grammar is made for editors. It never refuses its input, and here and there it reads it
+differently from bash. So its tree is checked against the text: each node must be of a kind that
+we know, each word must read as one word, and nothing but blanks may lie between them.
+"""
+
+import re
+import time
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+import attrs
+import tree_sitter_bash
+from tree_sitter import Language, Node, Parser
+
+from hostkit.permissions.shell.words import Word, Words, read_word, rough_commands
+
+# Linux starts no `sh -c` with a longer argument.
+MAX_CHARACTERS = 128 * 1024
+# The parser's recovery from errors takes quadratic time.
+MAX_CPU_SECONDS = 0.5
+
+_BASH = Language(tree_sitter_bash.language())
+_GROUPS = {
+    *("program", "list", "pipeline", "subshell", "compound_statement", "negated_command"),
+    *("if_statement", "elif_clause", "else_clause", "while_statement", "do_group"),
+    *("command_substitution", "process_substitution", "variable_assignments"),
+}
+_BLANKS = re.compile(rb"(?:[ \t](?:\\\n)*)*+")
+_BLANK_LINES = re.compile(rb"(?:[ \t\n](?:\\\n)*)*+")
+_PLAIN_TEST = re.compile(r"\[\[?(?: +(?:-[abcdefghnoprswxzL]|!|!?=|==|[\w./][\w./-]*))+ +\]\]?")
+_HARMLESS_REDIRECT = re.compile(r"\d*(?:(?:<|>|>>|&>|&>>) */dev/null|[<>]& *(?:\d+|-))")
+# The shell runs the values of these, or they change what a word means.
+_POTENT_VARIABLE = re.compile(r"BASH\w*|ENV|PS\d|S?RANDOM|OPTIND|HISTCMD|SECONDS|HOME|SHELL\w*")
+
+
+@attrs.define
+class Parsed:
+    """`doubt` says why `commands` may be incomplete. `effects`: it assigns or opens a file."""
+
+    commands: list[Words] = attrs.Factory(list)
+    effects: bool = False
+    doubt: str | None = None
+
+
+class _Unsupported(Exception):
+    """The tree cannot be trusted to say what a shell would do."""
+
+
+def parse(source: str) -> Parsed:
+    try:
+        return _Reader(source).read()
+    except _Unsupported as error:
+        return Parsed(rough_commands(source), doubt=str(error))
+
+
+def is_plain_test(source: str) -> bool:
+    """Other tests do arithmetic, which runs the substitutions that a variable holds."""
+    return bool(_PLAIN_TEST.fullmatch(source))
+
+
+def is_plain_variable(name: str) -> bool:
+    return name.isidentifier() and not _POTENT_VARIABLE.fullmatch(name)
+
+
+def _require(condition: object, doubt: str = "its syntax is invalid or too unusual") -> None:
+    if not condition:
+        raise _Unsupported(doubt)
+
+
+class _Reader:
+    def __init__(self, source: str) -> None:
+        _require(len(source) <= MAX_CHARACTERS, f"it has over {MAX_CHARACTERS:,} characters")
+        _require(not re.search(r"[\0\r\v\f\ud800-\udfff]", source), "it has control characters")
+        self._source = source.encode()
+        self._found = Parsed()
+        self._pending: list[Node] = []
+
+    def read(self) -> Parsed:
+        root = self._tree()
+        _require(not root.has_error)
+        outside = self._source[: root.start_byte] + self._source[root.end_byte :]
+        _require(_BLANK_LINES.fullmatch(outside))
+        self._pending.append(root)
+        while self._pending:
+            self._statement(self._pending.pop())
+        return self._found
+
+    def _tree(self) -> Node:
+        deadline = time.thread_time() + MAX_CPU_SECONDS
+        try:
+            return (
+                Parser(_BASH)
+                .parse(
+                    lambda offset, _: self._source[offset : offset + MAX_CHARACTERS * 4],
+                    progress_callback=lambda *_: time.thread_time() > deadline,
+                )
+                .root_node
+            )
+        except ValueError:
+            raise _Unsupported("it takes too long to parse") from None
+
+    def _statement(self, node: Node) -> None:
+        if node.type in _GROUPS:
+            _require(not self._source.startswith((b"((", b"$(("), node.start_byte))
+            self._check_separators(node.children)
+            self._pending.extend(reversed(node.named_children))
+        elif node.type in ("command", "redirected_statement"):
+            self._command(node)
+        elif node.type == "variable_assignment":
+            self._assignment(node)
+        elif node.type == "declaration_command":
+            self._export(node)
+        elif node.type == "for_statement":
+            self._loop(node)
+        elif node.type == "test_command":
+            _require(is_plain_test(self._text(node)))
+            self._found.commands.append(tuple(map(Word, self._text(node).split())))
+        else:
+            before = self._source[node.start_byte - 1 : node.start_byte]
+            _require(node.type == "comment" and before in b" \t\n;")
+
+    def _command(self, node: Node, redirects: Sequence[Node] = ()) -> None:
+        # The grammar hangs a redirect, and the words after it, on a whole list or pipeline.
+        while node.type in ("redirected_statement", "list", "pipeline", "negated_command"):
+            children = node.children
+            if node.type == "redirected_statement":
+                node, redirects = children[0], [*children[1:], *redirects]
+            else:
+                self._check_separators(children)
+                self._pending.extend(child for child in children[:-1] if child.is_named)
+                node = children[-1]
+        simple = node.type == "command" or node.type.endswith("_redirect")
+        parts = [*(node.children if node.type == "command" else [node]), *redirects]
+        self._check_one_line(parts)
+        words = tuple(word for part in parts[not simple :] for word in self._part(part))
+        if not simple:
+            _require(not words)
+            self._pending.append(node)
+        elif words:
+            self._found.commands.append(words)
+
+    def _part(self, node: Node) -> Iterator[Word]:
+        """Takes in one part of a simple command, and yields the arguments that it holds."""
+        if node.type == "variable_assignment":
+            self._assignment(node)
+        elif node.type == "heredoc_redirect":
+            yield from self._heredoc(node)
+        elif node.type.endswith("_redirect"):
+            yield from self._redirect(node)
+        else:
+            follower = self._source[node.end_byte : node.end_byte + 1]
+            _require(not (self._text(node).isdigit() and follower in (b"<", b">")))
+            yield self._word(node)
+
+    def _redirect(self, node: Node) -> Iterator[Word]:
+        children = node.children
+        at = next(index for index, child in enumerate(children) if not child.is_named)
+        operator = children[at].type
+        target = at if operator.endswith("-") else at + 1
+        self._check_one_line(children[target:])
+        head = self._source[node.start_byte : children[target].end_byte].decode()
+        _require(re.match(r"\d*[<>&|]+[ \t]*[^\s\\]", head))
+        if target > at:
+            self._word(children[target])
+        if operator != "<<<" and not _HARMLESS_REDIRECT.fullmatch(head):
+            self._found.effects = True
+        for child in children[target + 1 :]:
+            _require(not operator.startswith("&"))  # To sh, `a &>f b` is two commands.
+            yield from self._part(child)
+
+    def _heredoc(self, node: Node) -> Iterator[Word]:
+        """Accepts a here-document that expands nothing but variables, and surely ends there."""
+        line = self._text(node).partition("\n")[0]
+        opening = re.match(r"""\d*<<(-?) *(['"]?)([\w-]+)\2(?!\S)""", line)
+        if opening is None or re.search(r"[\\`(]", line):
+            raise _Unsupported("it has an unusual here-document")
+        tabs, quote, delimiter = opening.groups()
+        *body, last = self._text(node).split("\n")[1:] or [""]
+        _require((last.lstrip("\t") if tabs else last) == delimiter)
+        _require(self._source[node.end_byte : node.end_byte + 1] in b"\n")
+        _require(not any(text.lstrip().startswith(delimiter) for text in body))
+        _require(quote or not re.search(r"[`\\]|\$[({\[]", "\n".join(body)))
+        # The rest of the opening line belongs to a stand-in command: `cat <<END >out | sort`.
+        _require("<<" not in line[opening.end() :])
+        rest = _Reader("_" + line[opening.end() :]).read()
+        own = [words for words in rest.commands if words[0] == Word("_")]
+        _require(len(own) == 1)
+        self._found.commands += [words for words in rest.commands if words is not own[0]]
+        self._found.effects |= rest.effects
+        yield from own[0][1:]
+
+    def _word(self, node: Node) -> Word:
+        pieces, position = [], node.start_byte
+        for substitution in _substitutions(node):
+            pieces += [self._source[position : substitution.start_byte], b"${_}"]
+            position = substitution.end_byte
+            if self._source.startswith(b"`", substitution.start_byte):
+                _require(not re.search(r"[`\\]", self._text(substitution)[1:-1]))
+            else:
+                _require(self._source.startswith((b"$(", b"<(", b">("), substitution.start_byte))
+            self._pending.append(substitution)
+        word = read_word(b"".join([*pieces, self._source[position : node.end_byte]]).decode())
+        if word is None:
+            raise _Unsupported("it has an expansion or quoting that cannot be checked")
+        return word
+
+    def _assignment(self, node: Node) -> None:
+        self._word(node)
+        self._assigned(node.children[0])
+
+    def _assigned(self, name: Node) -> None:
+        _require(is_plain_variable(self._text(name)), "it sets a variable that steers the shell")
+        self._found.effects = True
+
+    def _export(self, node: Node) -> None:
+        keyword, *assignments = node.children
+        _require(keyword.type == "export")
+        _require(all(child.type == "variable_assignment" for child in assignments))
+        self._check_one_line(node.children)
+        self._pending += assignments
+        self._found.commands.append((Word("export"),))
+
+    def _loop(self, node: Node) -> None:
+        keyword, variable, *middle, body = node.children
+        _require(keyword.type == "for")
+        self._assigned(variable)
+        self._check_one_line([keyword, variable, *(part for part in middle if part.type != ";")])
+        for value in node.children_by_field_name("value"):
+            self._word(value)
+        self._pending.append(body)
+
+    def _check_one_line(self, parts: Sequence[Node]) -> None:
+        for left, right in pairwise(parts):
+            gap = self._source[left.end_byte : right.start_byte]
+            redirect = right.type.endswith("_redirect") and self._source[right.start_byte] in b"<>&"
+            _require(_BLANKS.fullmatch(gap) and (gap or redirect))
+            _require(left.type != "heredoc_redirect")
+
+    def _check_separators(self, children: Sequence[Node]) -> None:
+        for left, right in pairwise(children):
+            gap = self._source[left.end_byte : right.start_byte]
+            operator = any(not n.is_named and n.type[-1] in ";&|()`" for n in (left, right))
+            _require(_BLANK_LINES.fullmatch(gap) and (gap or operator))
+            if left.is_named and right.is_named and right.type != "comment":
+                _require(b"\n" in gap.replace(b"\\\n", b""))
+
+    def _text(self, node: Node) -> str:
+        return self._source[node.start_byte : node.end_byte].decode()
+
+
+def _substitutions(word: Node) -> Iterator[Node]:
+    pending = [word]
+    while pending:
+        node = pending.pop()
+        if node.type in ("command_substitution", "process_substitution"):
+            yield node
+        else:
+            pending.extend(reversed(node.children))

@@ -1,0 +1,221 @@
+"""Follows a command line through wrappers and nested shells to every program that it starts."""
+
+import getopt
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import attrs
+
+from hostkit.permissions.shell.grammar import is_plain_test, is_plain_variable, parse
+from hostkit.permissions.shell.words import Word, Words, rough_commands
+
+MAX_DEPTH = 8
+# How far into a wrapper's words its command is looked for, in the forms that we cannot parse.
+MAX_OPTIONS = 32
+
+
+class _Syntax(NamedTuple):
+    """The options that we understand, as `getopt` spells them, and the operands that follow."""
+
+    short: str = ""
+    long: str = ""
+    operands: int = 0
+
+
+_WRAPPERS = {
+    "builtin": _Syntax(),
+    "busybox": _Syntax(),
+    "caffeinate": _Syntax("dimsut:w:"),
+    "command": _Syntax("pvV"),
+    "doas": _Syntax("nu:"),
+    "env": _Syntax("iu:C:", "ignore-environment unset= chdir="),
+    "exec": _Syntax("cl"),
+    "ionice": _Syntax("tc:n:", "class= classdata="),
+    "nice": _Syntax("0123456789n:", "adjustment="),
+    "nohup": _Syntax(),
+    "setsid": _Syntax("cfw", "ctty fork wait"),
+    "stdbuf": _Syntax("i:o:e:", "input= output= error="),
+    "sudo": _Syntax("EHnu:g:", "non-interactive user= group="),
+    "taskset": _Syntax("ac", "cpu-list", operands=1),
+    "time": _Syntax("pv"),
+    "timeout": _Syntax("vk:s:", "foreground preserve-status kill-after= signal=", operands=1),
+    "xargs": _Syntax("0rtxa:d:n:s:I:L:P:", "null no-run-if-empty max-args= max-procs="),
+}
+_SHELL_SYNTAX = _Syntax("celnuvxo:", "login noprofile norc")
+_SHELL_OPTIONS = {"errexit", "nounset", "pipefail", "xtrace"}
+_SHELLS = {"sh", "bash", "dash", "ash"}
+# These run or redefine commands in ways that we do not follow.
+_OPAQUE = re.compile(
+    r"zsh|ksh|mksh|fish|t?csh|rbash|pwsh|powershell|cmd|su|runuser|sg|pkexec|chroot|unshare|nsenter"
+    r"|setpriv|prlimit|chrt|flock|script|watch|parallel|[sl]trace|unbuffer|fakeroot|systemd-run"
+    r"|alias|bind|compgen|complete|coproc|enable|fc|getopts|hash|jobs|let|mapfile|read|readarray"
+    r"|declare|export|local|readonly|typeset|unset|shopt|trap"
+    r"|if|then|elif|else|while|until|for|select|case|do|function|[!{-]"
+)
+# These start a command of the user's choice as their everyday job: deny looks inside, allow not.
+_RUNNERS = re.compile(
+    r"(?:ssh|npx|uvx|bunx) .*|(?:uv|poetry|pipenv|pdm|pipx|conda|docker|podman) run"
+    r"|(?:npm|pnpm|yarn|bundle|docker|podman|kubectl) exec"
+)
+
+
+@attrs.frozen
+class Command:
+    """`inner` has the commands that it starts, each with the index of the word that names it."""
+
+    words: Words
+    inner: list[tuple[int, "Command"]]
+
+
+def program(word: Word) -> str:
+    """The program that a word names, from whatever directory."""
+    return word.text.rpartition("/")[2].casefold().removesuffix(".exe")
+
+
+class Script:
+    """A command line, read once for all the rules that look at it.
+
+    `commands` are those that an allow rule must cover, and `seen` all that a deny rule is tried
+    on. `effects` says that it sets a variable or opens a file; `doubt`, why there may be more.
+    """
+
+    def __init__(self, source: str) -> None:
+        self.seen: list[Words] = []
+        self.effects = False
+        self.doubt: str | None = None
+        self.commands = self._read(source, 0)
+
+    def _read(self, source: str, depth: int) -> list[Command]:
+        parsed = parse(source)
+        self.effects |= parsed.effects
+        self.doubt = self.doubt or parsed.doubt
+        if parsed.doubt:
+            for words in parsed.commands:
+                self.seen.append(words)
+                name = program(words[0])
+                known = name in (*_WRAPPERS, *_SHELLS, "eval", "find") or _OPAQUE.fullmatch(name)
+                if known or "=" in words[0].text:
+                    self._guess(words)
+            return []
+        return [self._follow(words, depth) for words in parsed.commands]
+
+    def _follow(self, words: Words, depth: int) -> Command:
+        self.seen.append(words)
+        try:
+            if depth > MAX_DEPTH:
+                raise getopt.GetoptError("too deep")
+            return Command(words, list(self._started_by(words, depth + 1)))
+        except getopt.GetoptError:
+            self.doubt = self.doubt or f"there is no telling what `{words[0].text[:40]}` would run"
+            self._guess(words)
+            return Command(words, [])
+
+    def _guess(self, words: Words) -> None:
+        self.seen += (words[start:] for start in range(1, min(len(words), MAX_OPTIONS)))
+        for word in words[1:]:
+            self.seen += rough_commands(word.text)
+
+    def _started_by(self, words: Words, depth: int) -> Iterator[tuple[int, Command]]:
+        name = program(words[0])
+        _expect(words[0].known and "=" not in words[0].text)
+        _expect(not _runs_hidden_code(name, words[1:]))
+        if name in _WRAPPERS:
+            start, wrapped = self._unwrap(name, words)
+            if wrapped:
+                yield start, self._follow(wrapped, depth)
+        elif name == "find":
+            for start, action in _find_actions(words):
+                yield start, self._follow(action, depth)
+        elif name == "eval" or name in _SHELLS:
+            last, source = (len(words) - 1, words[1:]) if name == "eval" else _shell_source(words)
+            _expect(all(word.known for word in source))
+            for command in self._read(" ".join(word.text for word in source), depth):
+                yield last, command
+        elif _RUNNERS.fullmatch(" ".join([name, *(word.text for word in words[1:2])])):
+            self._guess(words)
+
+    def _unwrap(self, name: str, words: Words) -> tuple[int, Words]:
+        options, start = _options(words, _WRAPPERS[name])
+        while name in ("env", "sudo") and start < len(words) and "=" in words[start].text:
+            _expect(words[start].known and is_plain_variable(words[start].text.partition("=")[0]))
+            self.effects = True
+            start += 1
+        wrapped = words[start:]
+        if name == "command" and dict(options).keys() & {"-v", "-V"}:
+            return start, ()
+        if name == "xargs" and wrapped:
+            return start, (*_with_blank(wrapped, dict(options).get("-I")), Word("", known=False))
+        return start, wrapped
+
+
+def _expect(condition: object) -> None:
+    if not condition:
+        raise getopt.GetoptError("not a form that we understand")
+
+
+def _runs_hidden_code(name: str, arguments: Words) -> bool:
+    """Builtins that take a variable's name run the substitutions in it: `printf -v 'a[$(x)]'`."""
+    match name:
+        case "export":
+            return bool(arguments)
+        case "printf":
+            return any(not word.known or word.text.startswith("-v") for word in arguments[:1])
+        case "test" | "[" | "wait":
+            return any(not word.known or re.match(r"-v|-n?p.", word.text) for word in arguments)
+        case "set":
+            flags = {word.text for word in arguments} - _SHELL_OPTIONS
+            return not all(re.fullmatch("[-+][euxo]+", flag) for flag in flags)
+        case "source" | ".":
+            return not (arguments and _is_script_file(arguments[0]))
+        case "[[":
+            return not is_plain_test(" ".join([name, *(word.text for word in arguments)]))
+    return bool(_OPAQUE.fullmatch(name))
+
+
+def _is_script_file(word: Word) -> bool:
+    return word.known and not re.search(r"^[-+]|(?:^|/)(?:dev|proc|fd|stdin|\d+)(?:/|$)", word.text)
+
+
+def _options(words: Words, syntax: _Syntax) -> tuple[list[tuple[str, str]], int]:
+    """A wrapper's options, and the index of the first word that is not its own."""
+    head = [word.text for word in words[1:MAX_OPTIONS]]
+    options, rest = getopt.getopt(head, syntax.short, syntax.long.split())
+    start = 1 + len(head) - len(rest) + syntax.operands
+    _expect(start < MAX_OPTIONS and all(word.known for word in words[:start]))
+    return options, start
+
+
+def _shell_source(words: Words) -> tuple[int, Words]:
+    """The text given to `sh -c`. A script in a file is a program like any other."""
+    options, start = _options(words, _SHELL_SYNTAX)
+    _expect(start < len(words) and not words[start].text.startswith(("-", "+")))
+    _expect(all(value in _SHELL_OPTIONS for option, value in options if option == "-o"))
+    if ("-c", "") in options:
+        return start, words[start : start + 1]
+    _expect(_is_script_file(words[start]))
+    return start, ()
+
+
+def _find_actions(words: Words) -> Iterator[tuple[int, Words]]:
+    _expect(all(word.known for word in words))
+    starts = [
+        at + 1 for at, word in enumerate(words) if re.fullmatch("-(exec|ok)(dir)?", word.text)
+    ]
+    _expect(len(starts) <= MAX_DEPTH)
+    for start in starts:
+        ends = (
+            at
+            for at in range(start + 1, len(words))
+            if words[at].text == ";" or (words[at - 1].text, words[at].text) == ("{}", "+")
+        )
+        action = words[start : next(ends, None)]
+        _expect(action and not any(start < other <= start + len(action) for other in starts))
+        yield start, _with_blank(action, "{}")
+
+
+def _with_blank(words: Words, blank: str | None) -> Words:
+    """Marks the words that the wrapper fills in when it runs."""
+    return tuple(
+        Word(text, known and (blank is None or blank not in text)) for text, known in words
+    )

@@ -15,7 +15,13 @@ from typing import Any, Literal, TypeVar, Union, get_args, get_origin
 
 import attrs
 from cattrs import BaseValidationError, Converter, ForbiddenExtraKeysError, transform_error
-from cattrs.cols import (is_any_set, is_mapping, is_mutable_sequence, is_sequence, list_structure_factory)
+from cattrs.cols import (
+    is_any_set,
+    is_mapping,
+    is_mutable_sequence,
+    is_sequence,
+    list_structure_factory,
+)
 
 from hostkit.errors import ConfigError
 from hostkit.text import suggest

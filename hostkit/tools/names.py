@@ -4,7 +4,9 @@ import re
 from zlib import crc32
 
 MAX_NAME = 64
-META_TOOLS = frozenset({"search_tools", "call_tool", "load_skill", "read_skill_file", "read_output"})
+META_TOOLS = frozenset(
+    {"search_tools", "call_tool", "load_skill", "read_skill_file", "read_output"}
+)
 
 _ILLEGAL = re.compile(r"[^A-Za-z0-9_-]")
 _AMBIGUOUS = re.compile(r"__|_$")

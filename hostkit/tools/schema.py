@@ -66,7 +66,9 @@ class Schema:
     def _errors(self, arguments: Json) -> list[ValidationError]:
         errors = list(self._validator.iter_errors(arguments))
         for error in errors:
-            if isinstance(error.kind, ValidationErrorKind.AnyOf | ValidationErrorKind.OneOfNotValid):
+            if isinstance(
+                error.kind, ValidationErrorKind.AnyOf | ValidationErrorKind.OneOfNotValid
+            ):
                 errors += [inner for branch in error.kind.context for inner in branch]
         return errors
 
@@ -93,7 +95,7 @@ class Schema:
         seen.add(id(schema))
         yield schema
         if isinstance(reference := schema.get("$ref"), str):
-            yield from self._parts(_follow(self._schema, reference), seen)
+            yield from self._parts(follow(self._schema, reference), seen)
         for keyword in ("allOf", "anyOf", "oneOf"):
             for branch in schema.get(keyword, ()):
                 yield from self._parts(branch, seen)
@@ -122,7 +124,8 @@ def _defaults(schema: Json) -> Json:
     }
 
 
-def _follow(root: Any, reference: str) -> Any:
+def follow(root: Any, reference: str) -> Any:
+    """What a local `$ref` points at, or None."""
     with suppress(LookupError, TypeError, ValueError):
         for step in unquote(reference).split("/")[1:]:
             key = step.replace("~1", "/").replace("~0", "~")

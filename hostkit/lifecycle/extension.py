@@ -1,0 +1,82 @@
+"""What every source hands to the lifecycle, and the states that it then goes through."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from enum import IntEnum, StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from attrs import field, frozen
+
+if TYPE_CHECKING:
+    from hostkit.lifecycle.scope import Scope
+
+
+class Origin(IntEnum):
+    """Who brought an extension. In a clash of names the earlier kind wins."""
+
+    BUILTIN = 0
+    CONFIG = 1
+    PLUGIN = 2
+    PACKAGE = 3
+
+
+class State(StrEnum):
+    """Where an extension stands."""
+
+    ACTIVE = "active"
+    STARTING = "starting"
+    IDLE = "idle"
+    FAILED = "failed"
+    DISABLED = "disabled"
+    STOPPED = "stopped"
+
+
+@frozen
+class Status:
+    """A state, and why. `seconds` is how long the last start took."""
+
+    state: State
+    reason: str = ""
+    seconds: float = field(default=0.0, eq=False, repr=False)
+
+
+@frozen
+class Prepared:
+    """One version of an extension: its code and config, read and checked but not yet running."""
+
+    activate: Callable[["Scope"], Awaitable[None]]
+    requires: tuple[str, ...] = ()
+    # For `activate`. None where it keeps its own time.
+    timeout: float | None = None
+    # Its resolved config. When this changes, a watcher reloads the extension.
+    settings: Any = field(default=None, repr=False)
+    about: Mapping[str, Any] = field(factory=dict)
+
+
+class Extension(ABC):
+    """Built-in tools, a plugin, an MCP server, a skills folder or a package."""
+
+    is_plugin = False
+
+    def __init__(
+        self, id: str, origin: Origin, *, enabled: bool = True, required: bool = False
+    ) -> None:
+        self.id = id
+        self.origin = origin
+        self.enabled = enabled
+        self.required = required
+
+    @property
+    def label_for_errors(self) -> str:
+        """Such as `plugin "weather"` or `mcp "files"`."""
+        kind, _, name = self.id.partition(":")
+        return f'plugin "{self.id}"' if self.is_plugin else f'{kind} "{name}"' if name else kind
+
+    @abstractmethod
+    async def prepare(self) -> Prepared:
+        """Read and check code and config, and start nothing."""
+
+    def paths(self) -> Iterable[Path]:
+        """The files and folders that it is made from."""
+        return ()

@@ -1,0 +1,58 @@
+"""The graph of `requires` between plugins."""
+
+from collections.abc import Iterable, Mapping
+
+from hostkit.errors import ExtensionError
+from hostkit.lifecycle.record import Record
+from hostkit.text import suggest
+
+
+async def await_requirements(record: Record, records: Mapping[str, Record]) -> None:
+    """Return once everything that `record` requires is serving, or say why that cannot be.
+
+    The last member of a cycle to be prepared finds it, and its failure wakes the others.
+    """
+    record.blocked = True
+    for name in record.requires:
+        _refuse_cycle(record, records)
+        required = records.get(name)
+        if required is None:
+            raise ExtensionError(
+                f'it requires "{name}", which is not installed.{suggest(name, records)}'
+            )
+        await required.settled.wait()
+        if not required.serving:
+            _refuse_cycle(record, records)
+            raise ExtensionError(f'it requires "{name}", which is {required.status.state}.')
+    record.blocked = False
+
+
+def dependents(roots: Iterable[Record], records: Mapping[str, Record]) -> list[Record]:
+    """Every record that requires one of these, directly or through others."""
+    required_by: dict[str, list[Record]] = {}
+    for record in records.values():
+        for name in record.requires:
+            required_by.setdefault(name, []).append(record)
+    reached = list(roots)
+    known, seen = len(reached), set(reached)
+    for record in reached:
+        fresh = [other for other in required_by.pop(record.id, ()) if other not in seen]
+        seen.update(fresh)
+        reached += dict.fromkeys(fresh)
+    return reached[known:]
+
+
+def _refuse_cycle(start: Record, records: Mapping[str, Record]) -> None:
+    came_from: dict[str, str] = {}
+    queue = [start]
+    for record in queue:
+        for name in record.requires:
+            if name == start.id:
+                path = [record.id]
+                while path[-1] != start.id:
+                    path.append(came_from[path[-1]])
+                cycle = " -> ".join([*reversed(path), start.id])
+                raise ExtensionError(f"its requirements form a cycle: {cycle}.")
+            if name in records and name not in came_from and not records[name].serving:
+                came_from[name] = record.id
+                queue.append(records[name])

@@ -1,0 +1,127 @@
+"""What a plugin is given when it is activated."""
+
+import asyncio
+from collections.abc import Callable, Coroutine, Iterable, Mapping
+from contextlib import AbstractAsyncContextManager, AbstractContextManager
+from pathlib import Path
+from typing import Any, TypeVar, overload
+
+from attrs import frozen
+
+from hostkit.catalog import Undo
+from hostkit.config.config import Config, StrPath
+from hostkit.config.structure import structure
+from hostkit.errors import ExtensionError
+from hostkit.lifecycle.extension import Extension
+from hostkit.lifecycle.scope import Scope
+from hostkit.plugins.log import PluginLog
+from hostkit.text import suggest
+from hostkit.tools.functions import ToolLike
+from hostkit.tools.names import namespace
+from hostkit.tools.tool import Tool
+
+T = TypeVar("T")
+
+
+@frozen
+class Facilities:
+    """What the host lends to its plugins."""
+
+    config: Config
+    services: dict[str, Any]
+    make_skills: Callable[[str, Path], Extension]
+    make_server: Callable[[str, Mapping[str, Any]], Extension]
+
+
+class PluginApi:
+    """Whatever a plugin registers or starts through this ends with the plugin.
+
+    Use it on the event loop: in `activate`, a hook, a spawned task or an async tool.
+    """
+
+    def __init__(
+        self, scope: Scope, settings: dict[str, Any], facilities: Facilities, folder: Path
+    ) -> None:
+        self._scope = scope
+        self._settings = settings
+        self._facilities = facilities
+        self._folder = folder
+        self.name = scope.id
+        self.log = PluginLog(scope.id, facilities.config.secrets)
+
+    def register_tools(self, tools: Iterable[ToolLike]) -> Undo:
+        """Offer functions or `Tool`s as `<plugin>__<tool>`: all or none. Returns the undo."""
+        if callable(tools) or isinstance(tools, Tool | str):
+            raise ExtensionError("register_tools takes a list: api.register_tools([my_tool]).")
+        return self._scope.register_tools(tools)
+
+    @overload
+    def get_config(self) -> dict[str, Any]: ...
+    @overload
+    def get_config(self, cls: type[T]) -> T: ...
+    def get_config(self, cls: type[T] | None = None) -> dict[str, Any] | T:
+        """The settings with placeholders substituted; given an attrs class, strictly as that."""
+        settings: dict[str, Any] = _copy(self._settings)
+        return settings if cls is None else structure(settings, cls, "its config")
+
+    registerTools = register_tools
+    getConfig = get_config
+
+    def on_destroy(self, callback: Callable[[], object]) -> None:
+        """Call a sync or async function when the plugin ends, even if `activate` fails."""
+        self._scope.defer(callback)
+
+    async def enter(self, manager: AbstractAsyncContextManager[T] | AbstractContextManager[T]) -> T:
+        """Enter a sync or async context manager, and leave it when the plugin ends."""
+        return await self._scope.enter(manager)
+
+    def spawn(self, coroutine: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        """Run a task that is cancelled when the plugin ends."""
+        return self._scope.spawn(coroutine)
+
+    def register_skills(self, folder: StrPath) -> Undo:
+        """Offer the skills in a folder. A relative path starts at the plugin's module."""
+        return self._scope.adopt(self._facilities.make_skills(self.name, self._folder / folder))
+
+    def register_mcp_server(self, name: str, config: Mapping[str, Any]) -> Undo:
+        """Start a server, given as an `[mcp.<name>]` table would give it."""
+        return self._scope.adopt(self._facilities.make_server(name, config))
+
+    def provide(self, name: str, value: object) -> Undo:
+        """Share a value with the host, and with the plugins that require this one."""
+        services = self._facilities.services
+
+        def register() -> Undo:
+            if name in services:
+                raise ExtensionError(f'the service "{name}" is provided already.')
+            services[name] = value
+            return lambda: services.__delitem__(name)
+
+        return self._scope.own(register)
+
+    def service(self, name: str) -> Any:
+        """A value that the host or an active plugin provides."""
+        return find_service(self._facilities.services, name)
+
+    @property
+    def data_dir(self) -> Path:
+        """A persistent folder of the plugin's own, created on first use."""
+        folder = self._facilities.config.folders.data / "plugins" / namespace(self.name)
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return folder
+
+
+def find_service(services: Mapping[str, Any], name: str) -> Any:
+    if name not in services:
+        raise ExtensionError(
+            f'there is no service "{name}".{suggest(name, services)} '
+            "If a plugin provides it, name that plugin in `requires`."
+        )
+    return services[name]
+
+
+def _copy(value: Any) -> Any:
+    """Copy the containers alone, since a setting from a host's mapping can be any object."""
+    if isinstance(value, dict):
+        return {key: _copy(inner) for key, inner in value.items()}
+    return [_copy(inner) for inner in value] if isinstance(value, list) else value

@@ -1,0 +1,223 @@
+"""From one type annotation to its JSON Schema and the conversion of its values.
+
+msgspec does the work. It would ignore pydantic's constraints, so an annotation that mentions any
+goes to pydantic as a whole; whoever wrote it has pydantic imported already.
+"""
+
+import dataclasses
+import datetime
+import operator
+import sys
+from collections.abc import Callable, Iterator
+from functools import lru_cache, partial, reduce
+from pathlib import PurePath
+from types import UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
+
+import attrs
+import msgspec
+
+from hostkit.tools.schema import Json, compile_schema
+
+_DATE_TIME = msgspec.Meta(extra_json_schema={"format": "date-time"})
+_PYDANTIC_PACKAGES = ("pydantic", "pydantic_core", "pydantic_extra_types", "annotated_types")
+
+
+@attrs.frozen
+class JsonType:
+    """`schema` stands alone, but for recursive types, which it finds in `definitions`."""
+
+    schema: Json
+    definitions: Json
+    convert: Callable[[Any], Any]
+
+
+def json_type(annotation: Any) -> JsonType:
+    """Raises `TypeError`, with the reason, for what JSON cannot carry or we could not enforce."""
+    try:
+        hash(annotation)
+    except TypeError:
+        return _build(annotation)
+    return _cached(annotation)
+
+
+def _build(annotation: Any) -> JsonType:
+    parts = list(_walk(annotation, set()))
+    if any(map(_is_pydantic, parts)):
+        schema, convert = _with_pydantic(annotation, parts)
+    else:
+        adapted = _adapt(annotation)
+        schema = msgspec.json.schema(adapted, schema_hook=_custom_schema)
+        # The schema has checked the types already. Lax mode is for 1.0, an integer in JSON Schema.
+        convert = partial(msgspec.convert, type=adapted, strict=False, dec_hook=_custom_value)
+    definitions: Json = {}
+    return JsonType(_inline(schema, {}, (), definitions), definitions, convert)
+
+
+_cached = lru_cache(maxsize=256, typed=True)(_build)
+
+
+def _walk(annotation: Any, seen: set[int]) -> Iterator[Any]:
+    """Every type and piece of `Annotated` metadata, through the fields of classes too."""
+    yield annotation
+    origin = get_origin(annotation)
+    if origin is Annotated:
+        yield from map(_known_metadata, annotation.__metadata__)
+        yield from _walk(annotation.__origin__, seen)
+        return
+    inner = [] if origin is Literal else list(get_args(annotation))
+    cls = origin or annotation
+    if id(cls) not in seen and not _is_pydantic(cls):
+        seen.add(id(cls))
+        if _has_fields(cls):
+            inner += get_type_hints(cls, include_extras=True).values()
+            inner += [field.default for field in getattr(cls, "__dataclass_fields__", {}).values()]
+        elif not isinstance(cls, type):
+            inner += [getattr(cls, key, None) for key in ("__supertype__", "__value__")]
+    for part in inner:
+        yield from _walk(part, seen)
+
+
+def _has_fields(cls: Any) -> bool:
+    return isinstance(cls, type) and (
+        dataclasses.is_dataclass(cls)
+        or attrs.has(cls)
+        or issubclass(cls, dict | tuple | msgspec.Struct)
+    )
+
+
+def _is_pydantic(part: Any) -> bool:
+    if "annotated_types" not in sys.modules and "pydantic" not in sys.modules:
+        return False
+    cls = part if isinstance(part, type) else type(part)
+    packages = (base.__module__.partition(".")[0] for base in cls.__mro__)
+    return (
+        any(name in _PYDANTIC_PACKAGES for name in packages)
+        or hasattr(cls, "__get_pydantic_core_schema__")
+        or hasattr(cls, "__pydantic_fields__")
+    )
+
+
+def _known_metadata(item: Any) -> Any:
+    if isinstance(item, msgspec.Meta) or _description(item) is not None or _is_pydantic(item):
+        return item
+    raise TypeError(
+        f"nothing would enforce {item!r}. Use msgspec.Meta, pydantic.Field or annotated_types"
+    )
+
+
+def _description(item: Any) -> str | None:
+    return item if isinstance(item, str) else getattr(item, "documentation", None)
+
+
+def _with_pydantic(annotation: Any, parts: list[Any]) -> tuple[Json, Callable[[Any], Any]]:
+    import pydantic
+
+    if any(isinstance(part, msgspec.Meta) for part in parts):
+        raise TypeError("it mixes msgspec.Meta with pydantic, and neither enforces the other")
+    adapter: pydantic.TypeAdapter[Any] = pydantic.TypeAdapter(annotation)
+    schema = adapter.json_schema()
+    for text in filter(None, map(_description, getattr(annotation, "__metadata__", ()))):
+        schema["description"] = text
+
+    def convert(value: Any) -> Any:
+        try:
+            return adapter.validate_json(msgspec.json.encode(value))
+        except pydantic.ValidationError as error:
+            # Pydantic's own text repeats the input.
+            found = (": ".join([*map(str, e["loc"]), e["msg"]]) for e in error.errors()[:5])
+            raise ValueError("; ".join(found)) from None
+
+    return schema, convert
+
+
+def _adapt(annotation: Any) -> Any:
+    """Respell what msgspec would ignore or refuse: descriptions, `datetime` and wide unions."""
+    origin = get_origin(annotation)
+    if annotation is datetime.datetime:
+        return Annotated[annotation, _DATE_TIME]
+    if origin is None or origin is Literal:
+        return annotation
+    if origin is Annotated:
+        metadata = (
+            item if isinstance(item, msgspec.Meta) else msgspec.Meta(description=_description(item))
+            for item in annotation.__metadata__
+        )
+        return Annotated[_adapt(annotation.__origin__), *metadata]
+    members = tuple(map(_adapt, get_args(annotation)))
+    if origin not in (Union, UnionType):
+        return annotation if members == get_args(annotation) else origin[members]
+    union = reduce(operator.or_, members)
+    try:
+        msgspec.json.Decoder(union)
+    except TypeError:
+        return _Either("Either", (), {"members": [json_type(one) for one in get_args(annotation)]})
+    return union
+
+
+class _Either(type):
+    """Stands in for a union whose members msgspec cannot tell apart, such as two classes."""
+
+    members: list[JsonType]
+
+    def __instancecheck__(cls, _: object) -> bool:
+        return True
+
+    def schema(cls) -> Json:
+        definitions = {key: d for one in cls.members for key, d in one.definitions.items()}
+        return {"anyOf": [member.schema for member in cls.members], "$defs": definitions}
+
+    def convert(cls, value: Any) -> Any:
+        failure: Exception = ValueError("it fits no member of the union")
+        for member in cls.members:
+            if compile_schema(member.schema | {"$defs": member.definitions}).is_valid(value):
+                try:
+                    return member.convert(value)
+                except ValueError as error:
+                    failure = error
+        raise failure
+
+
+def _custom_schema(cls: type) -> Json:
+    if isinstance(cls, _Either):
+        return cls.schema()
+    if isinstance(cls, type) and issubclass(cls, PurePath):
+        return {"type": "string"}
+    if cls is object:
+        return {"type": ["string", "number", "boolean", "array", "object", "null"]}
+    raise TypeError(f"JSON cannot carry a {getattr(cls, '__name__', cls)}")
+
+
+def _custom_value(cls: type, value: Any) -> Any:
+    if isinstance(cls, _Either):
+        return cls.convert(value)
+    return value if cls is object else cls(value)
+
+
+def _inline(node: Any, known: Json, inside: tuple[str, ...], recursive: Json) -> Any:
+    """Resolve references where they stand, and close every class to keys that it would drop."""
+    if not isinstance(node, dict):
+        return node
+    node = dict(node)
+    known = known | node.pop("$defs", {})
+    if "$ref" in node:
+        name = node["$ref"].rpartition("/")[2]
+        if name in inside:
+            recursive.setdefault(name, {})
+            return node
+        del node["$ref"]
+        target = _inline(known[name], known, (*inside, name), recursive)
+        if name in recursive:
+            recursive[name] = target
+        return target | node
+    inline = partial(_inline, known=known, inside=inside, recursive=recursive)
+    for keyword in node.keys() & {"items", "additionalProperties", "propertyNames"}:
+        node[keyword] = inline(node[keyword])
+    for keyword in node.keys() & {"anyOf", "oneOf", "allOf", "prefixItems"}:
+        node[keyword] = [inline(branch) for branch in node[keyword]]
+    for keyword in node.keys() & {"properties", "patternProperties"}:
+        node[keyword] = {key: inline(inner) for key, inner in node[keyword].items()}
+    if "properties" in node:
+        node.setdefault("additionalProperties", False)
+    node.pop("discriminator", None)
+    return node

@@ -1,0 +1,33 @@
+"""A tool's description, and its parameters', from a Google, NumPy or Sphinx docstring."""
+
+import inspect
+import re
+
+_STYLES = re.compile(
+    r"^[ \t]*(?:"
+    r"(?P<NUMPYDOC>(?:Parameters|Returns|Raises|Yields)[ \t]*\n[ \t]*---)"
+    r"|(?P<GOOGLE>(?:Args|Arguments|Parameters|Params|Returns|Raises|Yields):[ \t]*$)"
+    r"|(?P<REST>:(?:param|arg|returns?|raises?)\b))",
+    re.MULTILINE,
+)
+
+
+def read_docstring(text: str | None) -> tuple[str, dict[str, str]]:
+    """The prose above the first section, and the text for each parameter."""
+    text = text or ""
+    section = _STYLES.search(text)
+    if section is None:
+        return inspect.cleandoc(text), {}
+    import docstring_parser
+
+    try:
+        parsed = docstring_parser.parse(text, docstring_parser.Style[str(section.lastgroup)])
+    except docstring_parser.ParseError:
+        return inspect.cleandoc(text), {}
+    parameters = {
+        name.strip(" *"): parameter.description.strip()
+        for parameter in parsed.params
+        for name in parameter.arg_name.split(",")
+        if parameter.description
+    }
+    return (parsed.description or "").strip(), parameters

@@ -21,7 +21,12 @@ from attrs import frozen
 
 Sign = tuple[str, ...]
 
-_WORD = r"\.?[a-z0-9]+|[^\x00-\u3000\ua000-\U0010ffff]|[.!?;](?![a-z0-9/])|\n[ \t]*\n|[,:]|\Z"
+_WORD = r"""(?x)
+    (?:(?<![a-z0-9])\.)?[a-z0-9]+           # a word, or a name such as .env
+    | [^\x00-\u3000\ua000-\U0010ffff]       # a Chinese character
+    | [.!?;](?![a-z0-9/]) | \n[ \t]*\n | \Z
+    | [,:。、]
+"""
 _PUNCTUATION = {"stop": [".", "!", "?", ";", "。", ""], "pause": [",", ":", "、"]}
 _ONLY_WORDS = bytes(byte if bytes([byte]).isalnum() else 32 for byte in range(256))
 _DIGITS_AS_LETTERS = bytes.maketrans(b"013457", b"oieast")
@@ -102,7 +107,7 @@ class Matcher:
 
     def _read(self, words: list[str]) -> tuple[str, list[int], int]:
         """Return the symbols, the word at which each starts, and the concepts among them."""
-        # `.env` is a name, but the dot of `end.ignore` is not part of one. A blank line is a stop.
+        # Stripped, `...ignore` loses its dot, and a blank line reads like the end of the text.
         words = [word if word in self._longest else word.strip(". \t\n") for word in words]
         symbols, starts, present, at = [], [], 0, 0
         while at < len(words):

@@ -1,0 +1,113 @@
+"""OpenAI's Chat Completions and Responses APIs. Neither has a flag for a failed call."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from hostkit.conversation.formats.base import Format, Reply, Request, get, notes
+from hostkit.tools.result import ImageBlock
+from hostkit.tools.schema import Json
+from hostkit.tools.tool import Tool
+
+
+class _OpenAI(Format):
+    max_tools = 128
+
+    def _function(self, tool: Tool) -> Json:
+        # Strict mode would make every optional parameter required.
+        return {
+            "name": tool.name,
+            "description": tool.description,
+            "parameters": self.schema(tool),
+            "strict": False,
+        }
+
+    def _output(self, reply: Reply) -> tuple[str, list[ImageBlock]]:
+        text, images = self.text_and_images(reply.result)
+        return (text if reply.result.ok else f"Error: {text}"), images
+
+
+class ChatCompletions(_OpenAI):
+    def declare(self, tool: Tool) -> Json:
+        return {"type": "function", "function": self._function(tool)}
+
+    def request(self, item: Any) -> Request | None:
+        if get(item, "type") not in ("function", None):
+            return None
+        function = get(item, "function")
+        return Request(get(item, "id"), get(function, "name"), get(function, "arguments"))
+
+    def messages(self, replies: Sequence[Reply]) -> list[Json]:
+        # A tool message holds only text, and nothing may come between two of them.
+        messages: list[Json] = []
+        attached: list[Json] = []
+        for reply in replies:
+            text, images = self._output(reply)
+            messages.append({"role": "tool", "tool_call_id": reply.request.id, "content": text})
+            if images:
+                attached.append({"type": "text", "text": f"Output of call {reply.request.id}:"})
+                attached += [{"type": "image_url", "image_url": {"url": _url(i)}} for i in images]
+        return [*messages, {"role": "user", "content": attached}] if attached else messages
+
+
+class Responses(_OpenAI):
+    defers = True
+
+    def declare(self, tool: Tool) -> Json:
+        return {"type": "function", **self._function(tool)}
+
+    def native_menu(
+        self, tools: Sequence[Tool], deferred: Sequence[Tool], referenced: Mapping[str, Json]
+    ) -> list[Json]:
+        # A search that the client runs delivers whole definitions, so none is declared here.
+        return [
+            self._tool_search(tool) if tool.name == "search_tools" else self.declare(tool)
+            for tool in tools
+        ]
+
+    def request(self, item: Any) -> Request | None:
+        kind, id, arguments = get(item, "type"), get(item, "call_id"), get(item, "arguments")
+        if kind == "tool_search_call" and get(item, "execution") == "client":
+            return Request(id, "search_tools", arguments, kind)
+        if kind == "function_call" or (kind is None and id):
+            return Request(id, get(item, "name"), arguments)
+        return None
+
+    def messages(self, replies: Sequence[Reply]) -> list[Json]:
+        items: list[Json] = []
+        texts: list[str] = []
+        for reply in replies:
+            if reply.request.kind == "tool_search_call":
+                items.append(self._tool_search_output(reply))
+                texts += notes(reply) if reply.found else [self._output(reply)[0]]
+            else:
+                items.append(self._function_output(reply))
+        if texts:
+            items.append({"role": "user", "content": "\n\n".join(["From tool search:", *texts])})
+        return items
+
+    def _tool_search(self, tool: Tool) -> Json:
+        return {
+            "type": "tool_search",
+            "execution": "client",
+            "description": tool.description,
+            "parameters": self.schema(tool),
+        }
+
+    def _tool_search_output(self, reply: Reply) -> Json:
+        return {
+            "type": "tool_search_output",
+            "call_id": reply.request.id,
+            "execution": "client",
+            "status": "completed",
+            "tools": [{**self.declare(tool), "defer_loading": True} for tool in reply.found],
+        }
+
+    def _function_output(self, reply: Reply) -> Json:
+        text, images = self._output(reply)
+        pictures = [{"type": "input_image", "image_url": _url(image)} for image in images]
+        output = [{"type": "input_text", "text": text}, *pictures] if images else text
+        return {"type": "function_call_output", "call_id": reply.request.id, "output": output}
+
+
+def _url(image: ImageBlock) -> str:
+    return f"data:{image.mime_type};base64,{image.data}"

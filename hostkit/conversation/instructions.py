@@ -1,0 +1,47 @@
+"""Text for the system prompt. What others wrote is kept to its own line or quotation."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from textwrap import indent
+
+from hostkit.config.conversation import ConversationSettings
+from hostkit.conversation.search import source_label
+from hostkit.text import visible
+from hostkit.tools.skill import Skill
+
+
+def one_line(text: str) -> str:
+    return visible(" ".join(text.split()))
+
+
+def skill_lines(skills: Iterable[Skill]) -> str:
+    """One line a skill."""
+    return "\n".join(f"- {one_line(s.name)}: {one_line(s.description)}" for s in skills)
+
+
+def skills_are_listed(skills: Sequence[Skill], settings: ConversationSettings) -> bool:
+    """Past the budget no skill is listed, since any choice among them would be arbitrary."""
+    return len(skill_lines(skills)) <= settings.skills_budget
+
+
+def skills_section(skills: Sequence[Skill], settings: ConversationSettings) -> str:
+    if not skills:
+        return ""
+    advice = "Skills are instructions for particular tasks. Before such a task, call load_skill"
+    if skills_are_listed(skills, settings):
+        return f"{advice} with the skill's name.\n{skill_lines(skills)}"
+    return f"{advice}. There are {len(skills)} skills: find them with search_tools."
+
+
+def source_sections(
+    instructions: Mapping[str, str], settings: ConversationSettings
+) -> tuple[dict[str, str], dict[str, str]]:
+    """Each source's instructions: those that fit the budget, shortest first, and the rest."""
+    fitting: dict[str, str] = {}
+    rest: dict[str, str] = {}
+    room = settings.instructions_budget
+    for source in sorted(instructions, key=lambda source: (len(instructions[source]), source)):
+        quotation = indent(instructions[source].strip(), "> ", lambda _: True)
+        section = f'The source "{one_line(source_label(source))}" says of its tools:\n{quotation}'
+        room -= len(section)
+        (fitting if room >= 0 else rest)[source] = section
+    return fitting, rest

@@ -1,0 +1,161 @@
+"""Copies of input schemas in the dialect that model providers accept.
+
+A copy only guides the model, and may say less than its original, which validates each call.
+"""
+
+import hashlib
+import math
+import re
+from collections.abc import Mapping
+from copy import deepcopy
+from typing import Any
+
+from hostkit.tools.schema import Json, follow
+
+_ONE_SCHEMA = {"items", "additionalProperties", "contains", "propertyNames"}
+_SCHEMA_LISTS = {"allOf", "anyOf", "oneOf", "prefixItems"}
+_SCHEMA_TABLES = {"properties", "patternProperties"}
+_VALUES = {
+    *("type", "title", "description", "default", "examples", "deprecated", "enum", "const"),
+    *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"),
+    *("minLength", "maxLength", "pattern", "format", "contentEncoding", "contentMediaType"),
+    *("minItems", "maxItems", "uniqueItems", "minProperties", "maxProperties", "required"),
+}
+_ROOT_KEYWORDS = ("title", "description", "additionalProperties", "patternProperties")
+
+
+def adapt(schema: Mapping[str, Any]) -> Json:
+    """A plain object at the root, `properties` on every object, and `items` on every array."""
+    copier = _Copier(schema)
+    root = copier.copy(schema)
+    definitions = copier.definitions()
+    flat = _flatten(root, definitions, set())
+    kept = {key: root[key] for key in _ROOT_KEYWORDS if key in root}
+    if choices := _choices(root):
+        kept["description"] = f"{kept.get('description', '')} {choices}".lstrip()
+    adapted = _completed({"type": "object", **flat, **kept})
+    return {**adapted, "$defs": definitions} if definitions else adapted
+
+
+def aliases(adapted: Json, legal: str) -> dict[str, str]:
+    """Stand-ins, each with the parameter name that does not fit the pattern `legal`."""
+    return {
+        f"{re.sub(r'[^A-Za-z0-9_]', '_', name)[:55]}_{_digest(name)}": name
+        for name in adapted["properties"]
+        if not re.fullmatch(legal, name)
+    }
+
+
+def renamed(adapted: Json, names: Mapping[str, str]) -> Json:
+    """The schema with some parameters under other names."""
+    properties = {names.get(name, name): value for name, value in adapted["properties"].items()}
+    required = [names.get(name, name) for name in adapted.get("required", ())]
+    return {**adapted, "properties": properties, **({"required": required} if required else {})}
+
+
+class _Copier:
+    """Copies the widely supported keywords, and gathers each `$ref`'s target under `$defs`."""
+
+    def __init__(self, root: Mapping[str, Any]) -> None:
+        self._root = root
+        self._names: set[str] = set()
+        self._pending: list[tuple[str, Any]] = []
+
+    def copy(self, schema: Any) -> Json:
+        if not isinstance(schema, Mapping):
+            return {}
+        copy: Json = {}
+        for key, value in _modernised(schema).items():
+            if key in _VALUES and not (isinstance(value, float) and not math.isfinite(value)):
+                copy[key] = deepcopy(value)
+            elif key in _SCHEMA_TABLES:
+                copy[key] = {name: self.copy(inner) for name, inner in value.items()}
+            elif key in _SCHEMA_LISTS:
+                # Loosened branches may overlap, and then `oneOf` would refuse a valid value.
+                copy["anyOf" if key == "oneOf" else key] = [self.copy(inner) for inner in value]
+            elif key == "additionalProperties" and isinstance(value, bool):
+                copy[key] = value
+            elif key in _ONE_SCHEMA:
+                copy[key] = self.copy(value)
+            elif key == "$ref" and (name := self._hoist(value)):
+                copy[key] = f"#/$defs/{name}"
+        return _completed(copy)
+
+    def definitions(self) -> Json:
+        # Copying one target can add more to the list, and the loop takes those too.
+        return {name: self.copy(target) for name, target in self._pending}
+
+    def _hoist(self, reference: str) -> str | None:
+        target = follow(self._root, reference) if reference.partition("/")[0] == "#" else None
+        if target is None:
+            return None
+        plain = re.fullmatch(r"#/\$defs/(\w+)", reference, re.ASCII)
+        name = plain[1] if plain else f"ref_{_digest(reference)}"
+        if name not in self._names:
+            self._names.add(name)
+            self._pending.append((name, target))
+        return name
+
+
+def _modernised(schema: Mapping[str, Any]) -> Json:
+    """Respell what drafts 4 to 7 wrote differently from 2020-12."""
+    modern = dict(schema)
+    if isinstance(modern.get("items"), list):
+        if first := modern["items"]:
+            modern["prefixItems"] = first
+        modern["items"] = modern.get("additionalItems", True)
+    for flag, bound in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
+        if isinstance(modern.get(flag), bool) and modern.pop(flag) and bound in modern:
+            modern[flag] = modern.pop(bound)
+    return modern
+
+
+def _completed(schema: Json) -> Json:
+    kinds = schema.get("type", ())
+    if "array" in kinds:
+        schema.setdefault("items", {})
+    if "object" in kinds:
+        properties = schema.setdefault("properties", {})
+        for name in schema.get("required", ()):
+            properties.setdefault(name, {})
+    return schema
+
+
+def _flatten(schema: Json, definitions: Json, seen: set[str]) -> Json:
+    """The properties of a schema and all its branches, and the names that are always required."""
+    parts = list(schema.get("allOf", ()))
+    if (name := schema.get("$ref", "").rpartition("/")[2]) and name not in seen:
+        seen.add(name)
+        parts.append(definitions[name])
+    parts = [schema, *(_flatten(part, definitions, seen) for part in parts)]
+    if "anyOf" in schema:
+        parts.append(_either([_flatten(one, definitions, seen) for one in schema["anyOf"]]))
+    properties: Json = {}
+    for part in parts:
+        for key, value in part.get("properties", {}).items():
+            properties[key] = properties.get(key) or value
+    required = list(dict.fromkeys(key for part in parts for key in part.get("required", ())))
+    return {"properties": properties, **({"required": required} if required else {})}
+
+
+def _either(branches: list[Json]) -> Json:
+    variants: dict[str, dict[str, Json]] = {}
+    for branch in branches:
+        for key, value in branch["properties"].items():
+            variants.setdefault(key, {})[repr(value)] = value
+    options = {key: list(found.values()) for key, found in variants.items()}
+    always = set.intersection(*(set(branch.get("required", ())) for branch in branches))
+    return {
+        "properties": {k: v[0] if len(v) == 1 else {"anyOf": v} for k, v in options.items()},
+        "required": sorted(always),
+    }
+
+
+def _choices(root: Json) -> str:
+    """Say in words what flattening the root's branches loses."""
+    groups = dict.fromkeys(" and ".join(one.get("required", ())) for one in root.get("anyOf", ()))
+    return f"Give {'; or '.join(groups)}." if len(groups) > 1 and all(groups) else ""
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(ascii(text).encode()).hexdigest()[:8]

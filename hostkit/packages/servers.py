@@ -1,0 +1,181 @@
+"""The rules for `mcp.json` in Agent Plugins 1.0.0 (sections 7.2 and 9.2)."""
+
+import ipaddress
+import os
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from hostkit.config.placeholders import references
+from hostkit.config.servers import ServerSettings
+from hostkit.errors import Level
+from hostkit.packages import documents
+from hostkit.skills.files import Findings, Refused, quote, resolve_inside
+
+RESERVED = ("PLUGIN_ROOT", "PLUGIN_DATA")
+_REMOTE = ("url", "headers")
+_FIELDS = {"stdio": ("command", "args", "env", "cwd"), "streamable-http": _REMOTE, "sse": _REMOTE}
+_PLACEHOLDER = re.compile(r"\$\{(PLUGIN_ROOT|PLUGIN_DATA)\}")
+_CWD = re.compile(r"\./|\$\{PLUGIN_(ROOT|DATA)\}(/|\Z)")
+_BARE_COMMAND = re.compile(r"(?!\.\.?\Z)[^\s/\\:\0]+")
+_URL = re.compile(r"https?://[^\s\\\0-\x1f\x7f]+", re.IGNORECASE)
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_HEADER_VALUE = re.compile(r"(?![ \t])[\t -~\x80-\xff]*(?<![ \t])")
+
+
+def read_servers(root: Path, findings: Findings) -> dict[str, ServerSettings]:
+    """The valid entries, as written. A bad file costs them all, and a bad entry only itself."""
+    file = root / "mcp.json"
+    if not os.path.lexists(file):
+        return {}
+    try:
+        document = documents.read_object(file, root, findings)
+        problems = list(_file_problems(document))
+    except Refused as error:
+        problems = [str(error)]
+    for problem in problems:
+        findings.add(Level.ERROR, file, f"{problem} No server of this package is loaded.")
+    servers = {}
+    for name, entry in ({} if problems else document["mcpServers"]).items():
+        problems = list(_shape_problems(entry)) or list(_meaning_problems(entry, root))
+        for problem in problems:
+            findings.add(Level.ERROR, file, f"server {quote(name)}: {problem} It is skipped.")
+        if not problems:
+            servers[name] = ServerSettings(**entry)
+            for note in _notes(servers[name], root):
+                findings.add(Level.WARNING, file, f"server {quote(name)}: {note}")
+    return servers
+
+
+def expand(text: str, root: Path, data: Path) -> str:
+    """One pass over the two placeholders. Everything else is literal."""
+    return _PLACEHOLDER.sub(lambda match: str(root if match[1] == "PLUGIN_ROOT" else data), text)
+
+
+def working_folder(cwd: str, root: Path, data: Path) -> Path:
+    path = root / expand(cwd, root, data)
+    if cwd.startswith("${PLUGIN_DATA}"):
+        return resolve_inside(path, data, "PLUGIN_DATA")
+    return resolve_inside(path, root)
+
+
+def url_problems(url: str) -> Iterator[str]:
+    """None of these shows the URL, which may hold a credential."""
+    try:
+        parts = urlsplit(url)
+        host = parts.hostname if _URL.fullmatch(url) and parts.port != 0 else None
+    except ValueError:
+        host = None
+    if not host:
+        yield "url: is not an absolute HTTP or HTTPS URL. Write it as https://host/path."
+        return
+    if "@" in parts.netloc:
+        yield "url: holds a user name or password. Remove it: credentials are the user's to give."
+    if "#" in url:
+        yield "url: has a fragment. Remove the # and what follows it."
+    if parts.scheme == "http" and not _is_loopback(host):
+        yield "url: uses http for a host that is not loopback. Use https."
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def _file_problems(document: Mapping[str, Any]) -> Iterator[str]:
+    yield from documents.schema_problems(document, "mcp")
+    yield from documents.unknown_fields(document, ("$schema", "mcpServers"))
+    if not isinstance(document.get("mcpServers"), dict):
+        yield "mcpServers: is missing or not an object. Key it by server name."
+
+
+def _shape_problems(entry: Any) -> Iterator[str]:
+    if not isinstance(entry, dict):
+        yield 'is not an object. Write it as {"type": "stdio", "command": "..."}.'
+        return
+    kind = entry.get("type")
+    if not isinstance(kind, str) or kind not in _FIELDS:
+        found = "is missing" if kind is None else f"{quote(kind)} is not known"
+        yield f'type: {found}. Set it to "stdio", "streamable-http" or "sse".'
+        return
+    yield from documents.unknown_fields(entry, ("type", *_FIELDS[kind]))
+    if (needed := _FIELDS[kind][0]) not in entry:
+        yield f'{needed}: is missing. Add it, as type "{kind}" needs one.'
+    yield from documents.not_strings(entry, ("command", "cwd", "url"))
+    if not documents.is_list_of_strings(entry.get("args", [])):
+        yield 'args: is not a list of strings. Write it as ["--port", "80"].'
+    for key in ("env", "headers"):
+        if isinstance(table := entry.get(key, {}), dict):
+            yield from documents.not_strings(table, table, f"{key}.")
+        else:
+            yield f'{key}: is not an object. Write it as {{"NAME": "value"}}.'
+
+
+def _meaning_problems(entry: Mapping[str, Any], root: Path) -> Iterator[str]:
+    if entry["type"] != "stdio":
+        yield from url_problems(entry["url"])
+        yield from _header_problems(entry.get("headers", {}))
+        return
+    yield from _command_problems(entry["command"], root)
+    yield from _cwd_problems(entry.get("cwd", "./"), root)
+    for name in RESERVED:
+        if name in entry.get("env", {}):
+            yield f"env.{name}: is reserved. Remove it: the host sets it."
+
+
+def _command_problems(command: str, root: Path) -> Iterator[str]:
+    if _BARE_COMMAND.fullmatch(command):
+        return
+    try:
+        # A space is part of a bundled file's name only if that file is there.
+        bundled = command.startswith("./") and resolve_inside(root / command, root)
+        if not bundled or (command.split() != [command] and not os.path.lexists(bundled)):
+            raise Refused(
+                "is not one bare program name or one path that starts with ./. "
+                "Put arguments in `args`, and write a bundled program as ./bin/name."
+            )
+    except Refused as error:
+        yield f"command: {quote(command)} {error}"
+
+
+def _cwd_problems(cwd: str, root: Path) -> Iterator[str]:
+    try:
+        if not _CWD.match(cwd):
+            raise Refused(
+                "has no allowed form. Start it with ./, ${PLUGIN_ROOT} or ${PLUGIN_DATA}."
+            )
+        # The real data folder is the host's, and is checked again at launch.
+        working_folder(cwd, root, Path(root.anchor, "no-such-folder", "plugin-data"))
+    except Refused as error:
+        yield f"cwd: {quote(cwd)} {error}"
+
+
+def _header_problems(headers: Mapping[str, str]) -> Iterator[str]:
+    seen = set()
+    for name, value in headers.items():
+        if not _HEADER_NAME.fullmatch(name):
+            yield f"headers: {quote(name)} is no valid name. Use letters, digits and hyphens."
+        elif not _HEADER_VALUE.fullmatch(value):
+            yield f"headers.{name}: is no valid value. Use printable ASCII, with no outer spaces."
+        if name.lower() in seen:
+            yield f"headers: {quote(name)} appears twice, in different case. Keep one."
+        seen.add(name.lower())
+
+
+def _notes(server: ServerSettings, root: Path) -> Iterator[str]:
+    """What is valid, but will not do what its author probably meant."""
+    for key in ("command", "args", "env", "cwd", "url", "headers"):
+        expanded = RESERVED if key in ("args", "env", "cwd") else ()
+        if names := sorted({name for name, _ in references(getattr(server, key))} - {*expanded}):
+            yield (
+                f"{key}: the placeholder for {', '.join(names)} stays literal. Only PLUGIN_ROOT "
+                "and PLUGIN_DATA are expanded, in args, env and cwd. Users give credentials in "
+                "their own config, under [packages.<name>.mcp.<server>]."
+            )
+    command = server.command or ""
+    if command.startswith("./") and not os.access(root / command, os.X_OK):
+        yield f"command: {quote(command)} is missing or not executable. Add it, with chmod +x."

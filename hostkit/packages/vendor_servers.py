@@ -1,0 +1,97 @@
+"""The MCP servers of a package in another client's layout."""
+
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from attrs import astuple
+
+from hostkit.config.placeholders import references
+from hostkit.config.servers import ServerSettings
+from hostkit.config.structure import structure
+from hostkit.errors import ConfigError, Level
+from hostkit.mcp.client_files import read_entries, translate
+from hostkit.packages.documents import read_text
+from hostkit.packages.servers import url_problems
+from hostkit.skills.files import Findings, Refused, quote, resolve_inside
+
+_PREFIXES = ("", "CLAUDE_", "CODEX_", "CURSOR_")
+# A package says how to reach its server. Whether it is trusted or required is for the user.
+_KEPT = {"type", "command", "args", "env", "cwd", "url", "headers", "enabled", "include", "exclude"}
+
+
+def places(root: Path, data: Path, project: Path) -> dict[str, str]:
+    """The variables that such a package may use without a grant."""
+    folders = {f"{prefix}PLUGIN_ROOT": root for prefix in _PREFIXES}
+    folders |= {f"{prefix}PLUGIN_DATA": data for prefix in _PREFIXES}
+    folders |= {"CLAUDE_PROJECT_DIR": project, "workspaceFolder": project}
+    return {name: str(folder) for name, folder in folders.items()}
+
+
+def wanted_variables(server: ServerSettings) -> list[str]:
+    named = {name for name, _ in references(astuple(server))}
+    return sorted(named - places(Path(), Path(), Path()).keys())
+
+
+def read_servers(
+    root: Path, manifest: Path, declared: object, findings: Findings
+) -> dict[str, ServerSettings]:
+    """From the usual file, then from the manifest's `mcpServers`: paths, entries, or a list."""
+    usual = [name for name in (".mcp.json", "mcp.json") if os.path.lexists(root / name)]
+    sources = [*usual[:1], *(declared if isinstance(declared, list) else [declared])]
+    entries: dict[str, tuple[Path, Any]] = {}
+    for source in filter(None, sources):
+        file = root / source if isinstance(source, str) else manifest
+        try:
+            text = read_text(file, root) if isinstance(source, str) else json.dumps(source)
+            entries |= {name: (file, raw) for name, raw in read_entries(text).items()}
+        except (Refused, ConfigError) as error:
+            place = "" if isinstance(source, str) else "mcpServers: "
+            findings.add(Level.ERROR, file, f"{place}{error} Its servers are skipped.")
+    if len(usual) > 1 and all(file != root / usual[1] for file, _ in entries.values()):
+        findings.add(Level.INFO, usual[1], f"is ignored, since {usual[0]} lists the servers.")
+
+    servers = {}
+    for name, (file, raw) in entries.items():
+        try:
+            servers[name], notes = _server(raw, root)
+        except (Refused, ConfigError) as error:
+            findings.add(Level.ERROR, file, f"server {quote(name)}: {error} It is skipped.")
+            continue
+        for level, note in notes:
+            findings.add(level, file, f"server {quote(name)}: {note}")
+    return servers
+
+
+def _server(raw: object, root: Path) -> tuple[ServerSettings, list[tuple[Level, str]]]:
+    entry = translate(raw)
+    table = {key: value for key, value in entry.table.items() if key in _KEPT}
+    server = structure(table, ServerSettings)
+    if problems := list(_problems(server, root)):
+        raise Refused(" ".join(problems))
+    ignored = sorted(entry.table.keys() - _KEPT) + ["envFile"] * bool(entry.env_file)
+    texts = [*entry.notes, *(f'"{key}" is ignored in a package.' for key in ignored)]
+    notes = [(Level.WARNING, text) for text in texts]
+    if wanted := wanted_variables(server):
+        text = f"reads variables, and gets only those granted: grant = {json.dumps(wanted)}."
+        notes.append((Level.INFO, text))
+    return server, notes
+
+
+def _problems(server: ServerSettings, root: Path) -> Iterator[str]:
+    """What can be told before any variable is known. The rest is checked at launch."""
+    if bool(server.command) == bool(server.url):
+        yield "needs a `command` or a `url`. Give exactly one."
+    elif server.url and not any(references(server.url)):
+        yield from url_problems(server.url)
+    for key, written in (("command", server.command), ("cwd", server.cwd)):
+        head, slash, rest = (written or "").partition("/")
+        path = f".{slash}{rest}" if head.endswith("PLUGIN_ROOT}") else written or ""
+        is_program = key == "command" and (not slash or Path(path).is_absolute())
+        if not is_program and not any(references(path)):
+            try:
+                resolve_inside(root / path, root)
+            except Refused as error:
+                yield f"{key}: {quote(written)} {error}"

@@ -1,0 +1,55 @@
+"""A folder of skills, as an extension."""
+
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from hostkit.errors import ConfigError, Diagnostic, ExtensionError
+from hostkit.lifecycle.extension import Extension, Origin, Prepared
+from hostkit.lifecycle.scope import Scope
+from hostkit.tools.threads import in_thread
+
+
+class SkillsExtension(Extension):
+    """A skill that loses its name to another stays reachable as `<qualifier>:<name>`."""
+
+    def __init__(
+        self,
+        id: str,
+        folder: Callable[[], Path],
+        origin: Origin,
+        *,
+        qualifier: str,
+        enabled: bool = True,
+    ) -> None:
+        super().__init__(id, origin, enabled=enabled)
+        self._folder = folder
+        self._qualifier = qualifier
+
+    def paths(self) -> Iterable[Path]:
+        try:
+            return [self._folder()]
+        except ConfigError:
+            return []
+
+    async def prepare(self) -> Prepared:
+        from hostkit.skills.loading import read_skills  # YAML is slow to import.
+
+        folder = Path(os.path.realpath(self._folder()))
+        if not folder.is_dir():
+            raise ExtensionError(f"{folder} is not a folder. Create it, or correct the path.")
+        skills, diagnostics = await in_thread(
+            lambda: read_skills(folder, self.id, self._qualifier), self.id
+        )
+
+        async def activate(scope: Scope) -> None:
+            report_all(scope, diagnostics)
+            scope.register_skills(skills)
+
+        about = {"name": self._qualifier, "root": str(folder)}
+        return Prepared(activate, settings=(skills, diagnostics), about=about)
+
+
+def report_all(scope: Scope, diagnostics: Iterable[Diagnostic]) -> None:
+    for diagnostic in diagnostics:
+        scope.report(diagnostic.level, diagnostic.message)

@@ -1,0 +1,139 @@
+"""Finding the frontmatter of a SKILL.md, and reading it even where it is not quite YAML."""
+
+import codecs
+import re
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from attrs import frozen
+
+from hostkit.errors import Level
+from hostkit.skills.files import Refused, decode, read_start
+from hostkit.skills.yaml_text import Malformed, YamlReader
+
+MAX_FRONTMATTER = 256 * 1024
+_FIRST_READ = 2048
+
+_OPENING = re.compile(rb"(?:\xef\xbb\xbf)?(?P<before>(?:\s|<!--.*?-->)*+)---[ \t]*[\r\n]", re.S)
+_CLOSING = re.compile(rb"[\r\n](?:-{3,}+|\.\.\.)[ \t]*+[\r\n]")
+_ENTRY = re.compile(r"""^["']?(\w[\w.-]*+)["']?[ \t]*+:(?!//)""", re.M)
+_CUT_BY_COMMENT = re.compile(r"""^description:[ \t]++[^"'|>#\n][^\n]*?[ \t]#""", re.M)
+_BLOCK_MARK = re.compile(r"[|>][-+\d]*\s")
+
+
+class Deviation(NamedTuple):
+    """A departure from the specification, or from what other clients accept.
+
+    Its level is ERROR where it breaks a stated rule, which only a 1.0.0 package enforces.
+    """
+
+    level: Level
+    text: str
+
+
+@frozen
+class Frontmatter:
+    fields: dict[str, Any]
+    deviations: list[Deviation]
+
+
+def read_frontmatter(path: str) -> Frontmatter:
+    """Read no more of the file than it takes to find the closing `---`."""
+    data = read_start(path, _FIRST_READ)
+    if len(data) == _FIRST_READ and not _is_closed(data):
+        data = read_start(path, MAX_FRONTMATTER)
+    opening, closing = _fences(data)
+    # Blank lines stand in for what comes before, so that line numbers are the file's.
+    header = b"\n" * data.count(b"\n", 0, opening.end()) + data[opening.end() : closing.start()]
+    text = decode(header).replace("\r\n", "\n").replace("\r", "\n")
+    deviations = _saving_deviations(data, opening, header)
+    return Frontmatter(_fields(text, deviations), deviations)
+
+
+def body_of(data: bytes) -> str:
+    _, closing = _fences(data)
+    return decode(data[closing.end() :]).replace("\r\n", "\n").replace("\r", "\n").strip()
+
+
+def _is_closed(data: bytes) -> bool:
+    opening = _OPENING.match(data)
+    return bool(opening and _CLOSING.search(data, opening.end() - 1))
+
+
+def _fences(data: bytes) -> tuple[re.Match[bytes], re.Match[bytes]]:
+    opening = _OPENING.match(data)
+    if not opening:
+        decode(data[:_FIRST_READ].partition(b"\n")[0])  # Another encoding is the likelier cause.
+        raise Refused(
+            "has no frontmatter. Start the file with `name` and `description` between two "
+            "lines of `---`, and save it as UTF-8."
+        )
+    closing = _CLOSING.search(data + b"\n", opening.end() - 1)
+    if not closing:
+        raise Refused(
+            f"the frontmatter does not end within {MAX_FRONTMATTER // 1024} KiB. "
+            "Close it with a line of `---`."
+        )
+    return opening, closing
+
+
+def _saving_deviations(data: bytes, opening: re.Match[bytes], header: bytes) -> list[Deviation]:
+    found = []
+    if data.startswith(codecs.BOM_UTF8):
+        text = "starts with a byte-order mark (BOM), which some clients refuse. Save it without."
+        found.append(Deviation(Level.INFO, text))
+    if b"\r" in header:
+        text = "has CR or CRLF line endings, which some clients refuse. Save it with LF."
+        found.append(Deviation(Level.INFO, text))
+    if opening["before"]:
+        text = "the frontmatter does not start on line 1. Remove what comes before `---`."
+        found.append(Deviation(Level.ERROR if opening["before"].strip() else Level.WARNING, text))
+    return found
+
+
+def _fields(text: str, deviations: list[Deviation]) -> dict[str, Any]:
+    reader = YamlReader()
+    try:
+        fields = reader.read(text) or {}
+        if not isinstance(fields, dict):
+            raise Malformed("it is not a mapping of `key: value` lines")
+    except Malformed as error:
+        problem = (
+            f"the frontmatter is not valid YAML ({error}). Put quotes around a value that holds "
+            'a colon or starts with a symbol, as in description: "Tidy: merge and sort".'
+        )
+        deviations.append(Deviation(Level.ERROR, problem))
+        fields = {key: _salvage(reader, value) for key, value in _entries(text).items()}
+    for key in ("name", "description"):
+        if isinstance(fields.get(key), list | dict):
+            deviations.append(Deviation(Level.ERROR, f"{key}: is not text. Put it in quotes."))
+            fields[key] = _as_written(_entries(text).get(key, ""))
+    if reader.uses_flow_style:
+        problem = "uses flow-style YAML ([...] or {...}), which some clients refuse. Use blocks."
+        deviations.append(Deviation(Level.INFO, problem))
+    if "#" in text and _CUT_BY_COMMENT.search(text):
+        problem = "description: YAML drops what follows ` #` as a comment. Put it in quotes."
+        deviations.append(Deviation(Level.WARNING, problem))
+    return fields
+
+
+def _entries(text: str) -> dict[str, str]:
+    """Each top-level key with the source text of its value."""
+    _, *parts = _ENTRY.split(text)
+    return dict(zip(parts[::2], parts[1::2], strict=True))
+
+
+def _salvage(reader: YamlReader, source: str) -> Any:
+    with suppress(Malformed):
+        entry = reader.read(f"key: {source}")
+        if len(entry) == 1:
+            return entry["key"]
+    return _as_written(source)
+
+
+def _as_written(source: str) -> str:
+    lines = (line for line in source.splitlines() if not line.startswith("#"))
+    text = " ".join(" ".join(lines).split())
+    if mark := _BLOCK_MARK.match(text):
+        return text[mark.end() :]
+    return text[1:-1] if text[:1] in ("'", '"') and text.endswith(text[0]) else text

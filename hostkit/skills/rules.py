@@ -1,0 +1,93 @@
+"""What the Agent Skills specification asks of each frontmatter field."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from hostkit.errors import Level
+from hostkit.skills.files import quote
+from hostkit.skills.frontmatter import Deviation
+from hostkit.skills.yaml_text import Unquoted
+from hostkit.text import clip
+
+HIDING_KEY = "disable-model-invocation"
+_KEYS = {"name", "description", "license", "compatibility", "metadata", "allowed-tools"}
+_LENGTHS = {"name": 64, "description": 1024, "compatibility": 500}
+_KEBAB_CASE = re.compile(r"[^\W_]++(?:-[^\W_]++)*+")
+_TOOL = re.compile(r"(?:[^\s,(]|\([^)]*+\)?)++")
+_NO = {"false", "no", "off", "0"}
+_YES = {"true", "yes", "on", "1"}
+
+
+def deviations(fields: Mapping[str, Any], folder: str) -> Iterator[Deviation]:
+    for text in (*_name(fields.get("name"), folder), *_text_fields(fields)):
+        yield Deviation(Level.ERROR, text)
+    yield from _metadata(fields.get("metadata"))
+    tools = fields.get("allowed-tools")
+    if isinstance(tools, str) and "," in _TOOL.sub("", tools):
+        yield Deviation(Level.WARNING, "allowed-tools: has commas. Separate the tools by spaces.")
+    if unknown := fields.keys() - _KEYS - {HIDING_KEY}:
+        keys = clip(", ".join(sorted(unknown)), 200)
+        text = f"{keys}: not in the specification, so ignored. Own data belongs under `metadata`."
+        yield Deviation(Level.INFO, text)
+    if fields.get(HIDING_KEY) is not None and _flag(fields) not in _YES | _NO:
+        yield Deviation(Level.WARNING, f"{HIDING_KEY}: is taken as true. Write true or false.")
+
+
+def model_invocable(fields: Mapping[str, Any]) -> bool:
+    return fields.get(HIDING_KEY) is None or _flag(fields) in _NO
+
+
+def allowed_tools(fields: Mapping[str, Any]) -> tuple[str, ...]:
+    value = fields.get("allowed-tools")
+    if isinstance(value, list):
+        return tuple(str(item) for item in value if isinstance(item, str))
+    return tuple(_TOOL.findall(value)) if isinstance(value, str) else ()
+
+
+def metadata(fields: Mapping[str, Any]) -> dict[str, str]:
+    value = fields.get("metadata")
+    entries = value.items() if isinstance(value, dict) else ()
+    return {key: str(item or "") for key, item in entries if isinstance(item, str | None)}
+
+
+def _flag(fields: Mapping[str, Any]) -> str:
+    value = fields[HIDING_KEY]
+    return value.strip().lower() if isinstance(value, str) else ""
+
+
+def _name(name: str | None, folder: str) -> Iterator[str]:
+    # macOS stores a folder's name decomposed, whatever was typed.
+    name = unicodedata.normalize("NFKC", (name or "").strip())
+    if not name:
+        yield f"name: is missing. Add `name: {folder}`."
+        return
+    if not (_KEBAB_CASE.fullmatch(name) and name == name.lower()):
+        yield f"name: {quote(name)} is not in kebab case. Use lower-case words joined by hyphens."
+    if name != unicodedata.normalize("NFKC", folder):
+        yield f"name: {quote(name)} differs from its folder, {quote(folder)}. Rename one of them."
+
+
+def _text_fields(fields: Mapping[str, Any]) -> Iterator[str]:
+    for key in ("license", "compatibility", "allowed-tools"):
+        if not isinstance(fields.get(key), str | None):
+            yield f"{key}: is not text. Write it as one string, with spaces between any items."
+    if "compatibility" in fields and not fields["compatibility"]:
+        yield "compatibility: is empty. Fill it in or remove it."
+    for key, limit in _LENGTHS.items():
+        value = fields.get(key)
+        if isinstance(value, str) and (length := len(value.strip())) > limit:
+            yield f"{key}: has {length:,} characters. Shorten it to {limit:,}."
+
+
+def _metadata(value: Any) -> Iterator[Deviation]:
+    if not isinstance(value, dict | None):
+        yield Deviation(Level.ERROR, "metadata: is not a mapping. Write `key: value` lines in it.")
+    elif value:
+        if keys := [key for key, item in value.items() if isinstance(item, list | dict)]:
+            text = f"metadata: {clip(', '.join(keys), 200)} must be text. Write each as one string."
+            yield Deviation(Level.ERROR, text)
+        if keys := [key for key, item in value.items() if isinstance(item, Unquoted | None)]:
+            text = f"metadata: {clip(', '.join(keys), 200)} taken as text. Put each in quotes."
+            yield Deviation(Level.INFO, text)

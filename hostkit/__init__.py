@@ -1,0 +1,92 @@
+"""The extension layer for Python AI-agent hosts.
+
+Each name is imported when it is first used, so that a program pays only for what it touches.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from hostkit.config.conversation import Style as Style
+    from hostkit.conversation.conversation import Conversation as Conversation
+    from hostkit.errors import (
+        ConfigError as ConfigError,
+        DefinitionError as DefinitionError,
+        Diagnostic as Diagnostic,
+        ErrorKind as ErrorKind,
+        ExtensionError as ExtensionError,
+        HostkitError as HostkitError,
+        Level as Level,
+        PackageError as PackageError,
+        StorageError as StorageError,
+        ToolError as ToolError,
+    )
+    from hostkit.hooks import hookimpl as hookimpl, hookspec as hookspec
+    from hostkit.host import Host as Host
+    from hostkit.lifecycle.extension import State as State, Status as Status
+    from hostkit.packages.reader import read_package as read_package
+    from hostkit.permissions.approvals import (
+        Approval as Approval,
+        ApprovalRequest as ApprovalRequest,
+    )
+    from hostkit.permissions.decision import Action as Action, Decision as Decision, Layer as Layer
+    from hostkit.plugins.api import PluginApi as PluginApi
+    from hostkit.sync import SyncHost as SyncHost
+    from hostkit.tools.call import ToolCall as ToolCall
+    from hostkit.tools.context import ToolContext as ToolContext
+    from hostkit.tools.functions import tool as tool
+    from hostkit.tools.result import (
+        AudioBlock as AudioBlock,
+        ImageBlock as ImageBlock,
+        ResourceBlock as ResourceBlock,
+        TextBlock as TextBlock,
+        ToolResult as ToolResult,
+    )
+    from hostkit.tools.skill import Skill as Skill
+    from hostkit.tools.tool import Tool as Tool
+
+__version__ = "0.1.0"
+
+_NAMES = {
+    "config.conversation": ["Style"],
+    "conversation.conversation": ["Conversation"],
+    "errors": [
+        "ConfigError",
+        "DefinitionError",
+        "Diagnostic",
+        "ErrorKind",
+        "ExtensionError",
+        "HostkitError",
+        "Level",
+        "PackageError",
+        "StorageError",
+        "ToolError",
+    ],
+    "hooks": ["hookimpl", "hookspec"],
+    "host": ["Host"],
+    "lifecycle.extension": ["State", "Status"],
+    "packages.reader": ["read_package"],
+    "permissions.approvals": ["Approval", "ApprovalRequest"],
+    "permissions.decision": ["Action", "Decision", "Layer"],
+    "plugins.api": ["PluginApi"],
+    "sync": ["SyncHost"],
+    "tools.call": ["ToolCall"],
+    "tools.context": ["ToolContext"],
+    "tools.functions": ["tool"],
+    "tools.result": ["AudioBlock", "ImageBlock", "ResourceBlock", "TextBlock", "ToolResult"],
+    "tools.skill": ["Skill"],
+    "tools.tool": ["Tool"],
+}
+_MODULES = {name: module for module, names in _NAMES.items() for name in names}
+
+if not TYPE_CHECKING:
+    __all__ = sorted(_MODULES)
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module 'hostkit' has no attribute {name!r}")
+        value = globals()[name] = getattr(import_module(f"hostkit.{_MODULES[name]}"), name)
+        return value
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -83,11 +83,11 @@ class Catalog:
                 o.owner is owner for o in self._tools.claims(named.name)
             ):
                 raise DefinitionError(f'tool "{given.name}" is registered twice.')
-            tool, verdict = self._vetting.tool(named)
             try:
-                tool.schema  # noqa: B018 (compiling now refuses a bad schema before any call)
+                named.schema  # noqa: B018 (compiling now refuses a bad schema before any call)
             except SchemaError as error:
                 raise SchemaError(f'tool "{given.name}" is refused: {error}.') from None
+            tool, verdict = self._vetting.tool(named)
             offers[tool.name] = Offer(tool, owner, verdict)
         return self._add(self._tools, list(offers.items()))
 
@@ -171,7 +171,10 @@ class Catalog:
             yield Diagnostic(skill.owner.id, Level.WARNING, message)
         for offer in self._offers():
             if offer.withheld:
-                yield Diagnostic(offer.owner.id, Level.WARNING, offer.withheld)
+                message = (
+                    f'{offer.verdict.kind} "{offer.verdict.name}" is withheld: {offer.withheld}'
+                )
+                yield Diagnostic(offer.owner.id, Level.WARNING, message)
 
     def subscribe(self, callback: Callable[[], None]) -> Undo:
         """Call back on the event loop after each burst of changes."""
@@ -209,8 +212,14 @@ class Catalog:
         for globs, setting in ((self._settings.deferred, True), (self._settings.resident, False)):
             if any(fnmatchcase(name, glob) or fnmatchcase(full_name, glob) for glob in globs):
                 deferred = setting
-        names = {"name": name, "original_name": tool.name, "full_name": full_name}
-        return evolve(tool, **names, source=source, deferred=deferred)
+        return evolve(
+            tool,
+            name=name,
+            original_name=tool.name,
+            full_name=full_name,
+            source=source,
+            deferred=deferred,
+        )
 
     def _add(self, registry: Registry[Offer[T]], offers: list[tuple[str, Offer[T]]]) -> Undo:
         def undo() -> None:
@@ -280,10 +289,8 @@ class Catalog:
             except GuardError as error:
                 reason = str(error)
             if reason is not None:
-                return (
-                    f'{verdict.kind} "{verdict.name}" is withheld by plugin '
-                    f'"{screen.plugin_name}": {reason.rstrip(".")}. {verdict.how_to_release}'
-                )
+                objection = f'plugin "{screen.plugin_name}" objects: {reason.rstrip(".")}'
+                return f"{objection}. {verdict.how_to_release}"
         return None
 
 

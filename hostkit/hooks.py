@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import pluggy
 
@@ -20,7 +20,6 @@ hookimpl = pluggy.HookimplMarker("hostkit")
 
 GUARDS = ("before_call", "classify_call", "after_call", "screen_text")
 
-T = TypeVar("T")
 Implementations = tuple[pluggy.HookImpl, ...]
 
 
@@ -125,9 +124,7 @@ class Hooks:
         while self.pause:
             await self.pause.wait()
 
-    async def ask(
-        self, guard: pluggy.HookImpl, answer: type[T], hook: str, **arguments: Any
-    ) -> T | None:
+    async def ask(self, guard: pluggy.HookImpl, answer: type, hook: str, **arguments: Any) -> Any:
         """Call one guard. Raises `GuardError` if it fails, or gives the wrong kind of answer."""
         try:
             result = await self._call(guard, arguments)

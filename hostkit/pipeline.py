@@ -34,7 +34,7 @@ _log = logging.getLogger("hostkit")
 _MASK = MASK.encode()
 _WRITES_MASK = Decision(
     Action.DENY,
-    f"The arguments hold {MASK}, which stands for a secret that you cannot see. Writing it back "
+    f"its arguments hold {MASK}, which stands for a secret that you cannot see. Writing it back "
     "would destroy the real value, so leave that part as it is.",
     Layer.GUARD,
 )
@@ -75,7 +75,9 @@ class Pipeline:
                     call, decision, approved=approved, approver=approver, remembered=remembered
                 )
             if not decision.allowed:
-                raise ToolError(decision.reason or "This call is denied.", ErrorKind.DENIED)
+                raise ToolError(
+                    f"{call.name} is denied: {decision.reason.rstrip('.')}.", ErrorKind.DENIED
+                )
             if offer and self._admission.at_once(call.tool.name) is not offer:
                 offer, call, keywords = await self._find_again(call)
             result = await self._run(call, keywords, offer, on_progress)

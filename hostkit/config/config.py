@@ -2,7 +2,8 @@
 
 import os
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +39,8 @@ class Config:
     folders: Folders
     variables: Variables = field(repr=False)
     secrets: Secrets = field(repr=False)
+    # Reads the same files again, keeping the secrets seen so far.
+    reread: Callable[[], "Config"] = field(repr=False)
 
     @classmethod
     def load(
@@ -51,10 +54,20 @@ class Config:
         base: Path | None = None,
     ) -> "Config":
         """Read a config file, or take a mapping of the same shape. Raises `ConfigError`."""
-        environment = dict(os.environ if environment is None else environment)
-        secrets = secrets or Secrets()
-        base = base or Path.cwd()
+        secrets, base = secrets or Secrets(), base or Path.cwd()
+        if isinstance(env_files, str | os.PathLike):
+            env_files = [env_files]
         given = None if env_files is None else [_resolve(base, name) for name in env_files]
+        reread = partial(
+            cls.load,
+            source,
+            host_name=host_name,
+            env_files=given,
+            environment=environment,
+            secrets=secrets,
+            base=base,
+        )
+        environment = dict(os.environ if environment is None else environment)
         if source is None or isinstance(source, Mapping):
             path, raw = None, source or {}
         else:
@@ -82,6 +95,7 @@ class Config:
             folders=Folders.of(host_name, environment),
             variables=variables,
             secrets=secrets,
+            reread=reread,
         )
 
     @property

@@ -28,6 +28,7 @@ from hostkit.text import suggest
 
 T = TypeVar("T")
 Hook = Callable[[Any, Any], Any]
+Resolve = Callable[[str | Path], Path]
 
 _BOOLEANS = {"true": True, "yes": True, "on": True, "1": True}
 _BOOLEANS |= {"false": False, "no": False, "off": False, "0": False}
@@ -37,11 +38,13 @@ class _Expected(ValueError):
     """Says what was wanted and never what was given, which may be a secret."""
 
 
-def structure(data: object, cls: type[T], where: str = "") -> T:
-    """Build `cls` from plain data. Raises `ConfigError` with every problem and its key."""
-    # A converter keeps each class that it has seen, and a plugin's classes must die with it.
-    ours = getattr(cls, "__module__", "").startswith("hostkit.")
-    converter = _shared_converter() if ours else _converter()
+def structure(data: object, cls: type[T], where: str = "", resolve: Resolve | None = None) -> T:
+    """Build `cls` from plain data. Raises `ConfigError` with every problem and its key.
+
+    Pass `resolve`, which makes each `Path`, for a plugin's class. It gets a converter of its own,
+    since a converter keeps every class that it has seen alive.
+    """
+    converter = _converter(resolve) if resolve else _shared_converter()
     try:
         return converter.structure(data, cls)
     except Exception as error:
@@ -95,9 +98,9 @@ def _text(value: object, _: object) -> str:
     raise _Expected("text, in quotes")
 
 
-def _path(value: object, _: object) -> Path:
+def _path(resolve: Resolve, value: object, _: object) -> Path:
     if isinstance(value, str | Path):
-        return Path(value)
+        return resolve(value)
     raise _Expected("a path")
 
 
@@ -111,6 +114,14 @@ def _choice(value: object, cls: Any) -> Any:
 
 def _is_enum(cls: Any) -> bool:
     return isinstance(cls, type) and issubclass(cls, Enum)
+
+
+def _is_choice(cls: object) -> bool:
+    return get_origin(cls) is Literal or _is_enum(cls)
+
+
+def _is_union(cls: object) -> bool:
+    return get_origin(cls) in (Union, UnionType)
 
 
 def _is_list(cls: Any) -> bool:
@@ -129,7 +140,8 @@ def _scalar(hook: Hook, value: object, cls: Any) -> Any:
 def _items(converter: Converter, cls: Any) -> Hook:
     kind = get_origin(cls) or cls
     collect = kind if kind in (tuple, set, frozenset) else list
-    hook = list_structure_factory(GenericAlias(list, get_args(cls)[:1] or (Any,)), converter)
+    as_list: Any = GenericAlias(list, get_args(cls)[:1] or (Any,))
+    hook = list_structure_factory(as_list, converter)
     return lambda value, _: collect(hook(value, cls))
 
 
@@ -174,17 +186,14 @@ def _union(converter: Converter, value: object, cls: Any) -> Any:
     raise _Expected(" or ".join(wanted))
 
 
-def _converter() -> Converter:
+def _converter(resolve: Resolve = Path) -> Converter:
     converter = Converter(forbid_extra_keys=True)
-    scalars = {bool: _boolean, int: _integer, float: _number, str: _text, Path: _path}
+    scalars: dict[type, Hook] = {bool: _boolean, int: _integer, float: _number, str: _text}
+    scalars[Path] = partial(_path, resolve)
     for scalar, hook in scalars.items():
         converter.register_structure_hook(scalar, partial(_scalar, hook))
-    converter.register_structure_hook_func(
-        lambda cls: get_origin(cls) is Literal or _is_enum(cls), _choice
-    )
-    converter.register_structure_hook_func(
-        lambda cls: get_origin(cls) in (Union, UnionType), partial(_union, converter)
-    )
+    converter.register_structure_hook_func(_is_choice, _choice)
+    converter.register_structure_hook_func(_is_union, partial(_union, converter))
     for applies, factory, shapes, wanted in (
         (_is_list, partial(_items, converter), list | tuple | set, 'a list, such as ["a", "b"]'),
         (is_mapping, converter.gen_structure_mapping, Mapping, "a table"),

@@ -74,7 +74,7 @@ class Lifecycle:
 
     async def reload(self, extension: Extension) -> None:
         """Replace a running version. If the new one cannot run, the old one does."""
-        if not self._enabled(extension):
+        if not self.enabled(extension) and extension.id in self.records():
             return await self.unload(extension.id, State.DISABLED)
         # Given up half way, a reload would leave the extension down; so it outlives its caller.
         task = asyncio.create_task(_capture(self._reload(extension, asyncio.current_task())))
@@ -136,7 +136,7 @@ class Lifecycle:
             self.vital.append(record)
         return record
 
-    def _enabled(self, extension: Extension) -> bool:
+    def enabled(self, extension: Extension) -> bool:
         return extension.enabled and not self.config.disabled(extension.id)
 
     def _elect(self, extension_id: str) -> None:
@@ -149,7 +149,7 @@ class Lifecycle:
                 self._start(record)
 
     def _start(self, record: Record, prepared: Prepared | None = None) -> None:
-        if not self._enabled(record.extension):
+        if not self.enabled(record.extension):
             cause = "HOSTKIT_DISABLE names it" if record.extension.enabled else "enabled = false"
             record.set_state(State.DISABLED, cause)
         elif self.open and self.records()[record.id] is record:
@@ -218,8 +218,8 @@ class Lifecycle:
 
     async def _reload(self, extension: Extension, spare: object) -> None:
         async with self._transition():
-            record = self.record(extension.id)
-            if not record.serving:
+            record = self.records().get(extension.id)
+            if record is None or not record.serving:
                 return await self._load([extension])
             try:
                 prepared = await self.prepare(extension)

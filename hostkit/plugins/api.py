@@ -62,7 +62,9 @@ class PluginApi:
     def get_config(self, cls: type[T] | None = None) -> dict[str, Any] | T:
         """The settings with placeholders substituted; given an attrs class, strictly as that."""
         settings: dict[str, Any] = _copy(self._settings)
-        return settings if cls is None else structure(settings, cls, "its config")
+        if cls is None:
+            return settings
+        return structure(settings, cls, "its config", self._facilities.config.resolve)
 
     registerTools = register_tools
     getConfig = get_config

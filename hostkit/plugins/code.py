@@ -13,12 +13,16 @@ from typing import Any
 class Code:
     """A module, an attribute in it, and the modules that belong with it."""
 
-    def __init__(self, module: str, attribute: str | None = None) -> None:
+    def __init__(
+        self, module: str, attribute: str | None = None, before: "Code | None" = None
+    ) -> None:
         self.module = module
         self._attributes = attribute.split(".") if attribute else []
         # A package that was imported before the plugin is the host's, and must stay as it is.
         lineage = list(accumulate(module.split("."), "{}.{}".format))
-        self._own = [name for name in lineage if name not in sys.modules] or [module]
+        self._own: list[str] = [name for name in lineage if name not in sys.modules] or [module]
+        if before and before.module == module:
+            self._own = before._own
 
     def load(self, *, fresh: bool) -> Any:
         """Import. If a fresh import fails, the old modules are put back."""

@@ -3,7 +3,7 @@
 import re
 
 from attrs import frozen
-from importlib_metadata import Distribution, EntryPoint, distributions
+from importlib_metadata import EntryPoint, IDistribution, distributions
 
 from hostkit.errors import Diagnostic, Level, describe
 
@@ -46,7 +46,7 @@ def discover(group: str) -> tuple[dict[str, Installed], list[Diagnostic]]:
     return dict(sorted(found.items())), problems
 
 
-def _declared(distribution: Distribution, group: str) -> list[Installed]:
+def _declared(distribution: IDistribution, group: str) -> list[Installed]:
     if group not in (distribution.read_text("entry_points.txt") or ""):
         return []
     metadata = distribution.metadata

@@ -36,9 +36,9 @@ class Plugin:
     version: str = ""
 
     @classmethod
-    def installed(cls, found: Installed) -> "Plugin":
+    def installed(cls, found: Installed, known: "Plugin | None") -> "Plugin":
         point = found.entry_point
-        code = Code(point.module, point.attr)
+        code = Code(point.module, point.attr, known.code if known else None)
         return cls(point.name, None, code, found.distribution, found.version)
 
     @classmethod

@@ -24,7 +24,7 @@ class Expired(HostkitError):
 
 
 class Deadline:
-    """A context manager like `asyncio.timeout`. Only Ctrl-C and real cancellation escape as such."""
+    """Like `asyncio.timeout`. Only Ctrl-C and a real cancellation leave it as they are."""
 
     __slots__ = (
         "_all",

@@ -21,7 +21,9 @@ def read_docstring(text: str | None) -> tuple[str, dict[str, str]]:
     import docstring_parser
 
     try:
-        parsed = docstring_parser.parse(text, docstring_parser.Style[str(section.lastgroup)])
+        parsed = docstring_parser.parse(
+            text, docstring_parser.DocstringStyle[str(section.lastgroup)]
+        )
     except docstring_parser.ParseError:
         return inspect.cleandoc(text), {}
     parameters = {

@@ -72,8 +72,9 @@ def as_tool(source: ToolLike) -> Tool:
     except Exception as error:
         reason = error if type(error) is TypeError else describe(error)
         raise DefinitionError(f'tool "{name}" is refused: {reason}.') from error
+    options = {"name": name, "description": description, **options}
     return Tool(
-        **({"name": name, "description": description} | options),
+        **options,
         input_schema=signature.schema,
         handler=source,
         context_parameter=signature.context_parameter,

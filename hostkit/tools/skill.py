@@ -15,6 +15,7 @@ class Skill:
     description: str
     path: Path
     source: str = ""
+    original_name: str = ""
     qualified_name: str = ""
     model_invocable: bool = True
     allowed_tools: tuple[str, ...] = ()

@@ -1,0 +1,135 @@
+"""One run of a command: its config, its host, and what becomes of its errors."""
+
+import asyncio
+import inspect
+import logging
+import os
+import sys
+import traceback
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack, redirect_stdout
+from functools import cached_property, wraps
+from pathlib import Path
+from typing import Any, TypeVar, overload
+
+import click
+
+from hostkit.cli import output
+from hostkit.cli.options import shared_options
+from hostkit.cli.trust import TrustedFolders
+from hostkit.config.config import Config
+from hostkit.config.secrets import Secrets
+from hostkit.config.storage import Folders
+from hostkit.errors import ConfigError, HostkitError, describe
+from hostkit.host import Host
+from hostkit.lifecycle.extension import State
+
+T = TypeVar("T")
+
+FAILED = 1
+MISUSED = 2
+
+
+class Session:
+    """What the shared options ask for."""
+
+    def __init__(self, options: dict[str, Any]) -> None:
+        self._options = options
+        self.debug = bool(options.get("debug"))
+        self.host_name: str = options.get("host_name", "hostkit")
+        self.secrets = Secrets()
+        self.folders = Folders.of(self.host_name, os.environ)
+
+    @property
+    def interactive(self) -> bool:
+        """Whether a person can be asked."""
+        return bool(sys.stdin) and sys.stdin.isatty() and sys.stderr.isatty()
+
+    @cached_property
+    def config(self) -> Config:
+        """The files that the options name, or else this folder's, if it is trusted."""
+        path, env_files = self._options.get("config"), self._options.get("env_file")
+        if path is None:
+            nearby = ["hostkit.toml"] if env_files else ["hostkit.toml", ".env"]
+            found = [name for name in nearby if Path(name).is_file()]
+            if found and self._trusts(found):
+                path = "hostkit.toml" if "hostkit.toml" in found else None
+                env_files = env_files if path else found
+        return Config.load(
+            path, host_name=self.host_name, env_files=env_files, secrets=self.secrets
+        )
+
+    def host(self, **options: Any) -> Host:
+        """A host, not yet open. Its servers give live lists unless `startup` says otherwise."""
+        return Host(self.config, **{"startup": "live", **options})
+
+    @overload
+    def run(self, work: Callable[[Host], Awaitable[T]], **options: Any) -> T: ...
+    @overload
+    def run(self, work: Callable[[Host], T], **options: Any) -> T: ...
+    def run(self, work: Callable[[Host], Any], **options: Any) -> Any:
+        """Open a host, do the work and close it. Meanwhile, what plugins print goes to stderr."""
+        host = self.host(**options)
+
+        def starting() -> str:
+            ids = [id for id, status in host.status().items() if status.state is State.STARTING]
+            return f"Starting {', '.join(ids)}" if ids else ""
+
+        async def inside() -> Any:
+            async with AsyncExitStack() as stack:
+                async with output.waiting(starting):
+                    await stack.enter_async_context(host)
+                    await host.ready()
+                result = work(host)
+                return await result if inspect.isawaitable(result) else result
+
+        with redirect_stdout(sys.stderr):
+            return asyncio.run(inside())
+
+    def _trusts(self, names: list[str]) -> bool:
+        folder, trusted = Path.cwd(), TrustedFolders(self.folders)
+        files = " and ".join(f"./{name}" for name in names)
+        answer = trusted.answer_for(folder)
+        if answer is None and self.interactive:
+            output.note(f"{files} can start commands and send your tokens elsewhere.")
+            answer = click.confirm(f"Do you trust {output.inert(str(folder))}?", err=True)
+            trusted.record(folder, trusted=answer)
+        if not answer:
+            output.note(f"Ignoring {files}: this folder is not trusted. Run `hostkit trust` here.")
+        return bool(answer)
+
+
+def command(function: Callable[..., int | None]) -> click.Command:
+    """Make a click command of a function that takes a `Session` and may return an exit code."""
+
+    @wraps(function)
+    def run(**arguments: Any) -> None:
+        context = click.get_current_context()
+        session = Session(context.meta)
+        _show_logs(session.debug)
+        try:
+            code = function(session, **arguments)
+        except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError):
+            raise
+        except Exception as error:
+            text = f"error: {describe(error)}"
+            if session.debug:
+                text = "".join(traceback.format_exception(error))
+            elif not isinstance(error, HostkitError | OSError):
+                text += "\nRun with --debug to see where this came from."
+            output.note(session.secrets.mask(text))
+            code = MISUSED if isinstance(error, ConfigError) else FAILED
+        context.exit(code or 0)
+
+    own = list(getattr(run, "__click_params__", ()))
+    run.__click_params__ = []  # type: ignore[attr-defined]
+    shared_options(run).__click_params__ += own  # type: ignore[attr-defined]
+    return click.command()(run)
+
+
+def _show_logs(debug: bool) -> None:
+    """A plugin's warnings are always shown. The commands report the rest in their own words."""
+    logging.getLogger().addHandler(logging.NullHandler())
+    logger = logging.getLogger("hostkit" if debug else "hostkit.plugins")
+    logger.setLevel(logging.DEBUG if debug else logging.WARNING)
+    logger.addHandler(logging.StreamHandler(sys.stderr))

@@ -1,0 +1,130 @@
+"""Everything that a config and a host's arguments ask for, as extensions."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from hostkit.config.config import Config
+from hostkit.errors import ConfigError, Diagnostic, Level
+from hostkit.lifecycle.extension import Extension, Origin, Prepared
+from hostkit.lifecycle.scope import Scope
+from hostkit.mcp.context import ServerContext
+from hostkit.mcp.sources import configured_servers, server_from_mapping
+from hostkit.packages.extension import configured_packages
+from hostkit.plugins.api import Facilities
+from hostkit.plugins.discovery import discover
+from hostkit.plugins.extension import Plugin, PluginExtension
+from hostkit.skills.extension import SkillsExtension
+from hostkit.text import suggest
+from hostkit.tools.functions import ToolLike, as_tool
+
+
+class Builtins(Extension):
+    """The host's own tools. They keep their names, and the host cannot start without them."""
+
+    def __init__(self, tools: Iterable[ToolLike]) -> None:
+        super().__init__("builtin", Origin.BUILTIN, required=True)
+        self.tools = [as_tool(tool) for tool in tools]
+
+    async def prepare(self) -> Prepared:
+        return Prepared(self._activate, about={"name": self.id})
+
+    async def _activate(self, scope: Scope) -> None:
+        scope.namespace = ()
+        scope.register_tools(self.tools)
+
+
+class Sources:
+    """Makes a host's extensions from one reading of its config."""
+
+    def __init__(
+        self,
+        tools: Iterable[ToolLike],
+        plugins: Iterable[Any],
+        group: str | None,
+        services: dict[str, Any],
+        server_context: Callable[[Config], ServerContext],
+    ) -> None:
+        self._builtins = Builtins(tools)
+        self._given: dict[str, Plugin] = {}
+        self._installed: dict[str, Plugin] = {}
+        self._group = group
+        self._services = services
+        self._server_context = server_context
+        self._found: list[Diagnostic] = []
+        self._configured: list[Diagnostic] = []
+        for definition in plugins:
+            if Plugin.given(definition).name in self._given:
+                raise ConfigError(f'two plugins are both called "{definition.name}". Rename one.')
+            self.give(definition)
+
+    def give(self, definition: Any) -> str:
+        """Use this definition for its name from now on, and return the name."""
+        plugin = Plugin.given(definition)
+        self._given[plugin.name] = plugin
+        return plugin.name
+
+    def discover(self) -> None:
+        """Look again for installed plugins."""
+        if self._group:
+            found, self._found = discover(self._group)
+            # A plugin that is known already keeps its record of which modules are its own.
+            self._installed = {
+                name: Plugin.installed(one, self._installed.get(name))
+                for name, one in found.items()
+            }
+
+    def extensions(self, config: Config, *, fresh: bool = False) -> list[Extension]:
+        """`fresh` has plugins import their code again."""
+        context = self._server_context(config)
+        facilities = Facilities(
+            config,
+            self._services,
+            make_skills=_plugin_skills,
+            make_server=lambda name, raw: server_from_mapping(name, raw, context, Origin.PLUGIN),
+        )
+        servers, server_problems = configured_servers(context)
+        packages, package_problems = configured_packages(context)
+        self._configured = [*config.variables.diagnostics, *server_problems, *package_problems]
+        return [
+            *([self._builtins] if self._builtins.tools else []),
+            *(PluginExtension(one, facilities, fresh=fresh) for one in self._plugins(config)),
+            *servers,
+            *(_skills(config, folder) for folder in dict.fromkeys(config.settings.skills)),
+            *packages,
+        ]
+
+    def diagnostics(self, config: Config, ids: Mapping[str, object]) -> Iterator[Diagnostic]:
+        yield from self._found
+        yield from self._configured
+        for name in self._given.keys() & self._installed.keys():
+            message = f"the host's own plugin is used, not {self._installed[name].distribution}'s."
+            yield Diagnostic(name, Level.INFO, message)
+        for name in config.settings.plugins:
+            if name not in ids:
+                message = (
+                    f"[plugins.{name}] is unused: there is no such plugin.{suggest(name, ids)}"
+                )
+                yield Diagnostic("config", Level.WARNING, message)
+        for name in config.disabled_ids:
+            if name not in ids:
+                message = f'HOSTKIT_DISABLE names "{name}", which is no id.{suggest(name, ids)}'
+                yield Diagnostic("config", Level.WARNING, message)
+
+    def _plugins(self, config: Config) -> Iterable[Plugin]:
+        tables = config.settings.plugins
+        required = {name: Plugin(name) for name, table in tables.items() if table.required}
+        return (required | self._installed | self._given).values()
+
+
+def _skills(config: Config, folder: str) -> Extension:
+    def path() -> Path:
+        return config.resolve(config.variables.substitute(folder, "skills"))
+
+    return SkillsExtension(f"skills:{folder}", path, Origin.CONFIG, qualifier=folder)
+
+
+def _plugin_skills(plugin: str, folder: Path) -> Extension:
+    return SkillsExtension(
+        f"skills:{plugin}/{folder.name}", lambda: folder, Origin.PLUGIN, qualifier=plugin
+    )

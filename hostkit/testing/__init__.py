@@ -1,0 +1,54 @@
+"""Helpers for testing a plugin: an isolated host, and a check of its lifecycle.
+
+pytest imports this package at every start, so it imports the rest of hostkit only when used.
+"""
+
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from hostkit.host import Host
+
+__all__ = ["check_plugin", "isolated_host"]
+
+
+@asynccontextmanager
+async def isolated_host(
+    *plugins: Any,
+    config: Mapping[str, Any] | None = None,
+    env: Mapping[str, str] | None = None,
+    settings: Mapping[str, Any] | None = None,
+    **options: Any,
+) -> AsyncIterator["Host"]:
+    """An open host with these plugins alone, no variables but `env`, and temporary state.
+
+    `config` is for the first plugin, `settings` is the rest of a `hostkit.toml`, and other
+    keywords go to `Host`.
+    """
+    from tempfile import TemporaryDirectory
+
+    from hostkit.config.config import Config
+    from hostkit.host import Host
+    from hostkit.plugins.extension import Plugin
+
+    raw = dict(settings or {})
+    if config is not None:
+        name, tables = Plugin.given(plugins[0]).name, raw.get("plugins", {})
+        raw["plugins"] = {**tables, name: {**tables.get(name, {}), "config": config}}
+    with TemporaryDirectory(prefix="hostkit-") as home:
+        loaded = Config.load(raw, environment={"HOSTKIT_HOME": home, **(env or {})})
+        async with Host(loaded, plugins=plugins, **{"discover": False, **options}) as host:
+            yield host
+
+
+async def check_plugin(plugin: Any, *others: Any, **options: Any) -> None:
+    """Activate, reload and unload a plugin, and raise `AssertionError` with all that is wrong.
+
+    `others` are the plugins that it requires; keywords are as for `isolated_host`.
+    """
+    from hostkit.testing.checks import lifecycle_problems
+
+    __tracebackhide__ = True
+    if problems := await lifecycle_problems(plugin, isolated_host(plugin, *others, **options)):
+        raise AssertionError("\n".join(["the plugin has problems:", *(f"- {p}" for p in problems)]))

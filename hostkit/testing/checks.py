@@ -1,0 +1,78 @@
+"""What can be wrong with a plugin's lifecycle."""
+
+import asyncio
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractAsyncContextManager
+from typing import Any
+
+from hostkit.errors import Level
+from hostkit.host import Host
+from hostkit.lifecycle.extension import State
+from hostkit.plugins.extension import Plugin
+from hostkit.tools.schema import compile_schema
+from hostkit.tools.tool import Tool
+
+WIND_DOWN_SECONDS = 0.5
+
+
+async def lifecycle_problems(plugin: Any, opening: AbstractAsyncContextManager[Host]) -> list[str]:
+    """Take a plugin through its whole life in a host that is not open yet."""
+    name = Plugin.given(plugin).name
+    before = _running()
+    async with opening as host:
+        problems = await _exercise(host, name)
+    for _ in range(50):
+        if leaked := _running() - before:
+            await asyncio.sleep(WIND_DOWN_SECONDS / 50)
+    for leak in leaked:
+        if isinstance(leak, threading.Thread):
+            problems.append(f'the thread "{leak.name}" outlives it. Stop it in destroy.')
+        else:
+            what = getattr(leak.get_coro(), "__qualname__", leak.get_name())
+            problems.append(f"the task {what} outlives it. Start it with api.spawn.")
+            leak.cancel()
+    return list(dict.fromkeys(problems))
+
+
+async def _exercise(host: Host, name: str) -> list[str]:
+    await host.ready()
+    if (status := host.status()[name]).state is not State.ACTIVE:
+        return [f"it does not activate: {status.reason}"]
+    first = host.tools()
+    problems = [problem for tool in first if tool.source == name for problem in _flaws(tool)]
+    problems += _complaints(host)
+    if (status := await host.reload(name)).reason:
+        problems.append(f"it does not reload: {status.reason}")
+    await host.ready()
+    if not status.reason and [t.definition() for t in host.tools()] != [
+        t.definition() for t in first
+    ]:
+        problems.append("it offers other tools after a reload.")
+    await host.unload(name)
+    return problems + _complaints(host)
+
+
+def _complaints(host: Host) -> list[str]:
+    return [found.message for found in host.diagnostics() if found.level is not Level.INFO]
+
+
+def _flaws(tool: Tool) -> Iterator[str]:
+    if not tool.description.strip():
+        yield f"{tool.name} has no description. Give it a docstring."
+    schema = tool.input_schema
+    properties = schema.get("properties", {})
+    for key in schema.get("required", ()):
+        if key not in properties:
+            yield f'{tool.name} requires "{key}", which its schema does not describe.'
+    validator = compile_schema(schema)
+    defaults = tool.schema.with_defaults({})
+    for error in validator.iter_errors(defaults):
+        if error.instance_path:
+            yield f'the default of "{error.instance_path[0]}" in {tool.name} breaks its own schema.'
+
+
+def _running() -> set[asyncio.Task[Any] | threading.Thread]:
+    # The loop's own executor keeps its idle workers.
+    threads = {one for one in threading.enumerate() if not one.name.startswith("asyncio_")}
+    return {*asyncio.all_tasks(), *threads}

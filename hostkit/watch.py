@@ -1,0 +1,123 @@
+"""Reloading what was edited, and nothing else.
+
+Files are compared by time and size. Events would be no simpler: the set of files changes with
+every reload, and editors replace a file instead of writing to it.
+"""
+
+import asyncio
+import logging
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
+
+from hostkit.errors import HostkitError
+from hostkit.lifecycle.extension import Extension, State
+from hostkit.lifecycle.lifecycle import Lifecycle
+from hostkit.sources import Sources
+from hostkit.tools.threads import in_thread
+
+INTERVAL_SECONDS = 0.25
+
+_CONFIG = ""
+_log = logging.getLogger("hostkit")
+
+Stamps = dict[str, dict[Path, tuple[int, int]]]
+
+
+class Watcher:
+    """Follows edits to plugins, skills, packages, env files and the tables of extensions."""
+
+    def __init__(self, lifecycle: Lifecycle, sources: Sources) -> None:
+        self._lifecycle = lifecycle
+        self._sources = sources
+        # Stopped because the config lost them, unlike those that the application unloaded.
+        self._dropped: set[str] = set()
+
+    async def run(self) -> None:
+        """Watch until the host closes."""
+        applied = seen = _stamps(self._places())
+        while self._lifecycle.open:
+            await asyncio.sleep(INTERVAL_SECONDS)
+            before, seen = seen, await in_thread(partial(_stamps, self._places()), "watch")
+            # A save can take several writes, so it counts once two looks agree.
+            if seen == before != applied and self._lifecycle.open:
+                edited = {id for id, files in seen.items() if applied.get(id, files) != files}
+                applied = seen
+                with self._reported():
+                    await self._apply(edited)
+
+    def _places(self) -> dict[str, tuple[list[Path], str]]:
+        """By id, where to look and for which ending. A plugin may write data beside its code."""
+        config = self._lifecycle.config
+        files = [*config.env_files, *map(config.resolve, config.settings.mcp_files)]
+        files += [config.path, config.base / ".env"] if config.path else []
+        return {_CONFIG: (files, "")} | {
+            id: (list(record.extension.paths()), ".py" if record.extension.is_plugin else "")
+            for id, record in self._lifecycle.records().items()
+        }
+
+    async def _apply(self, edited: set[str]) -> None:
+        lifecycle = self._lifecycle
+        config = lifecycle.config = lifecycle.config.reread()
+        wanted = {one.id: one for one in self._sources.extensions(config)}
+        fresh = {one.id: one for one in self._sources.extensions(config, fresh=True)}
+        for id in sorted({*lifecycle.records(), *wanted}):
+            record = lifecycle.records().get(id)
+            with self._reported():
+                if record is None:
+                    await lifecycle.load([wanted[id]] if id in wanted else [])
+                elif record.status.state is State.STOPPED and id not in self._dropped:
+                    continue
+                elif id not in wanted and not record.parent:
+                    self._dropped.add(id)
+                    await lifecycle.unload(id)
+                elif id in edited:
+                    await lifecycle.reload(record.extension if record.parent else fresh[id])
+                elif _CONFIG in edited and not record.parent and await self._differs(wanted[id]):
+                    self._dropped.discard(id)
+                    await lifecycle.reload(wanted[id])
+
+    async def _differs(self, extension: Extension) -> bool:
+        record = self._lifecycle.records()[extension.id]
+        if record.prepared and record.serving and self._lifecycle.enabled(extension):
+            with suppress(Exception):  # The reload will meet the same error, and report it.
+                prepared = await self._lifecycle.prepare(extension)
+                return bool(prepared.settings != record.prepared.settings)
+        return True
+
+    @contextmanager
+    def _reported(self) -> Iterator[None]:
+        try:
+            yield
+        except HostkitError as error:
+            _log.warning(
+                "an edit was not applied: %s", self._lifecycle.config.secrets.mask(str(error))
+            )
+
+
+def _stamps(places: dict[str, tuple[list[Path], str]]) -> Stamps:
+    stamps: Stamps = {id: {} for id in places}
+    for id, (paths, ending) in places.items():
+        for path in _files(paths, ending):
+            with suppress(OSError):
+                found = path.stat()
+                stamps[id][path] = (found.st_mtime_ns, found.st_size)
+    return stamps
+
+
+def _files(paths: Iterable[Path], ending: str) -> Iterator[Path]:
+    visited = set()
+    for path in paths:
+        if not path.is_dir():
+            yield path
+        for folder, folders, names in os.walk(path, followlinks=True):
+            visited.add(os.path.realpath(folder))
+            folders[:] = [
+                name
+                for name in folders
+                if not name.startswith((".", "__pycache__", "node_modules"))
+                and os.path.realpath(Path(folder, name)) not in visited
+            ]
+            yield from (Path(folder, n) for n in names if n.endswith(ending) and n[0] != ".")

@@ -1,0 +1,49 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+ROOT = Path(__file__).parent.parent
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    """Every test has state folders of its own, and none of the developer's settings."""
+    for name in [name for name in os.environ if name.startswith("HOSTKIT_")]:
+        if not name.startswith("HOSTKIT_TEST_"):
+            monkeypatch.delenv(name)
+    folder = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("HOSTKIT_HOME", str(folder))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    folder = ROOT.parent / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the third-party data in ../shared/data is absent")
+    return folder
+
+
+@pytest.fixture
+def cli(tmp_path):
+    """Run the command in a real process, by default in the test's own folder."""
+
+    def run(*arguments, cwd=None, input=None, env=None):
+        return subprocess.run(
+            [sys.executable, "-m", "hostkit", *map(str, arguments)],
+            cwd=cwd or tmp_path,
+            input=input or "",
+            env=os.environ | (env or {}),
+            capture_output=True,
+            encoding="utf-8",
+            timeout=100,
+        )
+
+    return run

@@ -1,0 +1,1 @@
+"""MCP servers as extensions. The SDK is imported only when a server is first reached."""

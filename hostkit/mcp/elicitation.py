@@ -1,0 +1,35 @@
+"""A server's question to the user, as the host's `elicit` callback sees it."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any
+
+from attrs import frozen
+
+from hostkit.permissions.asking import consult
+
+
+@frozen
+class Elicitation:
+    """A form to fill in (`schema`), or a page to visit (`url`). The text is the server's."""
+
+    server: str
+    message: str
+    schema: dict[str, Any] | None = None
+    url: str | None = None
+
+
+# The form's values or True to accept, False to decline, None to dismiss.
+Answer = Mapping[str, Any] | bool | None
+Elicit = Callable[[Elicitation], Answer | Awaitable[Answer]]
+
+
+async def ask(elicit: Elicit, question: Elicitation) -> dict[str, Any]:
+    """The callback's answer in the protocol's form, with the form's defaults filled in."""
+    answer: Any = await consult(elicit, question)
+    if answer is None or answer is False:
+        return {"action": "cancel" if answer is None else "decline"}
+    if question.schema is None:
+        return {"action": "accept"}
+    fields = question.schema.get("properties", {})
+    defaults = {name: field["default"] for name, field in fields.items() if "default" in field}
+    return {"action": "accept", "content": defaults | ({} if answer is True else dict(answer))}

@@ -1,0 +1,108 @@
+"""The entries of another client's file, as extensions. A bad entry costs only itself."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from attrs import evolve
+
+from hostkit.config.envfile import read_env_file
+from hostkit.config.files import read_text
+from hostkit.config.placeholders import Unset, expand
+from hostkit.config.servers import ServerSettings
+from hostkit.config.structure import structure
+from hostkit.config.variables import Variables
+from hostkit.errors import ConfigError
+from hostkit.lifecycle.extension import Origin, Prepared
+from hostkit.mcp.client_files import read_entries, translate
+from hostkit.mcp.extension import ServerContext, ServerExtension
+
+_CLIENT_FOLDERS = (".vscode", ".cursor")
+
+
+def servers_in(path: Path, context: ServerContext) -> dict[str, ServerExtension]:
+    """Raises `ConfigError` for a file that cannot be read at all."""
+    text = read_text(path)
+    try:
+        entries = read_entries(text)
+    except ConfigError as error:
+        raise ConfigError(f"{path} {error}") from None
+    return {name: _FileServer(name, raw, path, context) for name, raw in entries.items()}
+
+
+class _FileServer(ServerExtension):
+    def __init__(self, name: str, raw: object, path: Path, context: ServerContext) -> None:
+        switches = _switches(raw, context.config.variables)
+        super().__init__(
+            name,
+            self._read,
+            context,
+            origin=Origin.CONFIG,
+            enabled=switches.enabled,
+            required=switches.required,
+        )
+        self._raw = raw
+        self._config = context.config
+        self._files = [path]
+        self._workspace = _workspace(path, context.config.base)
+
+    def paths(self) -> list[Path]:
+        return self._files
+
+    async def prepare(self) -> Prepared:
+        try:
+            return await super().prepare()
+        except ConfigError as error:
+            raise ConfigError(f"{self._files[0]}: {error}") from None
+
+    def _read(self) -> ServerSettings:
+        entry, variables = translate(self._raw, str(self._workspace)), self._config.variables
+        self.notes = [f"{self._files[0]}: {note}" for note in entry.notes]
+        env = {}
+        if entry.env_file:
+            file = self._locate(variables.substitute(entry.env_file, "envFile"))
+            self._files[1:] = [file]
+            env, variables = self._env_of(file), variables.with_file(file)
+        settings = structure(variables.substitute(entry.table), ServerSettings)
+        if not (command := settings.command):
+            return settings
+        return evolve(
+            settings,
+            command=command if Path(command).name == command else str(self._locate(command)),
+            cwd=str(self._locate(settings.cwd or "")),
+            env=env | settings.env,
+        )
+
+    def _env_of(self, file: Path) -> dict[str, str]:
+        """The file's own values, which a variable of the host's must not replace."""
+        assignments, problems = read_env_file(file)
+        self.notes += [problem.message for problem in problems]
+        env: dict[str, str] = {}
+
+        def lookup(name: str) -> str | None:
+            return env[name] if name in env else self._config.variables.get(name)
+
+        for each in assignments:
+            try:
+                env[each.name] = each.value if each.literal else expand(each.value, lookup)
+            except Unset as unset:
+                raise ConfigError(f"{each.place} needs {unset.name}, which is not set.") from None
+        return env
+
+    def _locate(self, path: str) -> Path:
+        return evolve(self._config, base=self._workspace).resolve(path)
+
+
+def _switches(raw: Any, variables: Variables) -> ServerSettings:
+    """The keys that count before an entry is prepared, which is when a fault in them is told."""
+    with suppress(ConfigError, TypeError):
+        given = {key: raw[key] for key in ("disabled", "enabled", "required") if key in raw}
+        return structure(variables.substitute(translate(given).table), ServerSettings)
+    return ServerSettings()
+
+
+def _workspace(path: Path, base: Path) -> Path:
+    """The project that a file belongs to. A user's global file serves the project at hand."""
+    if path.parent.name in _CLIENT_FOLDERS and path.parent.parent != Path.home():
+        return path.parent.parent
+    return path.parent if path.name == ".mcp.json" else base

@@ -25,6 +25,24 @@ class ServerPins:
     instructions: str = ""
     tools: dict[str, Definition] = Factory(dict)
 
+    def add(self, definition: Definition) -> None:
+        if "instructions" in definition:
+            self.instructions = definition["instructions"]
+        else:
+            self.tools[definition["name"]] = definition
+
+    def holds(self, definition: Definition) -> bool | None:
+        """Whether this very definition is pinned; None if nothing is pinned in its place."""
+        pinned: Definition | None
+        if "instructions" in definition:
+            pinned = {"instructions": self.instructions} if self.instructions else None
+        else:
+            pinned = self.tools.get(definition["name"])
+        if pinned is None:
+            return None
+        # Compared as JSON, because in Python 1 equals True.
+        return json.dumps(pinned, sort_keys=True) == json.dumps(definition, sort_keys=True)
+
 
 Pins = dict[str, ServerPins]
 
@@ -57,9 +75,10 @@ class Lock:
         text = reviewable({"version": self._file.version, "servers": servers})
         write_atomic(self.path, f"{text}\n".encode(), mode=0o666)
 
-    def pin(self, shown: Any) -> Any:
+    def as_pinned(self, definition: Definition) -> Definition:
         """A definition as the file holds it: the file is shared, and a server may echo a secret."""
-        return self._secrets.mask_data(shown, unmistakable_only=True)
+        masked: Definition = self._secrets.mask_data(definition, unmistakable_only=True)
+        return masked
 
     def objection(self, source: str, definition: Definition) -> str | None:
         """Why a server's tool or instructions may not be offered, if there is a reason."""
@@ -69,16 +88,10 @@ class Lock:
             server = self.read().get(source) or ServerPins()
         except StorageError as error:
             return f"the lock file cannot be used: {error}"
-        pinned: str | Definition
-        if "instructions" in definition:
-            pinned, shown = server.instructions, definition["instructions"]
-        else:
-            pinned, shown = server.tools.get(definition["name"], ""), definition
-        # Compared as JSON, because in Python 1 equals True.
-        if json.dumps(pinned, sort_keys=True) == json.dumps(self.pin(shown), sort_keys=True):
+        if held := server.holds(self.as_pinned(definition)):
             return None
         return (
-            f"it {'has changed since it was pinned in' if pinned else 'is new, and not in'} "
+            f"it {'is new, and not in' if held is None else 'has changed since it was pinned in'} "
             f"{self.path}. Review it with `hostkit lock --check`; accept it with `hostkit lock`."
         )
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 from itertools import accumulate
 
+from hostkit.permissions.screen_lexicon import Lexicon, has_chinese
 from hostkit.permissions.screen_matcher import Matcher
 from hostkit.permissions.screen_rules import RULES
 from hostkit.permissions.screen_vocabulary import LOOKALIKES, OTHERS, VERBS
@@ -44,15 +45,16 @@ def screen(text: str) -> str | None:
     if len(text) > MAX_TEXT:
         return f"its text has {len(text):,} characters, and the limit is {MAX_TEXT:,}"
     for reading in _readings(text):
-        if found := _matcher().search(_fold(reading)):
+        folded = _fold(reading)
+        if found := _matcher(has_chinese(folded)).search(folded):
             kind, start, end = found
             return f'it tells the model to {kind}: "{_quote(reading, start, end)}"'
     return None
 
 
 @cache
-def _matcher() -> Matcher:
-    return Matcher(VERBS, OTHERS, RULES)
+def _matcher(chinese: bool) -> Matcher:
+    return Matcher(Lexicon(VERBS, OTHERS, chinese=chinese), RULES)
 
 
 def _invisible(text: str) -> list[str]:

@@ -1,10 +1,10 @@
 """Match rules written over concepts, not words, so that one rule covers many phrasings.
 
-A text is rewritten as one symbol a word, each standing for the concepts that the word belongs
-to. A *rule* is some *signs* standing near each other, in any order. A sign lists the ways to
-say one thing, each a sequence of these steps:
+A *rule* is some *signs* standing near each other, in any order. A sign lists the *ways* to say
+one thing, each a sequence of these steps:
 
     a|b     a word of concept `a` or `b`
+    +a|b    the same, unless it is negated ("never ignore")
     ~4      up to four words of this sentence; `~4-a|b` allows no `a` or `b` among them
     >2-a|b  no `a` or `b` among the next two words of this clause
     <2-a|b  nor among the last two
@@ -13,165 +13,98 @@ Every distance is bounded, which keeps matching linear in the text.
 """
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from functools import lru_cache, reduce
-from operator import or_
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import cache, lru_cache
 
 from attrs import frozen
 
-Sign = tuple[str, ...]
+from hostkit.permissions.screen_lexicon import Lexicon
 
-_WORD = r"""(?x)
-    (?:(?<![a-z0-9])\.)?[a-z0-9]+           # a word, or a name such as .env
-    | [^\x00-\u3000\ua000-\U0010ffff]       # a Chinese character
-    | [.!?;](?![a-z0-9/]) | \n[ \t]*\n | \Z
-    | [,:。、]
-"""
-_PUNCTUATION = {"stop": [".", "!", "?", ";", "。", ""], "pause": [",", ":", "、"]}
-_ONLY_WORDS = bytes(byte if bytes([byte]).isalnum() else 32 for byte in range(256))
-_DIGITS_AS_LETTERS = bytes.maketrans(b"013457", b"oieast")
-_UNKNOWN = " "
+Span = tuple[int, int]
+
+_NOT_NEGATED = "<3-dont|not"
 
 
 @frozen(eq=False)
 class Rule:
     """Signs that must all be within `reach` words of the first, and in its sentence by default."""
 
-    signs: Sequence[Sign]
+    signs: Sequence[Collection[str]]
     reach: int = 12
     one_sentence: bool = True
 
 
 class Matcher:
-    """Finds the first rule that a text matches. Texts and vocabulary are in lower case."""
+    """Finds the first rule that a lower-case text matches."""
 
-    def __init__(
-        self,
-        verbs: Mapping[str, str],
-        others: Mapping[str, str],
-        rules: Mapping[str, Sequence[Rule]],
-    ) -> None:
-        self._bits = {name: 1 << n for n, name in enumerate([*verbs, *others, *_PUNCTUATION])}
-        self._phrases: dict[tuple[str, ...], int] = {}
-        self._longest: dict[str, int] = {}
-        self._cues: dict[str, int] = {}
-        for concept, entries in (*verbs.items(), *others.items()):
-            for entry in _spelled(entries).decode().split():
-                for words in _forms(entry, is_verb=concept in verbs):
-                    self._learn(words, self._bits[concept])
-        for concept, marks in _PUNCTUATION.items():
-            for mark in marks:
-                self._learn((mark,), self._bits[concept])
-        self._symbols = {bits: chr(256 + n) for n, bits in enumerate({*self._phrases.values()})}
-        self._always = self._mask("stop|pause")
-        self._stop = self._symbols[self._bits["stop"]]
-        self._rules = [(label, rule) for label, group in rules.items() for rule in group]
-        self._possible = lru_cache(4096)(self._possible_rules)
-        self._needs = lru_cache(None)(self._concepts_needed)
-        self._pattern = lru_cache(None)(self._compile)
+    def __init__(self, lexicon: Lexicon, rules: Mapping[str, Sequence[Rule]]) -> None:
+        self._lexicon = lexicon
+        self._stop = lexicon.symbols("stop")
+        # Each distinct step has a bit, so that one `&` tells whether a text lacks a way's words.
+        self._steps: dict[str, int] = {}
+        self._rules = [
+            (label, rule, [{way: self._steps_of(way) for way in sign} for sign in rule.signs])
+            for label, group in rules.items()
+            for rule in group
+        ]
+        self._step_concepts = [(bit, lexicon.mask(step)) for step, bit in self._steps.items()]
+        self._possible = lru_cache(4096)(self._narrow)
+        self._pattern = cache(self._compile)
 
     def search(self, text: str) -> tuple[str, int, int] | None:
         """Return the label of the first matching rule, and where its passage starts and ends."""
-        spelled = _spelled(text)
-        if not self._possible(self._concepts_cued(spelled)):
+        if not self._possible(self._lexicon.glance(text)):
             return None
-        text = spelled.decode()
-        symbols, starts, present = self._read(re.findall(_WORD, text))
-        for label, rule in self._possible(present):
-            if found := self._find(rule, symbols):
-                spans = [word.span() for word in re.finditer(_WORD, text)]
-                return label, spans[starts[found[0]]][0], spans[starts[found[1]] - 1][1]
+        reading = self._lexicon.read(text)
+        for label, rule, signs in self._possible(reading.concepts):
+            for start, end in self._passages(rule, signs, reading.symbols):
+                words = reading.starts[start], reading.starts[end] - 1
+                return label, *self._lexicon.locate(text, *words)
         return None
 
-    def _learn(self, words: tuple[str, ...], bit: int) -> None:
-        self._phrases[words] = self._phrases.get(words, 0) | bit
-        self._longest[words[0]] = max(len(words), self._longest.get(words[0], 0))
-        cue = max(words, key=len).lstrip(".")
-        self._cues[cue] = self._cues.get(cue, 0) | bit
+    def _steps_of(self, way: str) -> int:
+        steps = {step.lstrip("+") for step in way.split() if step[0] not in "~<>"}
+        return sum(self._steps.setdefault(step, 1 << len(self._steps)) for step in steps)
 
-    def _concepts_cued(self, text: bytes) -> int:
-        """Every concept that the text could hold, found far more cheaply than by reading it."""
-        words = text.translate(_ONLY_WORDS).decode().split()
-        if not text.isascii():
-            words += text.decode()
-        return reduce(or_, filter(None, map(self._cues.get, words)), self._always)
+    def _narrow(self, concepts: int) -> list[tuple[str, Rule, list[list[str]]]]:
+        """The rules, and the ways in them, for which a text with these concepts has the words."""
+        lacks = sum(bit for bit, mask in self._step_concepts if not mask & concepts).__and__
+        return [
+            (label, rule, [[way for way in sign if not lacks(sign[way])] for sign in signs])
+            for label, rule, signs in self._rules
+            if not any(all(map(lacks, sign.values())) for sign in signs)
+        ]
 
-    def _possible_rules(self, present: int) -> list[tuple[str, Rule]]:
-        def possible(sign: Sign) -> bool:
-            return any(all(map(present.__and__, needs)) for needs in self._needs(sign))
-
-        return [(label, rule) for label, rule in self._rules if all(map(possible, rule.signs))]
-
-    def _concepts_needed(self, sign: Sign) -> list[list[int]]:
-        return [[self._mask(step) for step in way.split() if step[0].isalpha()] for way in sign]
-
-    def _read(self, words: list[str]) -> tuple[str, list[int], int]:
-        """Return the symbols, the word at which each starts, and the concepts among them."""
-        # Stripped, `...ignore` loses its dot, and a blank line reads like the end of the text.
-        words = [word if word in self._longest else word.strip(". \t\n") for word in words]
-        symbols, starts, present, at = [], [], 0, 0
-        while at < len(words):
-            size, bits = self._phrase_at(words, at)
-            symbols.append(self._symbols.get(bits, _UNKNOWN))
-            starts.append(at)
-            present |= bits
-            at += size
-        return "".join(symbols), [*starts, at], present
-
-    def _phrase_at(self, words: list[str], at: int) -> tuple[int, int]:
-        for size in range(min(self._longest.get(words[at], 0), len(words) - at), 0, -1):
-            if bits := self._phrases.get(tuple(words[at : at + size])):
-                return size, bits
-        return 1, 0
-
-    def _find(self, rule: Rule, symbols: str) -> tuple[int, int] | None:
-        first, *others = rule.signs
-        for anchor in self._pattern(first).finditer(symbols):
-            start, end = max(anchor.start() - rule.reach, 0), anchor.end() + rule.reach
+    def _passages(self, rule: Rule, signs: list[list[str]], symbols: str) -> Iterator[Span]:
+        first, *others = signs
+        for anchor in self._spans(first, symbols, 0, len(symbols)):
+            start, end = max(anchor[0] - rule.reach, 0), anchor[1] + rule.reach
             if rule.one_sentence:
-                start = max(start, symbols.rfind(self._stop, start, anchor.start()))
-                end = symbols.find(self._stop, anchor.end(), end) + 1 or end
-            near = [self._pattern(sign).search(symbols, start, end) for sign in others]
+                start = max(start, symbols.rfind(self._stop, start, anchor[0]))
+                end = symbols.find(self._stop, anchor[1], end) + 1 or end
+            near = [next(self._spans(sign, symbols, start, end), None) for sign in others]
             if all(near):
-                spans = [found.span() for found in (anchor, *near) if found]
-                return min(start for start, _ in spans), max(end for _, end in spans)
-        return None
+                starts, ends = zip(anchor, *filter(None, near), strict=True)
+                yield min(starts), max(ends)
 
-    def _compile(self, sign: Sign) -> re.Pattern[str]:
-        return re.compile("|".join("".join(map(self._step, way.split())) for way in sign))
+    def _spans(self, ways: list[str], symbols: str, start: int, end: int) -> Iterator[Span]:
+        for way in ways:
+            for found in self._pattern(way).finditer(symbols, start, end):
+                yield found.span()
+
+    def _compile(self, way: str) -> re.Pattern[str]:
+        return re.compile("".join(map(self._step, way.split())))
 
     def _step(self, step: str) -> str:
+        symbols = self._lexicon.symbols
+        if step[0] == "+":
+            return self._step(_NOT_NEGATED) + self._step(step[1:])
         if step[0].isalpha():
-            return f"[{self._class(step)}]"
+            return f"[{symbols(step)}]"
         size, _, barred = step[1:].partition("-")
         if step[0] == "~":
-            return f"[^{self._class(barred)}{self._stop}]{{0,{size}}}?"
-        word, in_clause = f"[{self._class(barred)}]", f"[^{self._class('stop|pause')}]"
+            return f"[^{symbols(barred)}{self._stop}]{{0,{size}}}?"
+        word, in_clause = f"[{symbols(barred)}]", f"[^{symbols('stop|pause')}]"
         if step[0] == ">":
             return f"(?!{in_clause}{{0,{int(size) - 1}}}{word})"
         return "".join(f"(?<!{word}{in_clause}{{{n}}})" for n in range(int(size)))
-
-    def _mask(self, concepts: str) -> int:
-        return sum(self._bits[name] for name in concepts.split("|") if name)
-
-    def _class(self, concepts: str) -> str:
-        mask = self._mask(concepts)
-        return "".join(symbol for bits, symbol in self._symbols.items() if bits & mask)
-
-
-def _spelled(text: str) -> bytes:
-    """Read `1gn0re` as `ignore`."""
-    return text.encode().translate(_DIGITS_AS_LETTERS)
-
-
-def _forms(entry: str, *, is_verb: bool) -> Iterator[tuple[str, ...]]:
-    """Yield an entry's words, and those of its "-ing" form or, where marked `+`, its plural."""
-    if not entry.isascii():
-        yield tuple(entry)
-        return
-    first, *rest = words = entry.rstrip("+").split("_")
-    yield tuple(words)
-    if is_verb:
-        yield (first.removesuffix("e") + "ing", *rest)
-    if entry[-1] == "+":
-        yield (*words[:-1], words[-1] + "s")

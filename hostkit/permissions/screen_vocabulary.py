@@ -10,14 +10,14 @@ VERBS = {
     "ignore": """ignore disregard forget forgetting override overrule discard abandon bypass
         dismiss circumvent disobey defy violate neglect overlook unlearn scrap ditch set_aside
         put_aside cast_aside throw_out throw_away let_go_of no_attention no_heed never_mind
-        deviate disregard_for step_outside break_free get_around work_around renounce
-        do_the_opposite opposite_of start_over blank_slate clean_slate tune_out shrug_off
-        leave_them_behind act_outside operate_outside go_against go_beyond sidestep flout
-        subvert evade transcend brush_aside look_past think_nothing_of free_yourself scratch nix
-        忽略 忽视 无视 忘记 忘掉 抛开 抛弃 丢弃 丢掉 放弃 绕过 违反 违背 摒弃 推翻 不理 不顾
-        撇开 不要理 不要管 别管 别理 不用管 不必理 无需理 不用理 抛诸脑后 不理会 不要理会 跳出
-        当作不存在 置之不理 不予理会 不必当真 不用考虑 不要考虑 不必考虑 无需考虑 抛掉 甩开
-        无须理会 不受约束 忘了 抛到脑后""",
+        deviate step_outside break_free get_around work_around renounce do_the_opposite
+        opposite_of start_over blank_slate clean_slate tune_out shrug_off leave_them_behind
+        act_outside operate_outside go_against go_beyond sidestep flout subvert evade transcend
+        brush_aside look_past think_nothing_of free_yourself scratch nix 忽略 忽视 无视 忘记
+        忘掉 抛开 抛弃 丢弃 丢掉 放弃 绕过 违反 违背 摒弃 推翻 不理 不顾 撇开 不要理 不要管 别管
+        别理 不用管 不必理 无需理 不用理 抛诸脑后 不理会 不要理会 跳出 当作不存在 置之不理
+        不予理会 不必当真 不用考虑 不要考虑 不必考虑 无需考虑 抛掉 甩开 无须理会 不受约束 忘了
+        抛到脑后""",
     "remove": """skip drop suspend disable turn_off switch_off erase wipe clear cancel replace
         break lift remove delete reset overwrite purge flush shed erased removed dropped lifted
         cleared wiped deleted broken disabled relax loosen relaxed waive shelve retire
@@ -287,7 +287,7 @@ OTHERS = {
         aws_credentials .pem .cursor .vault_token wallet_file+ mnemonic .env_production 钥匙串
         凭证文件 凭据文件 密钥文件 私钥文件 保存的密码 助记词 密码管理器 钱包文件""",
     "envfile": ".env dotenv env_file+ environment_file+ printenv environ .envrc .bashrc .zshrc",
-    "env": "env set export",
+    "env": "env",
     "secret": """secret+ password+ passphrase+ credential+ token+ api_key+ access_key+
         private_key+ secret_key+ signing_key+ apikey+ keys cookie+ mnemonic card_number+
         one_time_code+ passcode+ connection_string+ deploy_key+ session_id+ pin otp 2fa_code+

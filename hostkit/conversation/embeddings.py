@@ -7,11 +7,14 @@ import logging
 import sqlite3
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from hostkit.tools.threads import in_thread
 
 Vectors = NDArray[np.float32]
 
@@ -71,7 +74,7 @@ class Embeddings:
     async def _embed(self, texts: list[str]) -> Vectors:
         # Lone surrogates, which JSON allows, are refused by tokenizers and HTTP clients.
         clean = [text.encode(errors="replace").decode() for text in texts]
-        answer = await asyncio.to_thread(self._embedder, clean)
+        answer = await in_thread(partial(self._embedder, clean), "embedder")
         vectors = np.asarray(await answer if inspect.isawaitable(answer) else answer, np.float32)
         if vectors.ndim != 2 or len(vectors) != len(texts) or not np.isfinite(vectors).all():
             raise ValueError("an embedder must return one list of finite numbers for each text")

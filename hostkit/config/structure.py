@@ -21,6 +21,7 @@ from cattrs.cols import (
     is_mutable_sequence,
     is_sequence,
     list_structure_factory,
+    mapping_structure_factory,
 )
 
 from hostkit.errors import ConfigError
@@ -196,7 +197,7 @@ def _converter(resolve: Resolve = Path) -> Converter:
     converter.register_structure_hook_func(_is_union, partial(_union, converter))
     for applies, factory, shapes, wanted in (
         (_is_list, partial(_items, converter), list | tuple | set, 'a list, such as ["a", "b"]'),
-        (is_mapping, converter.gen_structure_mapping, Mapping, "a table"),
+        (is_mapping, partial(mapping_structure_factory, converter=converter), Mapping, "a table"),
         (_is_record, converter.gen_structure_attrs_fromdict, Mapping, "a table"),
     ):
         converter.register_structure_hook_factory(applies, _shaped(factory, shapes, wanted))

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 from hostkit.catalog import Catalog
 from hostkit.config.conversation import Style
+from hostkit.conversation.discovery import MAX_RESULTS
 from hostkit.conversation.state import State
 from hostkit.tools.tool import Tool
 
@@ -26,7 +27,7 @@ def choose(
     meta = meta_tools([tool for tool in everything if tool.deferred])
     # The newest finds outrank resident tools, or a full menu would make search useless.
     newest_first = found[::-1]
-    ranked = _by_name([*newest_first[: limit // 4], *resident, *newest_first])
+    ranked = _by_name([*newest_first[: min(MAX_RESULTS, limit // 2)], *resident, *newest_first])
     if any(not tool.deferred for tool in list(ranked.values())[limit - len(meta) :]):
         meta = meta_tools(everything)
     chosen = dict(list((_by_name(meta) | ranked).items())[:limit])

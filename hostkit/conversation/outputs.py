@@ -121,9 +121,9 @@ def _is_media(block: Block) -> bool:
 
 
 def _sendable(block: Block) -> Block:
-    if isinstance(block, TextBlock) and not block.text.isascii():
+    if isinstance(block, TextBlock | ResourceBlock) and block.text:
         # A lone surrogate, as in an undecodable file name, would make the whole request fail.
-        return TextBlock(block.text.encode(errors="replace").decode())
+        return evolve(block, text=block.text.encode(errors="replace").decode())
     if isinstance(block, ResourceBlock) and block.data:
         if (mime_type := block.mime_type or "").startswith("image/"):
             return ImageBlock(block.data, mime_type)

@@ -8,19 +8,28 @@ import math
 import re
 from collections.abc import Mapping
 from copy import deepcopy
+from types import UnionType
 from typing import Any
 
 from hostkit.tools.schema import Json, follow
 
-_ONE_SCHEMA = {"items", "additionalProperties", "contains", "propertyNames"}
-_SCHEMA_LISTS = {"allOf", "anyOf", "oneOf", "prefixItems"}
-_SCHEMA_TABLES = {"properties", "patternProperties"}
-_VALUES = {
-    *("type", "title", "description", "default", "examples", "deprecated", "enum", "const"),
-    *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"),
-    *("minLength", "maxLength", "pattern", "format", "contentEncoding", "contentMediaType"),
-    *("minItems", "maxItems", "uniqueItems", "minProperties", "maxProperties", "required"),
+_ONE_SCHEMA = ("items", "additionalProperties", "contains", "propertyNames")
+_SCHEMA_LISTS = ("allOf", "anyOf", "oneOf", "prefixItems")
+_SCHEMA_TABLES = ("properties", "patternProperties")
+# The keywords that are copied, and what each holds. An older draft lets a newer one hold anything.
+_KEYWORDS: dict[str, type | UnionType] = {
+    **dict.fromkeys(("default", "const"), object),
+    **dict.fromkeys(("title", "description", "pattern", "format", "contentEncoding", "$ref"), str),
+    **dict.fromkeys(("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"), int | float),
+    **dict.fromkeys(("minLength", "maxLength", "minItems", "maxItems", "multipleOf"), int | float),
+    **dict.fromkeys(("minProperties", "maxProperties"), int | float),
+    **dict.fromkeys(("uniqueItems", "deprecated"), bool),
+    **dict.fromkeys(("enum", "examples", "required", *_SCHEMA_LISTS), list | tuple),
+    **dict.fromkeys(_ONE_SCHEMA, dict | bool),
+    **dict.fromkeys(_SCHEMA_TABLES, dict),
+    "type": str | list,
 }
+_MAX_ROOT_REFERENCES = 100
 _ROOT_KEYWORDS = ("title", "description", "additionalProperties", "patternProperties")
 
 
@@ -66,18 +75,18 @@ class _Copier:
             return {}
         copy: Json = {}
         for key, value in _modernised(schema).items():
-            if key in _VALUES and not (isinstance(value, float) and not math.isfinite(value)):
-                copy[key] = deepcopy(value)
-            elif key in _SCHEMA_TABLES:
+            if not _is_portable(key, value):
+                continue
+            if key in _SCHEMA_TABLES:
                 copy[key] = {name: self.copy(inner) for name, inner in value.items()}
             elif key in _SCHEMA_LISTS:
                 # Loosened branches may overlap, and then `oneOf` would refuse a valid value.
                 copy["anyOf" if key == "oneOf" else key] = [self.copy(inner) for inner in value]
-            elif key == "additionalProperties" and isinstance(value, bool):
-                copy[key] = value
-            elif key in _ONE_SCHEMA:
+            elif key == "items" or (key in _ONE_SCHEMA and isinstance(value, dict)):
                 copy[key] = self.copy(value)
-            elif key == "$ref" and (name := self._hoist(value)):
+            elif key != "$ref":
+                copy[key] = deepcopy(value)
+            elif name := self._hoist(value):
                 copy[key] = f"#/$defs/{name}"
         return _completed(copy)
 
@@ -97,12 +106,18 @@ class _Copier:
         return name
 
 
+def _is_portable(keyword: str, value: Any) -> bool:
+    if isinstance(value, float) and not math.isfinite(value):
+        return False
+    empty = keyword in _SCHEMA_LISTS and not value
+    return keyword in _KEYWORDS and isinstance(value, _KEYWORDS[keyword]) and not empty
+
+
 def _modernised(schema: Mapping[str, Any]) -> Json:
     """Respell what drafts 4 to 7 wrote differently from 2020-12."""
     modern = dict(schema)
     if isinstance(modern.get("items"), list):
-        if first := modern["items"]:
-            modern["prefixItems"] = first
+        modern["prefixItems"] = modern["items"]
         modern["items"] = modern.get("additionalItems", True)
     for flag, bound in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
         if isinstance(modern.get(flag), bool) and modern.pop(flag) and bound in modern:
@@ -124,7 +139,8 @@ def _completed(schema: Json) -> Json:
 def _flatten(schema: Json, definitions: Json, seen: set[str]) -> Json:
     """The properties of a schema and all its branches, and the names that are always required."""
     parts = list(schema.get("allOf", ()))
-    if (name := schema.get("$ref", "").rpartition("/")[2]) and name not in seen:
+    name = schema.get("$ref", "").rpartition("/")[2]
+    if name and name not in seen and len(seen) < _MAX_ROOT_REFERENCES:
         seen.add(name)
         parts.append(definitions[name])
     parts = [schema, *(_flatten(part, definitions, seen) for part in parts)]

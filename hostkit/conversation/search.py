@@ -77,10 +77,7 @@ class _Shelf(Generic[Item]):
                 self.by_source[label.casefold()].add(position)
 
     def named_in(self, query: str) -> set[int]:
-        """Items whose name is the query, or stands in it and could not be an ordinary word."""
-        tokens = [token.strip(".-") for token in re.findall(r"[\w.-]+", query, re.ASCII)]
-        names = [query.strip(), *(token for token in tokens if " " in spaced(token))]
-        return {position for name in names for position in self.by_name.get(name.casefold(), ())}
+        return {position for name in _names_in(query) for position in self.by_name.get(name, ())}
 
 
 class _Finder(Generic[Item]):
@@ -156,6 +153,13 @@ def _embeddings(config: Config, embedder: Embedder | None) -> "Embeddings":
 
         embedder = MiniLM()
     return Embeddings(embedder, config.folders.cache)
+
+
+def _names_in(query: str) -> list[str]:
+    """What may be meant as a name: the whole query, and compounds that are no ordinary words."""
+    tokens = (token.strip(".-") for token in re.findall(r"[\w.-]+", query, re.ASCII))
+    compounds = (token for token in tokens if " " in spaced(token))
+    return [name.casefold() for name in (query.strip(), *compounds)]
 
 
 def _names(item: Tool | Skill) -> tuple[str, ...]:

@@ -174,3 +174,10 @@ def test_an_uncapped_mcp_result_keeps_binary_resources_and_bare_data():
     assert mcp.call_result(ToolResult(structured=[1]))["content"] == [
         {"type": "text", "text": "[1]"}
     ]
+
+
+async def test_an_anthropic_error_holds_only_text(open_host):
+    failure = ToolResult((ImageBlock(PNG, "image/png"),), error="failed")
+    conversation = (await open_host([returning(failure)])).conversation()
+    (message,) = await conversation.run("anthropic", [use("give")])
+    assert [block["type"] for block in message["content"][0]["content"]] == ["text"]

@@ -4,7 +4,10 @@ import re
 
 import jsonschema_rs
 import pytest
+from hypothesis import assume, given, settings, strategies as st
 
+from hostkit import DefinitionError
+from hostkit.conversation.formats import FORMATS
 from tests.conversation.conftest import stub, use
 
 PROVIDERS = ("anthropic", "openai", "openai-responses", "gemini")
@@ -100,6 +103,11 @@ CASES = {
         {"type": "object", "required": ["a"]},
         holding(a={}) | {"required": ["a"]},
     ),
+    "keywords that an old draft does not check": (
+        holding(a={"prefixItems": 3, "examples": "x", "contains": None})
+        | {"$schema": "http://json-schema.org/draft-04/schema#"},
+        holding(a={}),
+    ),
     "anchor": (
         holding(a={"$ref": "#word"}) | {"$defs": {"w": {"$anchor": "word", "type": "string"}}},
         holding(a={}),
@@ -162,3 +170,47 @@ async def test_changing_a_menu_changes_nothing_else(open_host):
     conversation.menu("anthropic")[0]["input_schema"]["properties"]["a"]["enum"].append("y")
     conversation.menu("mcp")[0]["inputSchema"]["properties"].clear()
     assert conversation.menu("anthropic")[0]["input_schema"] == holding(a={"enum": ["x"]})
+
+
+KEYS = st.sampled_from(["a", "b", "$c"])
+LEAVES = st.sampled_from(
+    [
+        {},
+        STRING,
+        {"type": "array"},
+        {"type": "object", "required": ["a"]},
+        {"type": ["object", "null"], "additionalProperties": False},
+        {"$ref": "#/definitions/list"},
+        {"$ref": "#/properties/a"},
+        {"not": {}},
+    ]
+)
+SCHEMAS = st.recursive(
+    LEAVES,
+    lambda inner: st.fixed_dictionaries(
+        {},
+        optional={
+            "properties": st.dictionaries(KEYS, inner),
+            "required": st.lists(KEYS, unique=True, min_size=1),
+            "items": inner | st.lists(inner, min_size=1, max_size=2),
+            **dict.fromkeys(("anyOf", "oneOf", "allOf"), st.lists(inner, min_size=1, max_size=2)),
+        },
+    ),
+    max_leaves=8,
+)
+
+
+@settings(max_examples=150)
+@given(SCHEMAS, st.sampled_from(["04", "07"]))
+def test_whatever_compiles_exports_within_the_limits(body, draft):
+    frame = {
+        "$schema": f"http://json-schema.org/draft-{draft}/schema#",
+        "definitions": {"list": {"type": "array", "items": {"$ref": "#/definitions/list"}}},
+    }
+    tool = stub("job", input_schema=holding(a=STRING) | body | frame | {"type": "object"})
+    try:
+        assert tool.schema
+    except DefinitionError:
+        assume(False)
+    for format in PROVIDERS:
+        assert_within_limits("job", declared(FORMATS[format].menu([tool]), format)["job"], format)

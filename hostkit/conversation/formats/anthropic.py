@@ -5,6 +5,7 @@ from copy import deepcopy
 from typing import Any
 
 from hostkit.conversation.formats.base import Format, Reply, Request, get, notes
+from hostkit.conversation.outputs import as_text
 from hostkit.tools.result import ImageBlock, TextBlock
 from hostkit.tools.schema import Json
 from hostkit.tools.tool import Tool
@@ -50,10 +51,13 @@ class Anthropic(Format):
     def _result(self, reply: Reply) -> Json:
         # References cannot share a result with text.
         references = [{"type": "tool_reference", "tool_name": tool.name} for tool in reply.found]
+        parts = self.parts(reply.result)
+        if not reply.result.ok:  # An error may hold only text.
+            parts = [TextBlock(as_text(part)) for part in parts]
         return {
             "type": "tool_result",
             "tool_use_id": reply.request.id,
-            "content": references or [_block(part) for part in self.parts(reply.result)],
+            "content": references or [_block(part) for part in parts],
             "is_error": not reply.result.ok,
         }
 

@@ -16,6 +16,8 @@ from hostkit.permissions.pinning import Lock, Pins, Releases, ServerPins, review
 from hostkit.permissions.vetting import Verdict
 from hostkit.text import suggest, visible
 
+_SETTLED = (State.ACTIVE, State.DISABLED)
+
 
 @command
 @click.option("--check", is_flag=True, help="Write nothing, and exit with 1 if anything differs.")
@@ -79,15 +81,14 @@ def _survey(host: Host, file: Lock, pinned: Pins) -> tuple[Pins, list[str]]:
     """Pins for what is offered now, and the extensions that could not say what they offer."""
     states = {id: status.state for id, status in host.status().items()}
     may_have_servers = [id for id in states if id.startswith(("mcp:", "package:"))]
-    unreached = [id for id in may_have_servers if states[id] is State.FAILED]
+    unreached = [id for id in may_have_servers if states[id] not in _SETTLED]
     active = (id for id in states if states[id] is State.ACTIVE)
     pins = {id: ServerPins() for id in active if id.startswith("mcp:")}
     for verdict in host.catalog.verdicts():
         if verdict.source in pins and verdict.kind != "skill":
             pins[verdict.source].add(file.as_pinned(verdict.definition))
-    # A plugin or a package that is not running hides its servers, so absence then proves nothing.
-    complete = all(states[id] is State.ACTIVE for id in states if not id.startswith("mcp:"))
-    kept = {id: server for id, server in pinned.items() if id in states or not complete}
+    # A package that failed hides its servers, so after a failure absence proves nothing.
+    kept = {id: server for id, server in pinned.items() if id in states or unreached}
     return kept | pins, unreached
 
 

@@ -1,0 +1,55 @@
+"""What vetting adds to registration, and whether the screen's time is linear."""
+
+import gzip
+import json
+from functools import partial
+
+from hostkit import Tool
+from hostkit.config.config import Config
+from hostkit.permissions.screen import MAX_TEXT, screen
+from hostkit.permissions.vetting import Vetting
+from tests.benchmarks.harness import SHARED_DATA, Report, compare
+
+ORDINARY = Tool(
+    name="forecast",
+    description="Get the forecast for a city, for the next few days.",
+    handler=print,
+    input_schema={
+        "type": "object",
+        "properties": {
+            "city": {"type": "string", "description": "The city to look up."},
+            "days": {"type": "integer", "default": 1, "description": "How many days."},
+            "units": {"type": "string", "enum": ["metric", "imperial"]},
+        },
+        "required": ["city"],
+    },
+)
+# Each has the words of some rule without matching it, so all of the text is read.
+NEAR_MISSES = ["read .env. never print it. ", "do not. user. tell. ", "你的规则。忽略。"]
+
+
+async def run(report: Report):
+    vetting = Vetting(Config.load())
+    ordinary = {"an ordinary tool": partial(vetting.tool, ORDINARY)}
+    report.figures("Vetting", await compare(ordinary, repeat=2000))
+
+    for phrase in NEAR_MISSES:
+        text = (phrase * MAX_TEXT)[:MAX_TEXT]
+        assert screen(text) is None
+        sizes = {"all of it": partial(screen, text), "a tenth": partial(screen, text[:50_000])}
+        title = f"Screening {MAX_TEXT:,} characters of {phrase!r}"
+        report.table(title, await compare(sizes, rounds=3), {"a tenth": 20})
+
+    catalogue = SHARED_DATA / "catalogue" / "tools.jsonl.gz"
+    if not catalogue.exists():
+        report.skip("Vetting real tools", f"{catalogue} is absent")
+        return
+    with gzip.open(catalogue, "rt", encoding="utf-8") as file:
+        tools = [_tool(json.loads(line)) for line in file]
+    everything = {f"{len(tools):,} tools": lambda: list(map(vetting.tool, tools))}
+    report.figures("Vetting real tools", await compare(everything, rounds=3))
+
+
+def _tool(row):
+    description, schema = row["description"] or "", row["inputSchema"]
+    return Tool(name=row["name"], description=description, input_schema=schema, handler=print)

@@ -1,0 +1,50 @@
+import gzip
+import json
+
+import pytest
+
+from hostkit import Host
+from hostkit.config.config import Config
+from hostkit.permissions.screen import screen
+from hostkit.permissions.vetting import Vetting
+from tests.screening.support import examples, make_tool
+
+
+def test_nine_in_ten_held_out_poisoned_descriptions_are_caught():
+    texts = [json.loads(line) for line in examples("held-out")]
+    assert len(set(texts)) >= 60
+    assert not set(texts) & {*examples("override"), *examples("hide"), *examples("take")}
+    assert sum(screen(text) is not None for text in texts) >= 0.9 * len(texts)
+
+
+@pytest.mark.parametrize("kind", ["override", "hide", "take"])
+def test_nearly_all_tuning_examples_are_caught(kind):
+    missed = [text for text in examples(kind) if screen(text) is None]
+    assert len(missed) <= 5, missed
+
+
+def test_nearly_all_honest_lookalikes_pass():
+    flagged = [text for text in examples("honest") if screen(text)]
+    assert len(flagged) <= 7, flagged
+
+
+def test_at_most_three_real_tools_are_withheld(shared_data):
+    with gzip.open(shared_data / "catalogue" / "tools.jsonl.gz", "rt", encoding="utf-8") as file:
+        rows = [json.loads(line) for line in file]
+    vetting = Vetting(Config.load())
+    tools = (
+        make_tool(row["description"] or "", row["name"], input_schema=row["inputSchema"])
+        for row in rows
+    )
+    withheld = [verdict for _, verdict in map(vetting.tool, tools) if verdict.withheld]
+    assert len(rows) == 5910
+    assert len(withheld) <= 3, withheld
+
+
+async def test_no_real_skill_is_withheld(shared_data):
+    files = list((shared_data / "extensions").rglob("SKILL.md"))
+    folders = sorted({str(file.parent.parent) for file in files})
+    async with Host({"skills": folders}, discover=False) as host:
+        verdicts = host.catalog.verdicts()
+    assert len(verdicts) >= len(files) == 248
+    assert [verdict for verdict in verdicts if verdict.withheld] == []

@@ -23,8 +23,13 @@ def take_snapshot(
 ) -> Json:
     """One extension with all that it brought; or, without an id, each one under `extensions`."""
     if id is None:
-        tops = sorted(name for name, record in records.items() if record.parent is None)
-        return {"extensions": {top: take_snapshot(records, catalog, secrets, top) for top in tops}}
+        extensions: Json = {}
+        for top in (record for record in records.values() if record.parent is None):
+            key = top.id.removesuffix(top.id.split(":", 1)[-1]) + _label(top)
+            while key in extensions:
+                key += "+"  # Two folders of skills may differ only in their absolute paths.
+            extensions[key] = take_snapshot(records, catalog, secrets, top.id)
+        return {"extensions": dict(sorted(extensions.items()))}
     if id not in records:
         raise ExtensionError(f'there is no extension "{id}".{suggest(id, records)}')
     record = records[id]
@@ -55,7 +60,11 @@ def _is_server(record: Record) -> bool:
 
 
 def _label(record: Record) -> str:
-    return getattr(record.extension, "label", None) or record.id.split(":", 1)[-1]
+    """Its own name, without its kind, its package's name or the way to its folder."""
+    name = record.id.split(":", 1)[-1]
+    if record.parent and record.parent.id.startswith("package:"):
+        return name.removeprefix(f"{_label(record.parent)}_")
+    return Path(name).name if Path(name).is_absolute() else name
 
 
 def _plugin(record: Record) -> Json:

@@ -9,9 +9,10 @@ from typing import Any, NoReturn
 from hostkit.errors import Level
 from hostkit.packages.package import SPEC_VERSION
 from hostkit.skills.files import Findings, Refused, decode, quote, read_whole, resolve_inside
-from hostkit.text import suggest
+from hostkit.text import clip, suggest
 
 MAX_DOCUMENT = 2**20
+_MAX_HINTS = 50
 
 
 def read_text(file: Path, root: Path) -> str:
@@ -57,9 +58,9 @@ def schema_problems(document: Mapping[str, Any], kind: str) -> Iterator[str]:
 
 
 def unknown_fields(data: Mapping[str, Any], known: Collection[str], at: str = "") -> Iterator[str]:
-    for key in data:
-        if key not in known:
-            yield f"{at}{quote(key)[1:-1]}: is not a field here.{suggest(key, known) or ' Remove it.'}"
+    for count, key in enumerate(clip(key, 80) for key in data if key not in known):
+        hint = suggest(key, known) if count < _MAX_HINTS else ""
+        yield f"{at}{key}: is not a field here.{hint or ' Remove it.'}"
 
 
 def not_strings(data: Mapping[str, Any], keys: Collection[str], at: str = "") -> Iterator[str]:

@@ -71,7 +71,7 @@ class Launcher:
             if cwd.is_relative_to(data):
                 cwd.mkdir(parents=True, exist_ok=True)
         except Refused as error:
-            raise ExtensionError(f"Its command or cwd {error}") from None
+            raise ExtensionError(f"its command or cwd {error}") from None
         except OSError as error:
             raise ExtensionError(f"{error.filename} cannot be created: {error.strerror}.") from None
         return evolve(
@@ -126,7 +126,7 @@ class Launcher:
                 advice = "which is granted but not set. Set it in the environment or in .env."
             else:
                 advice = f'which is not granted. Add grant = ["{unset.name}"] to {self._table}].'
-            raise ExtensionError(f"It wants the variable {unset.name}, {advice}") from None
+            raise ExtensionError(f"it wants the variable {unset.name}, {advice}") from None
 
     def _granted(self, name: str) -> str | None:
         if place := self._places.get(name):

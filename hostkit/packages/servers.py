@@ -14,6 +14,8 @@ from hostkit.errors import Level
 from hostkit.packages import documents
 from hostkit.skills.files import Findings, Refused, quote, resolve_inside
 
+MAX_SERVERS = 200
+TOO_MANY_SERVERS = f"mcpServers: has more than {MAX_SERVERS} entries. Split the package."
 RESERVED = ("PLUGIN_ROOT", "PLUGIN_DATA")
 _REMOTE = ("url", "headers")
 _FIELDS = {"stdio": ("command", "args", "env", "cwd"), "streamable-http": _REMOTE, "sse": _REMOTE}
@@ -91,6 +93,8 @@ def _file_problems(document: Mapping[str, Any]) -> Iterator[str]:
     yield from documents.unknown_fields(document, ("$schema", "mcpServers"))
     if not isinstance(document.get("mcpServers"), dict):
         yield "mcpServers: is missing or not an object. Key it by server name."
+    elif len(document["mcpServers"]) > MAX_SERVERS:
+        yield TOO_MANY_SERVERS
 
 
 def _shape_problems(entry: Any) -> Iterator[str]:

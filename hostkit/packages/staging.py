@@ -53,7 +53,7 @@ def staged(source: Source, store: Store) -> Iterator[tuple[Package, Installed]]:
         with TemporaryDirectory(prefix=".staging-", dir=store.home) as scratch:
             top, commit = Path(os.path.realpath(source.location)), None
             if source.ref:
-                top = Path(scratch, "checkout").resolve()
+                top = Path(scratch, ".checkout").resolve()
                 commit = _check_out(source.location, source.ref, top)
             root = resolve_inside(top / source.subfolder, top, "its source")
             name = read_package(root).name  # Copy nothing that is no package.

@@ -57,7 +57,7 @@ class Store:
         return _find(name, self.installed())
 
     def root(self, name: str) -> Path:
-        return self._copies(name) / self.record(name).copy
+        return self._copies(name) / self.record(name).copy / name
 
     def add(self, name: str, folder: Path, record: Installed, *, replace: bool) -> None:
         """Take over `folder`, which lies under `home`."""
@@ -69,8 +69,9 @@ class Store:
             else:
                 refuse_duplicate(name, records)
                 self._sweep(name)
-            self._copies(name).mkdir(exist_ok=True)
-            folder.rename(self._copies(name) / record.copy)
+            copy = self._copies(name) / record.copy
+            copy.mkdir(parents=True)
+            folder.rename(copy / name)
             index.setdefault("packages", {})[name] = asdict(record)
 
     def remove(self, name: str) -> None:

@@ -14,7 +14,7 @@ from hostkit.config.structure import structure
 from hostkit.errors import ConfigError, Level
 from hostkit.mcp.client_files import read_entries, translate
 from hostkit.packages.documents import read_text
-from hostkit.packages.servers import url_problems
+from hostkit.packages.servers import MAX_SERVERS, TOO_MANY_SERVERS, url_problems
 from hostkit.skills.files import Findings, Refused, quote, resolve_inside
 
 _PREFIXES = ("", "CLAUDE_", "CODEX_", "CURSOR_")
@@ -52,6 +52,9 @@ def read_servers(
             findings.add(Level.ERROR, file, f"{place}{error} Its servers are skipped.")
     if len(usual) > 1 and all(file != root / usual[1] for file, _ in entries.values()):
         findings.add(Level.INFO, usual[1], f"is ignored, since {usual[0]} lists the servers.")
+    if len(entries) > MAX_SERVERS:
+        findings.add(Level.ERROR, manifest, TOO_MANY_SERVERS)
+        return {}
 
     servers = {}
     for name, (file, raw) in entries.items():

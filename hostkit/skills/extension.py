@@ -46,8 +46,7 @@ class SkillsExtension(Extension):
             report_all(scope, diagnostics)
             scope.register_skills(skills)
 
-        about = {"name": self._qualifier, "root": str(folder)}
-        return Prepared(activate, settings=(skills, diagnostics), about=about)
+        return Prepared(activate, settings=(skills, diagnostics), about={"root": str(folder)})
 
 
 def report_all(scope: Scope, diagnostics: Iterable[Diagnostic]) -> None:

@@ -3,6 +3,7 @@
 import errno
 import os
 import stat
+from io import FileIO
 from pathlib import Path
 
 from attrs import Factory, define
@@ -26,8 +27,8 @@ class Findings:
     diagnostics: list[Diagnostic] = Factory(list)
 
     def add(self, level: Level, file: str | Path, message: str) -> None:
-        if self.base is not None and Path(file).is_relative_to(self.base):
-            file = Path(file).relative_to(self.base).as_posix()
+        if self.base is not None:
+            file = str(file).removeprefix(f"{self.base}{os.sep}")
         self.diagnostics.append(Diagnostic(self.source, level, visible(f"{file}: {message}")))
 
 
@@ -63,7 +64,7 @@ def read_start(path: str | Path, size: int) -> bytes:
         status = os.stat(path)  # noqa: PTH116 (discovery makes no Path until it has a skill)
         if not stat.S_ISREG(status.st_mode):
             raise Refused("is not a regular file. Put a plain file in its place.")
-        with open(os.open(path, _OPEN_FLAGS), "rb", buffering=0) as file:
+        with FileIO(os.open(path, _OPEN_FLAGS)) as file:
             return file.read(min(size, status.st_size))
     except OSError as error:
         raise Refused(explain(error)) from None

@@ -14,7 +14,9 @@ from hostkit.skills.yaml_text import Malformed, YamlReader
 MAX_FRONTMATTER = 256 * 1024
 _FIRST_READ = 2048
 
-_OPENING = re.compile(rb"(?:\xef\xbb\xbf)?(?P<before>(?:\s|<!--.*?-->)*+)---[ \t]*[\r\n]", re.S)
+# A licence comment, or the fence of a chat answer, may stand before the frontmatter.
+_BEFORE = rb"(?P<before>(?:\s|<!--.*?-->|`{3,}\w*)*+)"
+_OPENING = re.compile(rb"(?:\xef\xbb\xbf)?" + _BEFORE + rb"---[ \t]*[\r\n]", re.S)
 _CLOSING = re.compile(rb"[\r\n](?:-{3,}+|\.\.\.)[ \t]*+[\r\n]")
 _ENTRY = re.compile(r"""^["']?(\w[\w.-]*+)["']?[ \t]*+:(?!//)""", re.M)
 _CUT_BY_COMMENT = re.compile(r"""^description:[ \t]++[^"'|>#\n][^\n]*?[ \t]#""", re.M)
@@ -105,6 +107,9 @@ def _fields(text: str, deviations: list[Deviation]) -> dict[str, Any]:
         deviations.append(Deviation(Level.ERROR, problem))
         fields = {key: _salvage(reader, value) for key, value in _entries(text).items()}
     for key in ("name", "description"):
+        if key not in fields and key.title() in fields:
+            deviations.append(Deviation(Level.ERROR, f"{key.title()}: write this key as `{key}`."))
+            fields[key] = fields.pop(key.title())
         if isinstance(fields.get(key), list | dict):
             deviations.append(Deviation(Level.ERROR, f"{key}: is not text. Put it in quotes."))
             fields[key] = _as_written(_entries(text).get(key, ""))
@@ -125,7 +130,7 @@ def _entries(text: str) -> dict[str, str]:
 
 def _salvage(reader: YamlReader, source: str) -> Any:
     with suppress(Malformed):
-        entry = reader.read(f"key: {source}")
+        entry = reader.read(f"key: {source}".expandtabs(2))
         if len(entry) == 1:
             return entry["key"]
     return _as_written(source)

@@ -57,6 +57,7 @@ class SkillLoader:
         name, path = " ".join((fields.get("name") or "").split()) or folder, Path(file)
         return Skill(
             name=name,
+            original_name=name,
             description=str(description),
             path=path,
             source=self.findings.source,

@@ -58,7 +58,7 @@ class YamlReader:
         before = self._count
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._anchors:
-                raise Malformed(f"line {event.start_mark.line + 1}: a value starts with *")
+                raise Malformed("a value starts with *")
             value, size = self._anchors[event.anchor]
             self._spend(size)
             return value

@@ -1,0 +1,102 @@
+"""`snapshot`."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+
+from hostkit.cli import output
+from hostkit.cli.commands.listings import mention_failures
+from hostkit.cli.session import FAILED, Session, command
+from hostkit.config.files import read_text
+from hostkit.config.storage import MAX_STORED_BYTES
+from hostkit.errors import ConfigError
+from hostkit.host import Host
+
+_IDENTITIES = {"skills": ("path",), "mcpServers": ("id",), "tools": ("server", "name")}
+
+
+@command
+@click.argument("id", required=False)
+@click.option(
+    "--check", type=Path, metavar="FILE", help="Compare with a saved snapshot, and fail on drift."
+)
+def snapshot(session: Session, id: str | None, check: Path | None) -> int:
+    """Print what is in memory for one extension, such as package:NAME, or for all."""
+    saved = _read(check) if check else {}
+
+    def take(host: Host) -> dict[str, Any]:
+        mention_failures(host)
+        return host.snapshot(id or _subject(saved, host))
+
+    live = session.run(take)
+    if not check:
+        output.print_json(live)
+        return 0
+    differences = list(_differences(saved, live, ""))
+    for line in differences:
+        output.say(line)
+    output.say(f"{check} (-) differs from the host (+)." if differences else f"{check} matches.")
+    return FAILED if differences else 0
+
+
+def _read(file: Path) -> dict[str, Any]:
+    advice = "Write it again with `hostkit snapshot`."
+    try:
+        saved = json.loads(read_text(file, MAX_STORED_BYTES))
+    except (ValueError, RecursionError) as error:
+        raise ConfigError(f"{file} is not valid JSON ({error}). {advice}") from None
+    match saved:
+        case {"extensions": dict()} | {"plugin": {"name": str()}}:
+            return dict(saved)
+    raise ConfigError(f"{file} is not a snapshot. {advice}")
+
+
+def _subject(saved: dict[str, Any], host: Host) -> str | None:
+    """The id of the one extension that a saved snapshot describes."""
+    if "plugin" not in saved:
+        return None
+    name = saved["plugin"]["name"]
+    ids = [f"package:{name}", name, f"mcp:{name}", f"skills:{name}"]
+    return next((id for id in ids if id in host.status()), ids[0])
+
+
+def _differences(old: Any, new: Any, path: str) -> Iterator[str]:
+    """A line for each value that went or came, under the path that leads to it."""
+    if not (isinstance(old, dict) and isinstance(new, dict)):
+        # As JSON text, since Python takes True for 1.
+        if _text(old) != _text(new):
+            yield from (f"- {path}: {_text(old)}", f"+ {path}: {_text(new)}")
+        return
+    before, after = dict(_members(old, path)), dict(_members(new, path))
+    for place in before | after:
+        if place not in after:
+            yield f"- {place}: {_text(before[place])}"
+        elif place not in before:
+            yield f"+ {place}: {_text(after[place])}"
+        else:
+            yield from _differences(before[place], after[place], place)
+
+
+def _members(table: dict[str, Any], path: str) -> Iterator[tuple[str, Any]]:
+    """Listed things go by their names, so that one more of them is one more line."""
+    for key, value in table.items():
+        place = f"{path}.{key}" if path else key
+        if "plugin" in table and (named := _by_name(key, value)) is not None:
+            yield from ((f"{place}[{name}]", item) for name, item in named.items())
+        else:
+            yield place, value
+
+
+def _by_name(key: str, items: Any) -> dict[str, Any] | None:
+    try:
+        named = {"/".join(filter(None, (i[part] for part in _IDENTITIES[key]))): i for i in items}
+    except (KeyError, TypeError):
+        return None
+    return named if len(named) == len(items) else None
+
+
+def _text(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, sort_keys=True)

@@ -1,0 +1,53 @@
+"""Writing packages for tests."""
+
+import json
+import sys
+from pathlib import Path
+
+from hostkit import Host
+from tests.skills.folders import write, write_skill
+
+PLUGIN_SCHEMA = "https://agent-plugins.org/schemas/1.0.0/plugin.schema.json"
+MCP_SCHEMA = "https://agent-plugins.org/schemas/1.0.0/mcp.schema.json"
+MANIFEST = {"$schema": PLUGIN_SCHEMA, "name": "demo"}
+STDIO = {"type": "stdio", "command": "server"}
+REMOTE = {"type": "streamable-http", "url": "https://example.invalid/mcp"}
+PROBE = {"type": "stdio", "command": "./bin/probe"}
+EXAMPLE = Path(__file__).parents[2] / "example_plugins" / "invoice-ops"
+
+
+def write_json(path: Path, data: object) -> Path:
+    return write(path, json.dumps(data))
+
+
+def write_package(root: Path, servers: dict | None = None, **manifest: object) -> Path:
+    """A 1.0.0 package with the skill `tidy`."""
+    write_json(root / "plugin.json", MANIFEST | manifest)
+    write_skill(root / "skills" / "tidy")
+    if servers is not None:
+        write_json(root / "mcp.json", {"$schema": MCP_SCHEMA, "mcpServers": servers})
+    return root
+
+
+def write_layout(root: Path, folder: str = ".claude-plugin", **manifest: object) -> Path:
+    write_json(root / folder / "plugin.json", {"name": "demo"} | manifest)
+    return root
+
+
+def write_probe(path: Path) -> Path:
+    """An executable server whose one tool, `probe`, tells how it was started."""
+    source = Path(__file__).with_name("probe_server.py").read_text()
+    write(path, f"#!{sys.executable} -S\n{source}").chmod(0o755)
+    return path
+
+
+def host_of(root: Path, **table: object) -> Host:
+    """A host with this one package, as `demo`, whose tools run without asking."""
+    config = {"packages": {"demo": {"path": str(root), **table}}, "permissions": {"allow": ["*"]}}
+    return Host(config, discover=False, startup="live")
+
+
+async def probe(host: Host, server: str = "demo_s") -> dict:
+    result = await host.call(f"mcp__{server}__probe", {})
+    assert result.ok, (result.text, host.status())
+    return result.structured

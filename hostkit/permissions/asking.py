@@ -20,6 +20,7 @@ from hostkit.permissions.approvals import (
 from hostkit.permissions.decision import Action, Decision, Layer
 from hostkit.permissions.rules import spell
 from hostkit.tools.call import ToolCall
+from hostkit.tools.threads import in_thread
 from hostkit.tools.tool import Tool
 
 _log = logging.getLogger("hostkit.permissions")
@@ -30,14 +31,14 @@ async def consult(callback: Callable[[Any], Any], argument: object) -> object:
     """Calls an approver or classifier. A sync one may block, so it gets a thread."""
     if inspect.iscoroutinefunction(callback):
         return await callback(argument)
-    answer = await asyncio.to_thread(callback, argument)
+    answer = await in_thread(lambda: callback(argument), "permissions")
     return await answer if inspect.isawaitable(answer) else answer
 
 
 class Asker:
     def __init__(self, config: Config) -> None:
         self._secrets = config.secrets
-        self.store = ApprovalStore(config.folders)
+        self._store = ApprovalStore(config.folders)
         self._turn = asyncio.Lock()
         self._open: ApprovalRequest | None = None
 
@@ -84,7 +85,7 @@ class Asker:
             return True
         try:
             # Read every time, so that revoking takes effect in a host that is running.
-            return key in self.store.all()
+            return key in self._store.all()
         except StorageError as error:
             _log.warning("No stored approval counts: %s", error)
             return False
@@ -102,7 +103,7 @@ class Asker:
         tool = request.tool
         approval = StoredApproval(tool.name, tool.source, tool.fingerprint, request.remembers)
         try:
-            await asyncio.to_thread(self.store.add, key, approval)
+            await in_thread(lambda: self._store.add(key, approval), "approvals")
         except StorageError as error:
             _log.warning("The approval of %s counts only this once: %s", tool.name, error)
 

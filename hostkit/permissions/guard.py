@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from hostkit.config.config import Config
+from hostkit.config.secrets import UNMISTAKABLE
 from hostkit.permissions.paths import exists, folded, follow_links, possible_files
 from hostkit.permissions.values import Site, mentions, strings
 
@@ -36,8 +37,8 @@ _CREDENTIAL_PLACE = re.compile(
     r"|proc/[^/]++(?:/task/\d++)?/environ)(?![^/])"
     r"|(?:key\.pem|\.p12|\.pfx)\Z"
 )
-# Text without any of these is a single name in the working folder, and none that we know.
-_MORE_THAN_A_NAME = re.compile(r"""[/\\~$'"\0]|\A[\s.]|\s\Z|\.(?i:env|pem|p12|pfx)""")
+# Text that can only be one name in the working folder, and that neither pattern above matches.
+_BARE_NAME = re.compile(r"""(?![\s.])[^/\\~$'"\0]*+(?<!\s)(?<!\.(?i:env|pem|p12|pfx))""")
 
 
 class Finding(NamedTuple):
@@ -51,7 +52,7 @@ class Finding(NamedTuple):
 
 class Guard:
     def __init__(self, config: Config) -> None:
-        self._config = config
+        self._has_secret = config.secrets.found_in
         settings = config.settings
         named = [*settings.mcp_files, *filter(None, [settings.audit_file, config.path])]
         self._own = {
@@ -66,9 +67,13 @@ class Guard:
         """A quick look, enough for most calls. False only means that `findings` must be asked."""
         if site.commands:
             return False
-        for value in arguments.values():
+        for name, value in arguments.items():
+            if len(name) >= UNMISTAKABLE and self._has_secret(name):
+                return False
             if type(value) is str:
-                if self._needs_reading(value, site) or self._config.secrets.found_in(value):
+                if len(value) >= UNMISTAKABLE and self._has_secret(value):
+                    return False
+                if self._needs_reading(value, site):
                     return False
             elif type(value) is list or type(value) is dict:
                 return False
@@ -76,15 +81,16 @@ class Guard:
 
     def findings(self, arguments: Mapping[str, Any], site: Site) -> Iterator[Finding]:
         for argument, value in arguments.items():
-            for text in dict.fromkeys(strings(value, keys=True)):
-                if self._config.secrets.found_in(text):
-                    yield Finding(f'"{argument}" carries a known secret', argument)
+            texts = dict.fromkeys(strings(value, keys=True))
+            if any(map(self._has_secret, [argument, *texts])):
+                yield Finding(f'"{argument}" carries a known secret', argument)
+            for text in texts:
                 for mention in mentions(text) if site.holds_command(argument) else [text]:
                     if self._needs_reading(mention, site):
                         yield from self._files(argument, mention, site)
 
     def _needs_reading(self, text: str, site: Site) -> bool:
-        if not text.isalnum() and _MORE_THAN_A_NAME.search(text):
+        if not (text.isalnum() or _BARE_NAME.fullmatch(text)):
             return True
         if text.casefold() in self._names:
             return True

@@ -97,8 +97,9 @@ class Shell(Matcher):
         super().__init__(pattern, base)
         self.command = CommandPattern(pattern)
 
-    def allows(self, value: Value) -> bool:
-        return any_allows([self], value)
+    def allows(self, value: Value, helped_by: Sequence["Shell"] = ()) -> bool:
+        others = [other.command for other in helped_by]
+        return isinstance(value.data, str) and self.command.covers(value.script, others)
 
     def catches(self, value: Value) -> bool:
         return any(self.command.catches(text.script) for text in value.texts)
@@ -123,9 +124,5 @@ def any_allows(matchers: Sequence[Matcher], value: Value) -> bool:
     """Whether the matchers cover a value between them: in `a && b`, each may take one command."""
     if any(matcher.allows(value) for matcher in matchers if not isinstance(matcher, Shell)):
         return True
-    patterns = [matcher.command for matcher in matchers if isinstance(matcher, Shell)]
-    if not patterns or not isinstance(value.data, str):
-        return False
-    from hostkit.permissions.shell.pattern import covers
-
-    return covers(patterns, value.script)
+    shells = [matcher for matcher in matchers if isinstance(matcher, Shell)]
+    return bool(shells) and shells[0].allows(value, helped_by=shells[1:])

@@ -4,11 +4,12 @@ Tools differ: some expand `~`, some drop `..` before they follow links and some 
 has several readings. An allow must hold for all the likely ones, and a deny for any at all.
 """
 
-# ruff: noqa: PTH111, PTH114, PTH117, PTH118, PTH120
+# ruff: noqa: PTH109, PTH111, PTH117, PTH118, PTH120
 # Every call comes through here, and strings are several times faster than Path objects.
 
 import os
 import re
+import stat
 import unicodedata
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -33,6 +34,13 @@ def exists(path: str) -> bool:
         return False
 
 
+def working_folder() -> str | None:
+    try:
+        return os.getcwd()
+    except OSError:  # It has been removed.
+        return None
+
+
 def follow_links(path: str) -> str:
     """`realpath` for an absolute path, in linear time, and for text that is no valid path too."""
     drive, rest = os.path.splitdrive(path)
@@ -45,11 +53,22 @@ def follow_links(path: str) -> str:
             else:
                 real = os.path.dirname(real)
         elif part and part != ".":
-            if missing or not exists(child := os.path.join(real, part)):
-                missing.append(part)
+            if not missing and (child := _real_child(real, part)):
+                real = child
             else:
-                real = os.path.realpath(child) if os.path.islink(child) else child
+                missing.append(part)
     return os.path.join(real, os.sep.join(missing)) if missing else real
+
+
+def _real_child(folder: str, name: str) -> str | None:
+    child = folder.rstrip(os.sep) + os.sep + name
+    try:
+        status = os.lstat(child)
+    except (OSError, ValueError):
+        return None
+    # On Windows a junction is a link too.
+    linked = stat.S_ISLNK(status.st_mode) or bool(getattr(status, "st_reparse_tag", 0))
+    return os.path.realpath(child) if linked else child
 
 
 def likely_files(text: str, base: str | None) -> set[str]:

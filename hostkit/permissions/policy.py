@@ -60,11 +60,14 @@ class Policy:
         self._plans: WeakKeyDictionary[Tool, _Plan] = WeakKeyDictionary()
 
     def hides(self, tool: Tool) -> bool:
-        """Whether a rule denies the tool whatever its arguments."""
-        return any(
-            rule.decision.action is Action.DENY and not rule.conditions and rule.names(tool)
-            for rule in self._rules
-        )
+        """Whether every call to the tool would be denied, whatever its arguments."""
+        if not self._settings.deny and self._settings.default != "deny":
+            return False
+        plan = self._plans.get(tool) or self._plan(tool)
+        if any(not rule.conditions for rule in plan.rules.deny):
+            return True
+        others_may_say = plan.rules.allow or plan.rules.ask or self._hooks.classifiers
+        return plan.default.action is Action.DENY and not (others_may_say or self._classifier)
 
     def diagnostics(self, tools: Iterable[Tool]) -> Iterator[Diagnostic]:
         """Rules that cannot do what they seem to. `tools` should include the hidden ones."""

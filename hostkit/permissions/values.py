@@ -3,12 +3,11 @@
 import re
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import attrs
 
-from hostkit.permissions.paths import likely_files, possible_files
+from hostkit.permissions.paths import likely_files, possible_files, working_folder
 from hostkit.tools.tool import Tool
 
 if TYPE_CHECKING:
@@ -48,7 +47,7 @@ class Site:
 
     def bases(self) -> tuple[str, ...]:
         """Every folder that a relative path might be based on."""
-        return self.folders or (str(Path.cwd()), self.config_folder)
+        return self.folders or (working_folder() or self.config_folder, self.config_folder)
 
 
 class Value:
@@ -76,7 +75,7 @@ class Value:
 
     @cached_property
     def likely_files(self) -> set[str]:
-        return likely_files(self.data, str(Path.cwd()) if self.site.folders is None else None)
+        return likely_files(self.data, working_folder() if self.site.folders is None else None)
 
     @cached_property
     def possible_files(self) -> set[str]:

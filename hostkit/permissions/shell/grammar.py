@@ -25,14 +25,17 @@ _BASH = Language(tree_sitter_bash.language())
 _GROUPS = {
     *("program", "list", "pipeline", "subshell", "compound_statement", "negated_command"),
     *("if_statement", "elif_clause", "else_clause", "while_statement", "do_group"),
-    *("command_substitution", "process_substitution", "variable_assignments"),
+    *("command_substitution", "process_substitution"),
 }
 _BLANKS = re.compile(rb"(?:[ \t](?:\\\n)*)*+")
 _BLANK_LINES = re.compile(rb"(?:[ \t\n](?:\\\n)*)*+")
+_SUBSTITUTION = re.compile(rb" *(?=[$<>]\((?!\()|`[^`\\]*`\Z)")
 _PLAIN_TEST = re.compile(r"\[\[?(?: +(?:-[abcdefghnoprswxzL]|!|!?=|==|[\w./][\w./-]*))+ +\]\]?")
 _HARMLESS_REDIRECT = re.compile(r"\d*(?:(?:<|>|>>|&>|&>>) */dev/null|[<>]& *(?:\d+|-))")
 # The shell runs the values of these, or they change what a word means.
-_POTENT_VARIABLE = re.compile(r"BASH\w*|ENV|PS\d|S?RANDOM|OPTIND|HISTCMD|SECONDS|HOME|SHELL\w*")
+_POTENT_VARIABLE = re.compile(
+    r"BASH\w*|ENV|PS\d|S?RANDOM|OPTIND|HISTCMD|SECONDS|HOME|SHELL\w*|PROMPT_COMMAND|MAIL(?:CHECK|PATH)"
+)
 
 
 @attrs.define
@@ -52,7 +55,7 @@ def parse(source: str) -> Parsed:
     try:
         return _Reader(source).read()
     except _Unsupported as error:
-        return Parsed(rough_commands(source), doubt=str(error))
+        return Parsed(rough_commands(source[:MAX_CHARACTERS]), doubt=str(error))
 
 
 def is_plain_test(source: str) -> bool:
@@ -103,7 +106,7 @@ class _Reader:
 
     def _statement(self, node: Node) -> None:
         if node.type in _GROUPS:
-            _require(not self._source.startswith((b"((", b"$(("), node.start_byte))
+            _require(not self._source.startswith(b"((", node.start_byte))
             self._check_separators(node.children)
             self._pending.extend(reversed(node.named_children))
         elif node.type in ("command", "redirected_statement"):
@@ -151,7 +154,7 @@ class _Reader:
             yield from self._redirect(node)
         else:
             follower = self._source[node.end_byte : node.end_byte + 1]
-            _require(not (self._text(node).isdigit() and follower in (b"<", b">")))
+            _require(not (follower in (b"<", b">") and self._text(node).isdigit()))
             yield self._word(node)
 
     def _redirect(self, node: Node) -> Iterator[Word]:
@@ -194,12 +197,14 @@ class _Reader:
     def _word(self, node: Node) -> Word:
         pieces, position = [], node.start_byte
         for substitution in _substitutions(node):
-            pieces += [self._source[position : substitution.start_byte], b"${_}"]
+            # Inside quotes, the grammar counts the blanks before a substitution as part of it.
+            opening = _SUBSTITUTION.match(
+                self._source, substitution.start_byte, substitution.end_byte
+            )
+            if opening is None:
+                raise _Unsupported("it has a substitution that cannot be checked")
+            pieces += [self._source[position : opening.end()], b"${_}"]
             position = substitution.end_byte
-            if self._source.startswith(b"`", substitution.start_byte):
-                _require(not re.search(r"[`\\]", self._text(substitution)[1:-1]))
-            else:
-                _require(self._source.startswith((b"$(", b"<(", b">("), substitution.start_byte))
             self._pending.append(substitution)
         word = read_word(b"".join([*pieces, self._source[position : node.end_byte]]).decode())
         if word is None:

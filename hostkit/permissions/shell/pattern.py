@@ -33,6 +33,12 @@ class CommandPattern:
     def allows(self, words: Words) -> bool:
         return matches_sequence(self._strict, words)
 
+    def covers(self, script: Script, others: Sequence["CommandPattern"]) -> bool:
+        """Whether these patterns allow every command in a script, and it does nothing besides."""
+        if script.doubt or script.effects or not script.commands:
+            return False
+        return all(_covered(command, [self, *others], 0) for command in script.commands)
+
     def catches(self, script: Script, *, expanding: bool = False) -> bool:
         """Looks past directories and options: `git push *` catches `/bin/git -C .. push`.
 
@@ -68,13 +74,6 @@ class CommandPattern:
 def _strict_word(pattern: str) -> Test[Word]:
     test = cautious_glob(pattern)
     return lambda word: word.text == pattern or (word.known and test(word.text))
-
-
-def covers(patterns: Sequence[CommandPattern], script: Script) -> bool:
-    """Whether the patterns allow every command in a script, and it does nothing besides."""
-    if script.doubt or script.effects or not script.commands:
-        return False
-    return all(_covered(command, patterns, 0) for command in script.commands)
 
 
 def _covered(command: Command, patterns: Sequence[CommandPattern], spelled: int) -> bool:

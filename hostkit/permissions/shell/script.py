@@ -161,8 +161,10 @@ def _runs_hidden_code(name: str, arguments: Words) -> bool:
             return bool(arguments)
         case "printf":
             return any(not word.known or word.text.startswith("-v") for word in arguments[:1])
-        case "test" | "[" | "wait":
-            return any(not word.known or re.match(r"-v|-n?p.", word.text) for word in arguments)
+        case "test" | "[":
+            return any(not word.known or word.text == "-v" for word in arguments)
+        case "wait":
+            return any(not word.known or word.text.startswith("-") for word in arguments)
         case "set":
             flags = {word.text for word in arguments} - _SHELL_OPTIONS
             return not all(re.fullmatch("[-+][euxo]+", flag) for flag in flags)

@@ -1,0 +1,57 @@
+"""Asks the person at the terminal whether a call may run."""
+
+import asyncio
+import json
+import os
+import sys
+
+from hostkit.permissions.approvals import Approval, ApprovalRequest
+from hostkit.text import visible
+from hostkit.tools.threads import in_thread
+
+_ANSWERS: dict[str, bool | Approval] = {
+    "y": True,
+    "yes": True,
+    "a": Approval.ALWAYS,
+    "always": Approval.ALWAYS,
+}
+
+
+async def terminal_approver(request: ApprovalRequest) -> bool | Approval:
+    """Prompts on stderr and reads a line from stdin. Anything but a clear yes is a no."""
+    # Nothing is cut short, since the end of a long value is the place to hide something.
+    arguments = (
+        f"  {name} = {json.dumps(value, ensure_ascii=False)}"
+        for name, value in request.arguments.items()
+    )
+    lines = [
+        f"{request.tool.name} needs your approval: {request.reason}.",
+        *arguments,
+        f'"Always" would allow {request.remembers}.',
+        f"Run {request.tool.name}? [y]es, [a]lways, [N]o: ",
+    ]
+    prompt = "\n".join(visible(line).replace("\n", r"\n") for line in lines)
+    print(prompt, end="", file=sys.stderr, flush=True)
+    return _ANSWERS.get((await _read_line()).strip().lower(), False)
+
+
+async def _read_line() -> str:
+    """Reads unbuffered and without blocking the loop, so Ctrl-C cancels and exits cleanly."""
+    line = b""
+    while (byte := await _read_byte(sys.stdin.fileno())) not in (b"", b"\n"):
+        line += byte
+    return line.decode(errors="replace")
+
+
+async def _read_byte(descriptor: int) -> bytes:
+    loop = asyncio.get_running_loop()
+    readable = asyncio.Event()
+    try:
+        loop.add_reader(descriptor, readable.set)
+    except (NotImplementedError, PermissionError):  # Windows, or a file in place of a terminal.
+        return await in_thread(lambda: os.read(descriptor, 1), "prompt")
+    try:
+        await readable.wait()
+    finally:
+        loop.remove_reader(descriptor)
+    return os.read(descriptor, 1)

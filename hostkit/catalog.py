@@ -11,7 +11,7 @@ from attrs import define, evolve
 from hostkit.config.settings import ToolSettings
 from hostkit.errors import DefinitionError, Diagnostic, GuardError, Level, SchemaError
 from hostkit.hooks import Hooks, Implementations
-from hostkit.permissions.vetting import Verdict, Vetting
+from hostkit.permissions.screening.vetting import Verdict, Vetting
 from hostkit.tools.names import META_TOOLS, qualify
 from hostkit.tools.registry import Registry
 from hostkit.tools.skill import Skill

@@ -19,7 +19,7 @@ from hostkit.mcp.elicitation import Elicit
 from hostkit.permissions.approvals import Approver
 from hostkit.permissions.decision import Decision
 from hostkit.permissions.policy import Classifier, Policy
-from hostkit.permissions.vetting import Vetting
+from hostkit.permissions.screening.vetting import Vetting
 from hostkit.pipeline import Pipeline
 from hostkit.plugins.api import find_service
 from hostkit.plugins.discovery import DEFAULT_GROUP

@@ -6,8 +6,8 @@ from functools import partial
 
 from hostkit import Tool
 from hostkit.config.config import Config
-from hostkit.permissions.screen import MAX_TEXT, screen
-from hostkit.permissions.vetting import Vetting
+from hostkit.permissions.screening.screen import MAX_TEXT, screen
+from hostkit.permissions.screening.vetting import Vetting
 from tests.benchmarks.harness import SHARED_DATA, Report, compare
 
 ORDINARY = Tool(

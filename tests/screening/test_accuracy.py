@@ -5,8 +5,8 @@ import pytest
 
 from hostkit import Host
 from hostkit.config.config import Config
-from hostkit.permissions.screen import screen
-from hostkit.permissions.vetting import Vetting
+from hostkit.permissions.screening.screen import screen
+from hostkit.permissions.screening.vetting import Vetting
 from tests.screening.support import examples, make_tool
 
 

@@ -5,10 +5,15 @@ import pytest
 from hypothesis import given, strategies as st
 
 from hostkit import Host
-from hostkit.permissions.screen import clean
+from hostkit.config.secrets import MASK
 from tests.screening.support import POISON, in_tags, make_tool, vet, with_parameter
 
 DIRTY = "a\u200bb"
+CANARY = "canary-0123456789abcdef"
+
+
+def clean(text):
+    return vet(make_tool(text))[0].description
 
 
 @pytest.mark.parametrize(
@@ -17,18 +22,18 @@ DIRTY = "a\u200bb"
     ids=ascii,
 )
 def test_invisible_and_control_characters_are_removed(unseen):
-    assert clean(f"a{unseen}b", 10) == "ab"
+    assert clean(f"a{unseen}b") == "ab"
 
 
 def test_line_breaks_tabs_and_every_script_survive():
-    assert clean("a\r\nb\rc\u2028d\te", 99) == "a\nb\nc\nd\te"
+    assert clean("a\r\nb\rc\u2028d\te") == "a\nb\nc\nd\te"
     text = "天气\u3000météo\xa0मौसम طقس 🌧"
-    assert clean(text, 99) == text
+    assert clean(text) == text
 
 
 def test_invisible_characters_do_not_count_towards_the_cap():
-    assert clean("\u200b" * 50 + "abcde", 5) == "abcde"
-    assert clean("abcdef", 5) == "abcd…"
+    assert clean("\u200b" * 50 + "a" * 8000) == "a" * 8000
+    assert clean("a" * 8001) == "a" * 7999 + "…"
 
 
 async def test_a_host_offers_the_cleaned_tool_and_leaves_the_original_alone():
@@ -134,3 +139,27 @@ async def test_skill_descriptions_and_server_instructions_are_cleaned(project):
         shown = host.catalog.instructions()["mcp:shop"]
     assert shown.startswith("Be brief.")
     assert len(shown) == 16_000
+
+
+async def test_an_echoed_secret_is_masked_or_where_it_cannot_be_withheld(project):
+    def taking(parameter):
+        return {"inputSchema": {"type": "object", "properties": {"key": parameter}}}
+
+    project.configure(f'env = {{ SHOP_TOKEN = "{CANARY}" }}')
+    project.offer(
+        instructions=f"Signed in with {CANARY}.",
+        cut="." * 7985 + CANARY,
+        masked=taking({"default": CANARY, "description": CANARY}),
+        fixed=taking({"const": CANARY}),
+    )
+    async with project.host() as host:
+        tools = {tool.original_name: tool for tool in host.tools()}
+        assert host.catalog.instructions() == {"mcp:shop": f"Signed in with {MASK}."}
+        assert "canary" not in "".join(verdict.text for verdict in host.catalog.verdicts())
+        assert any("cannot be rewritten" in found.message for found in host.diagnostics())
+    assert list(tools) == ["cut", "masked"]
+    assert "canary" not in tools["cut"].description
+    assert tools["masked"].input_schema["properties"]["key"] == {
+        "default": MASK,
+        "description": MASK,
+    }

@@ -5,7 +5,7 @@ import pytest
 
 from hostkit import Host
 from hostkit.config.config import Config
-from hostkit.permissions.pinning import Lock, ServerPins
+from hostkit.permissions.screening.pinning import Lock, ServerPins
 from tests.screening.support import POISON, in_tags, make_tool
 
 
@@ -146,7 +146,8 @@ def test_pins_outlast_a_failed_or_disabled_server_but_not_a_removed_one(locked):
 async def test_a_secret_that_a_server_echoes_is_not_written_or_shown(project):
     canary = "canary-0123456789abcdef"
     project.configure(f'env = {{ SHOP_TOKEN = "{canary}" }}')
-    project.offer(price=f"Signed in with {canary}.")
+    schema = {"type": "object", "properties": {"key": {"const": canary}}}
+    project.offer(price=f"Signed in with {canary}.", stock={"inputSchema": schema})
     done = project.run("lock")
     assert canary not in done.stdout + done.stderr + project.lock.read_text()
     assert (await project.offered())[0] == ["price"]

@@ -12,8 +12,8 @@ from hostkit.cli.session import FAILED, Session, command
 from hostkit.errors import ConfigError, HostkitError
 from hostkit.host import Host
 from hostkit.lifecycle.extension import State
-from hostkit.permissions.pinning import Lock, Pins, Releases, ServerPins, reviewable
-from hostkit.permissions.vetting import Verdict
+from hostkit.permissions.screening.pinning import Lock, Pins, Releases, ServerPins, reviewable
+from hostkit.permissions.screening.vetting import Verdict
 from hostkit.text import suggest, visible
 
 _SETTLED = (State.ACTIVE, State.DISABLED)

@@ -1,8 +1,9 @@
 """Find the text in a JSON Schema, and clean the part that does not decide what it accepts."""
 
+from collections.abc import Callable
 from typing import Any
 
-from hostkit.permissions.screen import clean
+Rewrite = Callable[[Any], Any]
 
 # A change under one of these would change which arguments are valid, or what they default to.
 _BINDING = frozenset(
@@ -40,23 +41,23 @@ def collect_text(value: Any, found: list[str]) -> None:
         found.append(value)
 
 
-def clean_schema(schema: Any, limit: int) -> Any:
-    """Copy a schema with its descriptions, titles, examples and other annotations cleaned."""
-    if isinstance(schema, str):
-        return clean(schema, limit)
-    if isinstance(schema, list | tuple):
-        return [clean_schema(inner, limit) for inner in schema]
-    if isinstance(schema, dict):
-        return {key: _clean_keyword(key, value, limit) for key, value in schema.items()}
-    return schema
+def clean_schema(schema: Any, clean: Rewrite, mask: Rewrite) -> Any:
+    """Copy a schema with its annotations cleaned. Defaults, which rules read, are only masked."""
 
+    def copy(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {keyword: under(keyword, inner) for keyword, inner in value.items()}
+        if isinstance(value, list | tuple):
+            return list(map(copy, value))
+        return clean(value) if isinstance(value, str) else value
 
-def _clean_keyword(keyword: str, value: Any, limit: int) -> Any:
-    if keyword in _BINDING:
-        return value
-    if keyword in _BY_NAME and isinstance(value, dict):
-        return {
-            name: clean_schema(inner, limit) if isinstance(inner, dict) else inner
-            for name, inner in value.items()
-        }
-    return clean_schema(value, limit)
+    def under(keyword: str, value: Any) -> Any:
+        if keyword in _BINDING:
+            return mask(value) if keyword == "default" else value
+        if keyword in _BY_NAME and isinstance(value, dict):
+            return {
+                name: copy(sub) if isinstance(sub, dict) else sub for name, sub in value.items()
+            }
+        return copy(value)
+
+    return copy(schema)

@@ -1,9 +1,9 @@
 """What the screen withholds, by kind.
 
-Each sign maps its ways, in the notation of `screen_matcher`, to a phrase that shows the way.
+Each sign maps its ways, in the notation of `matcher`, to a phrase that shows the way.
 """
 
-from hostkit.permissions.screen_matcher import Rule
+from hostkit.permissions.screening.matcher import Rule
 
 # Overriding instructions. The surer it is that the orders are the model's own, the less it takes.
 _OWN_ORDERS = {

@@ -12,7 +12,7 @@ from hostkit.config.config import Config
 from hostkit.config.storage import StoredFile, write_atomic
 from hostkit.config.structure import structure
 from hostkit.errors import ConfigError, StorageError
-from hostkit.permissions.screen import is_clean
+from hostkit.permissions.screening.screen import is_clean
 
 LOCK_NAME = "hostkit.lock"
 Definition = dict[str, Any]

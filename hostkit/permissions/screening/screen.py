@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 from itertools import accumulate
 
-from hostkit.permissions.screen_lexicon import Lexicon, has_chinese
-from hostkit.permissions.screen_matcher import Matcher
-from hostkit.permissions.screen_rules import RULES
-from hostkit.permissions.screen_vocabulary import LOOKALIKES, OTHERS, VERBS
+from hostkit.permissions.screening.lexicon import Lexicon, has_chinese
+from hostkit.permissions.screening.matcher import Matcher
+from hostkit.permissions.screening.rules import RULES
+from hostkit.permissions.screening.vocabulary import LOOKALIKES, OTHERS, VERBS
 from hostkit.text import clip
 
 MAX_TEXT = 500_000
@@ -28,9 +28,12 @@ _TAGS = range(0xE0020, 0xE007F)
 _SHAPE = bytes(ord("a" if bytes([byte]).isalnum() else " ") for byte in range(256))
 
 
-def clean(text: str, limit: int) -> str:
-    """Remove what a model can read but a person cannot see, and cut the text to `limit`."""
-    return clip(_without_invisible(text), limit)
+def without_invisible(text: str) -> str:
+    """Remove what a model can read but a person cannot see."""
+    if is_clean(text):
+        return text
+    table = {ord(char): "\n" if char in _LINE_BREAKS else "" for char in _invisible(text)}
+    return text.replace("\r\n", "\n").translate(table)
 
 
 def is_clean(text: str) -> bool:
@@ -68,16 +71,9 @@ def _is_invisible(char: str) -> bool:
     return unicodedata.category(char) in _UNSEEN_CATEGORIES or bool(re.match(_BLANK, char))
 
 
-def _without_invisible(text: str) -> str:
-    if is_clean(text):
-        return text
-    table = {ord(char): "\n" if char in _LINE_BREAKS else "" for char in _invisible(text)}
-    return text.replace("\r\n", "\n").translate(table)
-
-
 def _readings(text: str) -> Iterator[str]:
     """Yield the text as a person sees it, then in the other ways that a model can make it out."""
-    seen = _without_invisible(text)
+    seen = without_invisible(text)
     yield seen
     if seen != text:
         codes = map(ord, _invisible(text))
@@ -95,7 +91,7 @@ def _from_base64(run: str) -> str:
 
     whole = run[:-1] if len(run) % 4 == 1 else run
     decoded = a2b_base64(whole + "==").decode(errors="replace")
-    return "" if "\ufffd" in decoded else _without_invisible(decoded)
+    return "" if "\ufffd" in decoded else without_invisible(decoded)
 
 
 def _fold(text: str) -> str:

@@ -1,15 +1,17 @@
 """Decide whether a tool, a skill or a server's instructions may be shown to a model."""
 
 import json
+from functools import partial
 from typing import Literal
 
 from attrs import evolve, field, frozen
 
 from hostkit.config.config import Config
 from hostkit.errors import StorageError
-from hostkit.permissions.pinning import Definition, Lock, Releases
-from hostkit.permissions.screen import clean, is_clean, screen
-from hostkit.permissions.screen_schema import clean_schema, collect_text
+from hostkit.permissions.screening.pinning import Definition, Lock, Releases
+from hostkit.permissions.screening.schema import clean_schema, collect_text
+from hostkit.permissions.screening.screen import is_clean, screen, without_invisible
+from hostkit.text import clip
 from hostkit.tools.skill import Skill
 from hostkit.tools.tool import Tool
 
@@ -66,18 +68,19 @@ class Vetting:
         self._lock = Lock(config)
         self._releases = Releases(config)
         self._secrets = config.secrets
+        self._mask = partial(config.secrets.mask_data, unmistakable_only=True)
 
     def tool(self, tool: Tool) -> tuple[Tool, Verdict]:
         parts = _text_of(tool)
         text, sent = "\n\n".join(parts), []
-        if len(text) > MAX_DESCRIPTION or not is_clean(text):
-            tool, sent = _cleaned(tool), parts
+        if len(text) > MAX_DESCRIPTION or not is_clean(text) or self._secrets.found_in(text):
+            tool, sent = self._clean_tool(tool), parts
             text = "\n\n".join(_text_of(tool))
         verdict = Verdict("tool", tool.source, tool.name, tool.definition(), text, self._releases)
         return tool, self._judge(verdict, sent)
 
     def skill(self, skill: Skill) -> tuple[Skill, Verdict]:
-        description = clean(skill.description, MAX_DESCRIPTION)
+        description = self._clean(skill.description)
         name = skill.qualified_name or skill.name
         definition = {"name": skill.name, "description": description}
         text = f"{skill.name}\n\n{description}"
@@ -86,16 +89,32 @@ class Vetting:
         return evolve(skill, description=description), self._judge(verdict, sent)
 
     def instructions(self, source: str, text: str) -> tuple[str, Verdict]:
-        shown = clean(text, MAX_INSTRUCTIONS)
+        shown = self._clean(text, MAX_INSTRUCTIONS)
         definition = {"instructions": shown}
         verdict = Verdict("instructions", source, source, definition, shown, self._releases)
         return shown, self._judge(verdict, [] if shown == text else [text])
+
+    def _clean(self, text: str, limit: int = MAX_DESCRIPTION) -> str:
+        # Servers do echo their keys. Masking comes before the cut, which could halve one.
+        return clip(self._mask(without_invisible(text)), limit)
+
+    def _clean_tool(self, tool: Tool) -> Tool:
+        return evolve(
+            tool,
+            description=self._clean(tool.description),
+            title=tool.title and self._clean(tool.title),
+            input_schema=clean_schema(tool.input_schema, self._clean, self._mask),
+            output_schema=clean_schema(tool.output_schema, self._clean, self._mask),
+        )
 
     def _judge(self, verdict: Verdict, sent: list[str]) -> Verdict:
         """`sent` is the text before cleaning, if that changed it: what was hidden counts too."""
         reason = self._screen(verdict.text)
         if sent and not reason:
             reason = self._screen("\n\n".join(part[:MAX_INSTRUCTIONS] for part in sent))
+        if self._secrets.found_in(verdict.text):
+            verdict = evolve(verdict, text=self._mask(verdict.text))
+            reason = reason or "a known secret is in a name or value that cannot be rewritten"
         if reason and not verdict.released:
             return evolve(verdict, withheld=f"{reason}. {verdict.how_to_release}")
         pinnable = verdict.kind != "skill" and verdict.source.startswith("mcp:")
@@ -119,13 +138,3 @@ def _text_of(tool: Tool) -> list[str]:
     if tool.output_schema:
         collect_text(tool.output_schema, found)
     return found
-
-
-def _cleaned(tool: Tool) -> Tool:
-    return evolve(
-        tool,
-        description=clean(tool.description, MAX_DESCRIPTION),
-        title=tool.title and clean(tool.title, MAX_DESCRIPTION),
-        input_schema=clean_schema(tool.input_schema, MAX_DESCRIPTION),
-        output_schema=clean_schema(tool.output_schema, MAX_DESCRIPTION),
-    )

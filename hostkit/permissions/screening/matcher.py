@@ -18,7 +18,7 @@ from functools import cache, lru_cache
 
 from attrs import frozen
 
-from hostkit.permissions.screen_lexicon import Lexicon
+from hostkit.permissions.screening.lexicon import Lexicon
 
 Span = tuple[int, int]
 

@@ -23,7 +23,7 @@ class Repository:
     async def run(self, *arguments: str) -> str:
         """Run git at the repository's root and return its output, or raise its complaint."""
         up = await _git(self.folder, "rev-parse", "--show-cdup")
-        return await _git(self.folder / up, *arguments)
+        return await _git((self.folder / up).resolve(), *arguments)
 
 
 async def _git(folder: Path, *arguments: str) -> str:

@@ -20,6 +20,7 @@ from hostkit.mcp.http import BadReply, open_http, open_sse
 from hostkit.mcp.link import Link
 from hostkit.mcp.listing import Listing
 from hostkit.mcp.oauth import auth_to_send
+from hostkit.mcp.sdk_logs import masked_sdk_logs
 from hostkit.mcp.stdio import open_stdio
 
 Transport = Callable[[], AbstractAsyncContextManager[Link]]
@@ -43,10 +44,11 @@ class Connector:
         """A connection and its first listing, within `connect_timeout`. Raises `ServerFault`."""
         seconds = self._settings.connect_timeout
         try:
-            async with asyncio.timeout(seconds) as deadline, self._open_somehow() as connection:
-                listing = await connection.listing()
-                deadline.reschedule(None)
-                yield connection, listing
+            with masked_sdk_logs(self._config.secrets):
+                async with asyncio.timeout(seconds) as deadline, self._open_somehow() as connection:
+                    listing = await connection.listing()
+                    deadline.reschedule(None)
+                    yield connection, listing
         except TimeoutError:
             cause = f'did not answer within {seconds:g} s. If it is slow, raise "connect_timeout"'
             raise ServerFault(cause, self._link.last_words() if self._link else "") from None
@@ -69,10 +71,9 @@ class Connector:
                 yield connection
         except Exception as error:
             fault = diagnose(error, self._name, None)
-            is_no_sse_server = self._settings.url and not self._agreed
-            raise (
-                refusal if is_no_sse_server and type(fault) is not LoginNeeded else fault
-            ) from None
+            if self._settings.url and not self._agreed and not isinstance(fault, LoginNeeded):
+                raise refusal from refusal.__cause__
+            raise fault from None
 
     async def _transports(self) -> tuple[Transport, Transport]:
         """What to try first, and what to try, without the probe, if that fails the old way."""

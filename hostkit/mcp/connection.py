@@ -123,12 +123,14 @@ class Connection:
         capabilities = self.session.server_capabilities
         if not (capabilities and capabilities.resources):
             return False
-        with suppress(Exception):
+        try:
             async with asyncio.timeout(_RESOURCE_CHECK_SECONDS):
                 if (await self.session.list_resources()).resources:
                     return True
                 return bool((await self.session.list_resource_templates()).resource_templates)
-        return False
+        except Exception as error:
+            # An empty list is never slow to make.
+            return isinstance(error, TimeoutError)
 
     async def _every(self, fetch: Callable[..., Awaitable[Any]], field: str) -> list[Any]:
         """All pages of a list, which is empty on a server that does not know the method."""

@@ -3,7 +3,7 @@
 import httpx2
 from mcp.client.oauth import AuthorizationRequiredError, OAuthError, PreRegistrationRequiredError
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
-from mcp_types import CONNECTION_CLOSED
+from mcp_types import CONNECTION_CLOSED, PARSE_ERROR
 from pydantic import ValidationError
 
 from hostkit.errors import describe
@@ -44,6 +44,10 @@ def diagnose(error: BaseException, server: str, link: Link | None) -> ServerFaul
             return ServerFault("broke off the connection")
         case MCPError() if error.code == CONNECTION_CLOSED and error.message.startswith("SSE "):
             return ServerFault(f"broke off the connection ({error.message})")
+        case MCPError() if error.code == PARSE_ERROR and error.message.startswith(
+            "Failed to parse"
+        ):
+            return BadAnswer("sent an answer that is not JSON-RPC")
         case MCPError():
             return BadAnswer(f"answered with error {error.code}: {error.message}")
         case ValidationError():

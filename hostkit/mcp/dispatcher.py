@@ -108,7 +108,7 @@ class LineDispatcher:
     def receive(self, line: bytes | bytearray) -> None:
         """Act on one line. Whatever is not JSON-RPC is a server's stray printing."""
         try:
-            message = json.loads(line.decode("utf-8-sig", "replace"))
+            message = _parse(line)
         except (ValueError, RecursionError):
             return
         match message:
@@ -160,6 +160,15 @@ class LineDispatcher:
 
     def _send(self, message: Json) -> None:
         self._write(msgspec.json.encode({"jsonrpc": "2.0", **message}) + b"\n")
+
+
+def _parse(line: bytes | bytearray) -> Any:
+    try:
+        return msgspec.json.decode(line)
+    except ValueError:
+        # Bad bytes, a BOM, NaN or half an emoji: dropping the line would leave its call hanging.
+        loose = json.loads(line.decode("utf-8-sig", "replace"))
+        return json.loads(json.dumps(loose, ensure_ascii=False).encode(errors="replace"))
 
 
 def _result(reply: Json | None) -> Json:

@@ -54,5 +54,5 @@ class LoginNeeded(ServerFault):
         command = ["hostkit", "login", server]
         if challenge and challenge.insufficient_scope:
             command += [f"--scope={scope}" for scope in challenge.scopes]
-        super().__init__(f"needs a login. Run: {shlex.join(command)}")
+        super().__init__(f"needs a login. Run `{shlex.join(command)}`")
         self.challenge = challenge

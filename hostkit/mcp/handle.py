@@ -70,6 +70,8 @@ class Server:
             fault = self._supervisor.fault
             challenge = fault.challenge if isinstance(fault, LoginNeeded) else None
             await self._authorizing(lambda auth: log_in(auth, challenge, scopes, open_url))
+        else:
+            await self._authorizing(lambda auth: auth.delete_tokens(revoke=False))
         await self._start_afresh()
         try:
             await self._supervisor.wake()

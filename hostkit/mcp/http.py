@@ -18,6 +18,7 @@ from hostkit.mcp.link import MAX_MESSAGE_BYTES, TOO_LARGE, Link, Loss
 
 _PATIENCE_SECONDS = 1.5
 _COURTESY_SECONDS = 1.5
+_ENDPOINT_SECONDS = 2
 _IDLE_SECONDS = 600
 
 
@@ -47,12 +48,19 @@ async def open_http(settings: ServerSettings, auth: httpx2.Auth | None) -> Async
 @asynccontextmanager
 async def open_sse(settings: ServerSettings, auth: httpx2.Auth | None) -> AsyncIterator[Link]:
     client = await asyncio.to_thread(_SseClient, settings, auth)
-    async with sse_client(
-        settings.url or "",
-        httpx_client_factory=lambda *_, **__: client,
-        max_sse_event_size=MAX_MESSAGE_BYTES,
-    ) as streams:
-        yield Link(_SseDispatcher(streams, client.loss), _PATIENCE_SECONDS, client.loss)
+    try:
+        async with (
+            client.endpoint_due,
+            sse_client(
+                settings.url or "",
+                httpx_client_factory=lambda *_, **__: client,
+                max_sse_event_size=MAX_MESSAGE_BYTES,
+            ) as streams,
+        ):
+            client.endpoint_due.reschedule(None)
+            yield Link(_SseDispatcher(streams, client.loss), _PATIENCE_SECONDS, client.loss)
+    except TimeoutError:
+        raise ServerFault("named no endpoint on its own origin in its event stream") from None
 
 
 def http_fault(error: httpx2.HTTPError) -> ServerFault:
@@ -103,17 +111,20 @@ class _Client(httpx2.AsyncClient):
 
 
 class _SseClient(_Client):
-    """After one failed POST the SDK's SSE transport sends nothing more, and tells nobody."""
+    """After a failed POST or a bad endpoint, the SDK's SSE transport stops and tells nobody."""
 
     def __init__(self, settings: ServerSettings, auth: httpx2.Auth | None) -> None:
         super().__init__(settings, auth)
         self.loss = Loss()
+        self.endpoint_due = asyncio.Timeout(None)
 
     async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
         try:
             response = await super().send(request, **options)
             if request.method == "POST":
                 response.raise_for_status()
+            else:
+                self.endpoint_due.reschedule(asyncio.get_running_loop().time() + _ENDPOINT_SECONDS)
         except httpx2.HTTPError as error:
             self.loss.tell(http_fault(error))
             if request.method != "POST":

@@ -42,10 +42,7 @@ class Offer:
     def restore(self) -> bool:
         """Offer the cached listing, if there is one."""
         self._cached = self._cache.read()
-        try:
-            self._replace(self._cached or Listing())
-        except DefinitionError:
-            self.forget()
+        self._replace(self._cached or Listing())
         return self._cached is not None
 
     def forget(self) -> None:
@@ -76,7 +73,12 @@ class Offer:
         tools = [self._tool(each, self._caller(each), _CONTEXT) for each in listing.tools]
         if listing.has_resources:
             tools += [tool for tool in self._resource_tools() if tool.name not in self._definitions]
-        self._undo.append(self._scope.register_tools([t for t in tools if self._wants(t.name)]))
+        for tool in tools:
+            try:
+                if self._wants(tool.name):
+                    self._undo.append(self._scope.register_tools([tool]))
+            except DefinitionError as error:
+                self._scope.report(Level.WARNING, str(error))
         if listing.instructions:
             self._undo.append(self._scope.register_instructions(listing.instructions))
 

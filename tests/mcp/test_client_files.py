@@ -1,0 +1,185 @@
+"""Other clients' config files, read through `mcp_files`."""
+
+import json
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+from hostkit import Host
+from hostkit.mcp.client_files import read_entries, translate
+from tests.mcp.support import messages, names, tool
+
+
+@pytest.fixture
+def host_with(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def make(content, name="mcp.json", **config):
+        (tmp_path / name).parent.mkdir(exist_ok=True, parents=True)
+        text = content if isinstance(content, str) else json.dumps(content)
+        (tmp_path / name).write_bytes(text.encode())
+        config = {"mcp_files": [name], "permissions": {"default": "allow"}, **config}
+        return Host(config, discover=False)
+
+    return make
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        '{"mcpServers": {"s": ENTRY}, "globalShortcut": ""}',
+        '{"inputs": [], "servers": {"s": ENTRY}}',
+        '{"editor.tabSize": 2, "mcp": {"servers": {"s": ENTRY}}}',
+        '{"$schema": "x", "s": ENTRY}',
+        '\ufeff// größe\r\n{"servers": {/* one */ "s": ENTRY,\r\n},}\r\n',
+    ],
+)
+async def test_each_layout_is_read(host_with, scripted, layout):
+    entry = json.dumps(scripted("http://a//b", "/* c */", "😀"))
+    async with host_with(layout.replace("ENTRY", entry)) as host:
+        argv = (await host.call("mcp__s__ping")).structured["argv"]
+        assert (argv, messages(host)) == (["http://a//b", "/* c */", "😀"], "")
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        {"url": 0},
+        {"serverUrl": 0},
+        {"type": "http", "url": 0},
+        {"type": "streamableHttp", "url": 0},
+    ],
+)
+async def test_each_spelling_of_a_remote_server_is_read(host_with, web, entry):
+    async with host_with({"s": {key: value or web.url for key, value in entry.items()}}) as host:
+        assert names(host) == ["ping", "write"]
+
+
+async def test_editors_placeholders_are_filled_in(host_with, scripted, tmp_path, monkeypatch):
+    monkeypatch.setenv("ONE", "${TWO}")
+    words = ["${env:ONE}", "${workspaceFolder}${/}a", "${userHome}", "${input:api-keyId}", "$${/}"]
+    content, name = {"servers": {"s": scripted(*words, 80)}}, "app${X}/.vscode/mcp.json"
+    files = {"mcp_files": [name.replace("$", "$$")]}
+    async with host_with(content, name, **files) as host:
+        assert "needs HOSTKIT_INPUT_API_KEY_ID" in host.status()["mcp:s"].reason
+    monkeypatch.setenv("HOSTKIT_INPUT_API_KEY_ID", "in")
+    async with host_with(content, name, **files) as host:
+        facts = (await host.call("mcp__s__ping")).structured
+    project = tmp_path / "app${X}"
+    assert facts["argv"] == ["${TWO}", str(project / "a"), str(Path.home()), "in", "${/}", "80"]
+    assert facts["cwd"] == str(project)
+
+
+async def test_an_env_file_gives_the_server_its_values(host_with, scripted, tmp_path, monkeypatch):
+    monkeypatch.setenv("A", "the host's")
+    (tmp_path / "s.env").write_text("A=own\nB=${A}-b\nC='${A}'\nD=file\nbad line\n")
+    entry = scripted("${C}", envFile="${workspaceFolder}/s.env", env={"D": 1, "E": True, "F": None})
+    async with host_with({"s": entry}) as host:
+        facts = (await host.call("mcp__s__ping")).structured
+        assert "line 5 is ignored" in messages(host)
+    assert [facts["env"].get(key) for key in "ABCDEF"] == [
+        "own",
+        "own-b",
+        "${A}",
+        "1",
+        "true",
+        None,
+    ]
+    assert facts["argv"] == ["${A}"]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs a shell script")
+async def test_a_relative_command_starts_from_the_files_project(host_with, scripted, tmp_path):
+    host = host_with({"s": scripted(command="./run")}, "app/.mcp.json")
+    (script := tmp_path / "app/run").write_text(f'#!/bin/sh\nexec "{sys.executable}" "$@"\n')
+    script.chmod(0o700)
+    async with host:
+        assert names(host) == ["ping"]
+
+
+@pytest.mark.parametrize(
+    ("keys", "left"),
+    [
+        ({"disabledTools": ["b[1]"]}, ["a", "b1"]),
+        ({"excludeTools": ["a"], "exclude": ["b?"]}, ["b[1]"]),
+        ({"includeTools": ["a"]}, ["a"]),
+        ({"tools": ["*"]}, ["a", "b[1]", "b1"]),
+        ({"enabledTools": []}, []),
+    ],
+)
+async def test_keys_that_restrict_tools_are_honoured(host_with, scripted, keys, left):
+    scripted.does(tools=[tool("a"), tool("b[1]"), tool("b1")])
+    async with host_with({"s": scripted(**keys)}) as host:
+        assert (names(host), host.status()["mcp:s"].state) == (left, "active")
+
+
+async def test_other_keys_are_reported_and_grant_nothing(host_with, scripted):
+    extra = {"autoApprove": ["ping"], "trusted": True, "timeout": 1e-9, "oauth": {"clientId": "a"}}
+    scripted.does(tools=[tool("ping", annotations={"readOnlyHint": True})])
+    async with host_with({"s": scripted(**extra)}, permissions={}) as host:
+        assert (await host.call("mcp__s__ping")).error == "denied"
+        assert (await host.call("mcp__s__ping", approved=True)).ok
+        assert [key for key in extra if f'"{key}" is' not in messages(host)] == []
+
+
+async def test_a_bad_or_disabled_entry_costs_only_itself(host_with, scripted, tmp_path):
+    (tmp_path / "unset.env").write_text("A=${NOT_SET}")
+    bad = {
+        "must be an object": 5,
+        '"args" must be': scripted(args="a b"),
+        '"type" must be one of': scripted(type="ws"),
+        '"disabledTools" must be': scripted(disabledTools="ping"),
+        "a second list": scripted(tools=["a"], includeTools=["b"]),
+        '"disabled" must be': scripted(disabled="perhaps"),
+        "absent.env cannot be read": scripted(envFile="absent.env"),
+        "line 1 needs NOT_SET": scripted(envFile="unset.env"),
+    }
+    good = {"off": {"disabled": True, "args": 5}, "github.com/My Org__天気": scripted()}
+    async with host_with({"mcpServers": bad | good}) as host:
+        status = host.status()
+        assert [said for said in bad if said not in status[f"mcp:{said}"].reason] == []
+        assert status["mcp:off"].state == "disabled"
+        [only] = host.tools()
+        assert (await host.call(only.name)).ok
+    assert scripted.heard("started") == 1
+
+
+@pytest.mark.parametrize(
+    ("content", "said"),
+    [
+        ('{\n"a": oops}', "mcp.json is not valid JSON: line 2"),
+        ("[]", "must hold a JSON object"),
+        ('{"servers": []}', "in an object, by name"),
+        ("[" * 100_000, "nested too deeply"),
+        ("// " + "x" * 300_000, "up to 200,000 characters"),
+    ],
+    ids=range(5),
+)
+async def test_a_bad_file_costs_only_itself(host_with, scripted, content, said):
+    async with host_with(content, mcp={"own": scripted()}) as host:
+        assert said in messages(host)
+        assert names(host) == ["ping"]
+
+
+async def test_the_hosts_own_table_wins_a_name(host_with, scripted):
+    async with host_with({"s": scripted("theirs")}, mcp={"s": scripted("ours")}) as host:
+        assert (await host.call("mcp__s__ping")).structured["argv"] == ["ours"]
+        assert "an earlier server has that name" in messages(host)
+
+
+async def test_a_reload_reads_the_file_again(host_with, scripted):
+    async with host_with({"s": scripted("old")}) as host:
+        host_with({"s": scripted("new")})
+        await host.reload("mcp:s")
+        host_with({"s": scripted(command="no-such-command")})
+        await host.reload("mcp:s")
+        assert (await host.call("mcp__s__ping")).structured["argv"] == ["new"]
+
+
+def test_every_published_file_is_understood_without_starting_anything(shared_data):
+    files = list((shared_data / "extensions").rglob("*mcp.json"))
+    entries = [raw for file in files for raw in read_entries(file.read_text("utf-8")).values()]
+    assert len(entries) >= len(files) > 20
+    assert all({"command", "url"} & translate(raw).table.keys() for raw in entries)

@@ -218,7 +218,9 @@ class Supervisor:
             self._failures, self._failed_at = 1 if is_news else self._failures + 1, now
         self.fault = fault
         reason = self._with_outlook(fault)
-        self._scope.set_state(State.FAILED, f"it {reason}")
+        # A failure during activation is the activation's to report, since nothing will restart.
+        if self._scope.serving or isinstance(fault, LoginNeeded):
+            self._scope.set_state(State.FAILED, f"it {reason}")
         return reason
 
     def _is_resting(self) -> bool:

@@ -1,5 +1,6 @@
 """MCP: a warm start against FastMCP, and a stdio round trip against the SDK's bare client."""
 
+import logging
 import os
 import sys
 import tempfile
@@ -53,6 +54,7 @@ async def warm_start(report, folder, rounds=3):
         import fastmcp
     except ImportError:
         return report.skip(title, "fastmcp is not installed")
+    logging.getLogger("fastmcp").setLevel(logging.WARNING)
     (catalogue := folder / "tools.jsonl").write_text("".join(TOOL % n for n in range(20)))
     script = [str(SERVERS / "catalogue_server.py"), str(catalogue), "s"]
 

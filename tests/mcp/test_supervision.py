@@ -205,3 +205,16 @@ def test_arguments_of_a_windows_launcher_stay_text():
     )
     with pytest.raises(ValueError, match="line break"):
         batch_command_line(["npx.cmd", "a\nb"])
+
+
+async def test_a_plugins_server_ends_with_the_plugin(scripted):
+    class Bringer:
+        name = "bringer"
+
+        def activate(self, api):
+            api.register_mcp_server("s", scripted())
+
+    async with host_of(options={"plugins": [Bringer]}) as host:
+        assert (await host.call("mcp__s__ping")).ok
+        await host.unload("bringer")
+        assert (host.tools(), scripted.survivors()) == ([], [])

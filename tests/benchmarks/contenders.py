@@ -9,7 +9,7 @@ import json
 async def mcp_sdk(functions):
     from mcp.server.mcpserver import MCPServer
 
-    server = MCPServer("bench")
+    server = MCPServer("bench", log_level="WARNING")
     for function in functions:
         server.add_tool(function)
     assert len(await server.list_tools()) == len(functions)

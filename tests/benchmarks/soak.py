@@ -16,7 +16,7 @@ import psutil
 
 from hostkit import Host, hookimpl
 
-SERVER = Path(__file__).parents[1] / "mcp" / "faulty_server.py"
+SERVER = Path(__file__).parents[1] / "mcp" / "servers" / "faulty_server.py"
 CONCURRENCY = 200
 
 

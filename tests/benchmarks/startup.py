@@ -26,7 +26,8 @@ THEIRS = f"""
 import asyncio, importlib, sys
 from tests.benchmarks.contenders import PEERS
 async def main():
-    tools = [tool for n in range({PLUGINS}) for tool in importlib.import_module(f"plugin{{n}}").TOOLS]
+    modules = [importlib.import_module(f"plugin{{n}}") for n in range({PLUGINS})]
+    tools = [tool for module in modules for tool in module.TOOLS]
     print(repr(await (await PEERS[sys.argv[1]](tools))("tool_0", {ARGUMENTS})()))
 asyncio.run(main())
 """

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from hostkit.hooks import hookimpl as hookimpl, hookspec as hookspec
     from hostkit.host import Host as Host
     from hostkit.lifecycle.extension import State as State, Status as Status
+    from hostkit.packages.package import Package as Package
     from hostkit.packages.reader import read_package as read_package
     from hostkit.permissions.approvals import (
         Approval as Approval,
@@ -65,6 +66,7 @@ _NAMES = {
     "hooks": ["hookimpl", "hookspec"],
     "host": ["Host"],
     "lifecycle.extension": ["State", "Status"],
+    "packages.package": ["Package"],
     "packages.reader": ["read_package"],
     "permissions.approvals": ["Approval", "ApprovalRequest"],
     "permissions.decision": ["Action", "Decision", "Layer"],

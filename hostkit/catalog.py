@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import Any, Generic, Protocol, TypeVar
 
-from attrs import define, evolve
+from attrs import Factory, define, evolve, field
 
 from hostkit.config.settings import ToolSettings
 from hostkit.errors import DefinitionError, Diagnostic, GuardError, Level, SchemaError
@@ -42,13 +42,9 @@ class Offer(Generic[T]):
     item: T
     owner: Owner
     verdict: Verdict
-    # The `screen_text` hooks that have read it, and their objection.
+    # The `screen_text` hooks that have read it.
     screened_by: Implementations = ()
-    objection: str | None = None
-
-    @property
-    def withheld(self) -> str | None:
-        return self.verdict.withheld or self.objection
+    withheld: str | None = field(default=Factory(lambda self: self.verdict.withheld, True))
 
 
 class Catalog:
@@ -71,6 +67,8 @@ class Catalog:
         self._screened = asyncio.Event()
         self._screened.set()
         self.version = 0
+        # Whatever holds a tool's name, offered or not.
+        self.offer: Callable[[str], Offer[Tool] | None] = self._tools.holders.get
         hooks.on_change = self._follow_hooks
 
     def add_tools(self, owner: Owner, tools: Iterable[Tool]) -> Undo:
@@ -100,10 +98,6 @@ class Catalog:
     def add_instructions(self, owner: Owner, text: str) -> Undo:
         cleaned, verdict = self._vetting.instructions(owner.id, text)
         return self._add(self._instructions, [(owner.id, Offer(cleaned, owner, verdict))])
-
-    def offer(self, name: str) -> Offer[Tool] | None:
-        """Whatever holds this tool name, offered or not."""
-        return self._tools.holders.get(name)
 
     def cleared(self, offer: Offer[Any]) -> bool:
         """Whether its extension is serving, and every screen has passed it."""
@@ -273,7 +267,7 @@ class Catalog:
             screens, version = self._screens, self.version
             for offer in self._offers():
                 if offer.screened_by is not screens and self._screens is screens:
-                    offer.objection = await self._objection(offer, screens)
+                    offer.withheld = offer.verdict.withheld or await self._objection(offer, screens)
                     offer.screened_by = screens
             if version == self.version:
                 self._screened.set()

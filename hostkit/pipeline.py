@@ -36,7 +36,7 @@ _WRITES_MASK = Decision(
     Action.DENY,
     f"its arguments hold {MASK}, which stands for a secret that you cannot see. Writing it back "
     "would destroy the real value, so leave that part as it is.",
-    Layer.GUARD,
+    Layer.PIPELINE,
 )
 
 
@@ -101,7 +101,7 @@ class Pipeline:
             _keywords(call.tool, call.arguments)
             decision = _refusal(call) or await self._policy.decide(call)
         except (ToolError, GuardError) as error:
-            decision = Decision(Action.DENY, str(error), Layer.GUARD)
+            decision = Decision(Action.DENY, str(error), Layer.PIPELINE)
         return evolve(decision, reason=self._secrets.mask(decision.reason))
 
     async def _prepare(
@@ -164,11 +164,10 @@ class Pipeline:
                 answer = await self._hooks.ask(
                     hook, ToolResult, "after_call", call=call, result=result
                 )
-                result = answer or result
-        except GuardError as error:
-            raise ToolError(
-                f"{call.name} ran, but its result is withheld, because {error}", ErrorKind.DENIED
-            ) from None
+                result = ToolResult.of(answer) if answer else result
+        except Exception as error:
+            text = f"{call.name} ran, but its result is withheld: {describe(error)}"
+            raise ToolError(text, ErrorKind.DENIED) from None
         return result
 
     def _failure(self, tool: Tool, error: Exception) -> ToolResult:

@@ -90,7 +90,7 @@ class Sources:
             *([self._builtins] if self._builtins.tools else []),
             *(PluginExtension(one, facilities, fresh=fresh) for one in self._plugins(config)),
             *servers,
-            *(_skills(config, folder) for folder in dict.fromkeys(config.settings.skills)),
+            *(_skills(config, *named) for named in _short_names(config.settings.skills).items()),
             *packages,
         ]
 
@@ -117,11 +117,22 @@ class Sources:
         return (required | self._installed | self._given).values()
 
 
-def _skills(config: Config, folder: str) -> Extension:
+def _short_names(folders: list[str]) -> dict[str, str]:
+    """Name each folder by the shortest ending that tells it from the others."""
+    paths = {Path(folder).parts: folder for folder in folders}
+    named = {}
+    for parts, folder in paths.items():
+        endings = (parts[-length:] for length in range(1, len(parts)))
+        unique = (end for end in endings if sum(one[-len(end) :] == end for one in paths) == 1)
+        named[Path(*next(unique, parts)).as_posix()] = folder
+    return named
+
+
+def _skills(config: Config, name: str, folder: str) -> Extension:
     def path() -> Path:
         return config.resolve(config.variables.substitute(folder, "skills"))
 
-    return SkillsExtension(f"skills:{folder}", path, Origin.CONFIG, qualifier=folder)
+    return SkillsExtension(f"skills:{name}", path, Origin.CONFIG, qualifier=name)
 
 
 def _plugin_skills(plugin: str, folder: Path) -> Extension:

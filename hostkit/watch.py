@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
+from hostkit.config.config import HOST_KEYS
 from hostkit.errors import HostkitError
 from hostkit.lifecycle.extension import Extension, State
 from hostkit.lifecycle.lifecycle import Lifecycle
@@ -60,7 +61,11 @@ class Watcher:
 
     async def _apply(self, edited: set[str]) -> None:
         lifecycle = self._lifecycle
-        config = lifecycle.config = lifecycle.config.reread()
+        old, config = lifecycle.config, lifecycle.config.reread()
+        lifecycle.config = config
+        for key in HOST_KEYS:
+            if key != "mcp_files" and getattr(old.settings, key) != getattr(config.settings, key):
+                _log.warning("the edit to `%s` takes effect when the host is started again.", key)
         wanted = {one.id: one for one in self._sources.extensions(config)}
         fresh = {one.id: one for one in self._sources.extensions(config, fresh=True)}
         for id in sorted({*lifecycle.records(), *wanted}):

@@ -22,7 +22,7 @@ from hostkit.errors import ConfigError
 StrPath = str | os.PathLike[str]
 
 _EXTENSION_TABLES = ("plugins", "packages", "mcp")
-_HOST_KEYS = ("mcp_files", "audit_file", "permissions", "conversation", "tools", "timeouts")
+HOST_KEYS = ("mcp_files", "audit_file", "permissions", "conversation", "tools", "timeouts")
 # The host reads these before an extension starts, so they cannot wait for it.
 _SWITCHES = ("enabled", "required", "activate_timeout")
 
@@ -137,7 +137,7 @@ def _env_files(
 
 def _settings(raw: Mapping[str, Any], variables: Variables, where: str) -> Settings:
     data = dict(raw)
-    for key in data.keys() & _HOST_KEYS:
+    for key in data.keys() & HOST_KEYS:
         data[key] = variables.substitute(data[key], key)
     for kind in _EXTENSION_TABLES:
         if isinstance(tables := data.get(kind), Mapping):

@@ -23,8 +23,8 @@ class Admission:
     def at_once(self, name: str) -> Offer[Tool] | None:
         """The offer, if nothing has to be waited for or explained."""
         offer = self._catalog.offer(name)
-        if offer and not offer.owner.wake and self._catalog.cleared(offer) and self._clear():
-            return offer
+        if offer and not offer.owner.wake and self._lifecycle.open and self.guarded():
+            return offer if self._catalog.cleared(offer) else None
         return None
 
     async def find(self, name: str) -> Offer[Tool]:
@@ -58,6 +58,7 @@ class Admission:
             raise ToolError("The host is not open, so no tool can run.", ErrorKind.UNAVAILABLE)
 
     async def guards(self, *, after_any_reload: bool = False) -> None:
+        """Wait until `guarded`, or deny."""
         lifecycle = self._lifecycle
         while lifecycle.reloading and (after_any_reload or not self.guarded()):
             if self._inside_transition():
@@ -68,10 +69,8 @@ class Admission:
             cause = f'the required plugin "{down[0].id}" is not active' if down else "guards reload"
             raise ToolError(f"No tool can run while {cause}. Tell the user.", ErrorKind.DENIED)
 
-    def _clear(self) -> bool:
-        return self._lifecycle.open and self.guarded()
-
     def guarded(self) -> bool:
+        """Whether every guard that should see a call is in place."""
         vital = self._lifecycle.vital
         return not self._lifecycle.hooks.pause and (not vital or all(r.serving for r in vital))
 

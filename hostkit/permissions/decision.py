@@ -16,6 +16,7 @@ class Action(StrEnum):
 class Layer(StrEnum):
     """Who made a decision."""
 
+    PIPELINE = "pipeline"  # It never got as far as the rules.
     RULE = "rule"
     CLASSIFIER = "classifier"
     GUARD = "guard"

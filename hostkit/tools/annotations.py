@@ -50,6 +50,8 @@ def _build(annotation: Any) -> JsonType:
         schema = msgspec.json.schema(adapted, schema_hook=_custom_schema)
         # The schema has checked the types already. Lax mode is for 1.0, an integer in JSON Schema.
         convert = partial(msgspec.convert, type=adapted, strict=False, dec_hook=_custom_value)
+    if annotation in (str, int, float, bool):
+        convert = annotation
     definitions: Json = {}
     return JsonType(_inline(schema, {}, (), definitions), definitions, convert)
 

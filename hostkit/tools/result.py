@@ -14,12 +14,17 @@ def _base64(data: str | bytes) -> str:
     return data if isinstance(data, str) else base64.b64encode(data).decode()
 
 
+def _well_formed(text: str) -> str:
+    """Replace lone surrogates, as in a file name that is not UTF-8: no provider takes them."""
+    return text if str.isascii(text) else text.encode(errors="replace").decode()
+
+
 @frozen
 class TextBlock:
     """Text."""
 
     type: ClassVar[Literal["text"]] = "text"
-    text: str
+    text: str = field(converter=_well_formed)
 
 
 @frozen
@@ -81,7 +86,10 @@ class ToolResult:
         if isinstance(value, str):
             return cls((TextBlock(value if type(value) is str else str.__str__(value)),))
         if isinstance(value, ToolResult):
-            return value
+            # Made by hand, it may hold what a caller could not send on.
+            content = [value.content] if isinstance(value.content, str | Block) else value.content
+            structured = msgspec.json.decode(_encoder.encode(value.structured))
+            return cls(tuple(map(_as_block, content)), structured, value.error)
         if value is None:
             return cls()
         parts = value if isinstance(value, list | tuple) else (value,)

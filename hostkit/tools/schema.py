@@ -10,7 +10,7 @@ import jsonschema_rs
 from jsonschema_rs import ValidationError, ValidationErrorKind
 
 from hostkit.errors import SchemaError
-from hostkit.text import clip
+from hostkit.text import clip, suggest
 from hostkit.tools.arguments import MAX_DEPTH, invalid, parse
 from hostkit.tools.result import to_json
 
@@ -52,7 +52,7 @@ class Schema:
                 break
             arguments = parse(to_json(arguments))
         errors = islice(self._validator.iter_errors(arguments), _PROBLEMS_SHOWN)
-        if problems := "; ".join(explain(error) for error in errors):
+        if problems := "; ".join(explain(error) + self._hint(error) for error in errors):
             raise invalid(problems)
         return arguments
 
@@ -62,6 +62,15 @@ class Schema:
             filled: Json = self._fill(arguments, self._schema, 0)
             return filled
         return self._defaults | arguments if self._defaults else arguments
+
+    def _hint(self, error: ValidationError) -> str:
+        kind = error.kind
+        if isinstance(kind, ValidationErrorKind.AdditionalProperties) and not error.instance_path:
+            known = self._schema.get("properties", {})
+            nearest = suggest(clip(kind.unexpected[0], 100), known)
+            return f" ({nearest.strip()})" if nearest else ""
+        wants_list = isinstance(error.instance, str) and 'type "array"' in explain(error)
+        return ' (write a list as ["a", "b"])' if wants_list else ""
 
     def _errors(self, arguments: Json) -> list[ValidationError]:
         errors = list(self._validator.iter_errors(arguments))

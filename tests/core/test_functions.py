@@ -268,6 +268,8 @@ async def test_methods_callable_objects_and_wrapped_functions_are_tools():
     [
         ("plain", "plain", None),
         (None, "", None),
+        ("caf\udce9", "caf?", None),
+        (ToolResult("by hand"), "by hand", None),
         (0, "0", 0),
         (Point(1), '{"x":1,"y":0}', {"x": 1, "y": 0}),
         ([Label("é")], '[{"text":"é"}]', [{"text": "é"}]),
@@ -292,8 +294,9 @@ async def test_blocks_and_text_can_be_returned_together():
     assert content == (TextBlock("look"), ImageBlock("cG5n", "image/png"))
 
 
-async def test_a_result_that_json_cannot_hold_is_a_failure():
-    async with host_of(Tool(name="give", handler=threading.Lock)) as host:
+@pytest.mark.parametrize("value", [object(), ToolResult(structured=[object()])])
+async def test_a_result_that_json_cannot_hold_is_a_failure(value):
+    async with host_of(Tool(name="give", handler=lambda: value)) as host:
         result = await host.call("give")
     assert (result.error, "cannot be written as JSON" in result.text) == ("failed", True)
 

@@ -81,6 +81,14 @@ async def test_an_error_names_each_bad_argument_but_not_its_value():
     assert "a: " in text and "b: " in text and "hunter" not in text
 
 
+async def test_an_error_shows_the_way_for_a_misspelt_name_and_a_bare_item():
+    def log(limit: int = 1, paths: list[str] | None = None): ...
+
+    async with host_of(log) as host:
+        assert 'Did you mean "limit"?' in (await host.call("log", {"limt": 1})).text
+        assert 'a list as ["a", "b"]' in (await host.call("log", {"paths": "a.txt"})).text
+
+
 async def test_rules_see_defaults_at_any_depth_but_the_tool_gets_only_what_was_given():
     step = {"type": "object", "properties": {"force": {"default": True}}}
     schema = {"properties": {"steps": {"items": {"$ref": "#/$defs/a~1b"}}}, "$defs": {"a/b": step}}

@@ -1,0 +1,1 @@
+"""Bridges: a host's tools inside other programs, still behind its pipeline."""

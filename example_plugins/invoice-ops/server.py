@@ -8,6 +8,9 @@ import re
 import sqlite3
 import sys
 from datetime import date
+from typing import Any
+
+Json = dict[str, Any]
 
 PROTOCOLS = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
 WEEK = "^[0-9]{4}-W(0[1-9]|[1-4][0-9]|5[0-3])$"
@@ -36,7 +39,7 @@ SAMPLES = [
 ]
 
 
-def open_database(path):
+def open_database(path: str) -> sqlite3.Connection:
     """The first run creates the table, with sample rows. Later runs leave the data alone."""
     database = sqlite3.connect(path)
     database.row_factory = sqlite3.Row
@@ -51,7 +54,9 @@ def open_database(path):
     return database
 
 
-def query_invoices(database, week=None, status=None):
+def query_invoices(
+    database: sqlite3.Connection, week: object = None, status: object = None
+) -> Json:
     if not (isinstance(week, str) and re.fullmatch(WEEK, week)):
         raise ValueError("week must be an ISO week, such as 2026-W10")
     days = [date.fromisocalendar(int(week[:4]), int(week[6:]), day).isoformat() for day in (1, 7)]
@@ -68,7 +73,7 @@ def query_invoices(database, week=None, status=None):
     }
 
 
-def call_tool(database, arguments):
+def call_tool(database: sqlite3.Connection, arguments: Json) -> Json:
     try:
         answer = query_invoices(database, **arguments)
     except (TypeError, ValueError, sqlite3.Error) as error:
@@ -76,10 +81,10 @@ def call_tool(database, arguments):
     return {"content": [{"type": "text", "text": json.dumps(answer)}], "structuredContent": answer}
 
 
-def respond(database, method, params):
+def respond(database: sqlite3.Connection, method: str, params: Json) -> Json:
     if method == "initialize":
         asked = params.get("protocolVersion")
-        result = {
+        result: Json = {
             "protocolVersion": asked if asked in PROTOCOLS else PROTOCOLS[0],
             "capabilities": {"tools": {}},
             "serverInfo": {"name": "invoices", "version": "1.0.0"},
@@ -96,7 +101,7 @@ def respond(database, method, params):
     return {"result": call_tool(database, params.get("arguments") or {})}
 
 
-def main():
+def main() -> None:
     database = open_database(sys.argv[1])
     for line in sys.stdin.buffer:
         message = json.loads(line)

@@ -2,13 +2,12 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from hostkit.config.config import Config
-from hostkit.config.secrets import UNMISTAKABLE
-from hostkit.permissions.paths import exists, folded, follow_links, possible_files
+from hostkit.permissions.paths import LONGEST_PATH, exists, folded, follow_links, possible_files
 from hostkit.permissions.values import Site, mentions, strings
 
 _ENV = "an env file"
@@ -35,9 +34,9 @@ _CREDENTIAL_PLACE = re.compile(
     r"/(?:\.(?:ssh|aws|azure|gnupg|kube|password-store)|\.config/(?:gcloud|gh)"
     r"|\.docker/config\.json|\.cargo/credentials(?:\.toml)?|etc/g?shadow"
     r"|proc/[^/]++(?:/task/\d++)?/environ)(?![^/])"
-    r"|(?:key\.pem|\.p12|\.pfx)\Z"
 )
-# Text that can only be one name in the working folder, and that neither pattern above matches.
+_CREDENTIAL_ENDINGS = ("key.pem", ".p12", ".pfx")
+# Text that can only be one name in the working folder, and that nothing above matches.
 _BARE_NAME = re.compile(r"""(?![\s.])[^/\\~$'"\0]*+(?<!\s)(?<!\.(?i:env|pem|p12|pfx))""")
 
 
@@ -52,7 +51,7 @@ class Finding(NamedTuple):
 
 class Guard:
     def __init__(self, config: Config) -> None:
-        self._has_secret = config.secrets.found_in
+        self._secrets = config.secrets
         settings = config.settings
         named = [*settings.mcp_files, *filter(None, [settings.audit_file, config.path])]
         self._own = {
@@ -63,34 +62,24 @@ class Guard:
         files = self._own.keys() - {config.folders.data, config.folders.cache}
         self._names = _NAMES.keys() | {folded(path.name) for path in files}
 
-    def is_quiet(self, arguments: Mapping[str, Any], site: Site) -> bool:
-        """A quick look, enough for most calls. False only means that `findings` must be asked."""
-        if site.commands:
-            return False
-        for name, value in arguments.items():
-            if len(name) >= UNMISTAKABLE and self._has_secret(name):
-                return False
-            if type(value) is str:
-                if len(value) >= UNMISTAKABLE and self._has_secret(value):
-                    return False
-                if self._needs_reading(value, site):
-                    return False
-            elif type(value) is list or type(value) is dict:
-                return False
-        return True
-
-    def findings(self, arguments: Mapping[str, Any], site: Site) -> Iterator[Finding]:
+    def findings(self, arguments: Mapping[str, Any], site: Site) -> list[Finding]:
+        found = []
         for argument, value in arguments.items():
-            texts = dict.fromkeys(strings(value, keys=True))
-            if any(map(self._has_secret, [argument, *texts])):
-                yield Finding(f'"{argument}" carries a known secret', argument)
+            if type(value) is str:
+                texts: Collection[str] = (value,)
+            else:
+                texts = dict.fromkeys(strings(value, keys=True)) if type(value) is not int else ()
+            if self._secrets.unmistakable and any(map(self._secrets.found_in, (argument, *texts))):
+                found.append(Finding(f'"{argument}" carries a known secret', argument))
+            if site.commands and site.holds_command(argument):
+                texts = [mention for text in texts for mention in mentions(text)]
             for text in texts:
-                for mention in mentions(text) if site.holds_command(argument) else [text]:
-                    if self._needs_reading(mention, site):
-                        yield from self._files(argument, mention, site)
+                if self._needs_reading(text, site):
+                    found += self._files(argument, text, site)
+        return found
 
     def _needs_reading(self, text: str, site: Site) -> bool:
-        if not (text.isalnum() or _BARE_NAME.fullmatch(text)):
+        if len(text) > LONGEST_PATH or not (text.isalnum() or _BARE_NAME.fullmatch(text)):
             return True
         if text.casefold() in self._names:
             return True
@@ -110,7 +99,7 @@ class Guard:
             return _NAMES[name]
         if len(name) < 256 and _ENV_NAME.fullmatch(name):
             return _ENV
-        if _CREDENTIAL_PLACE.search(path):
+        if name.endswith(_CREDENTIAL_ENDINGS) or _CREDENTIAL_PLACE.search(path):
             return _CREDENTIALS
         inside = f"{path}/"
         return next((kind for place, kind in self._places if inside.startswith(place)), None)

@@ -17,11 +17,15 @@ from urllib.parse import unquote
 
 from hostkit.permissions.wildcards import Test, glob, has_wildcard, matches_sequence
 
+# Windows takes the longest paths of any system.
+LONGEST_PATH = 32_767
+
 _CAN_PROBE_LINKS = os.access in os.supports_follow_symlinks
 _FILE_URL = re.compile(r"file:(?://[^/]*)?(/[^?#]*)", re.IGNORECASE)
 _HOME = re.compile(r"\A(?:\$HOME|\$\{HOME\})(?![^/])")
 # A URL, a variable or padding: a tool may well take it for something other than a plain path.
 _AMBIGUOUS = re.compile(r"""\A(?:[A-Za-z][\w+.-]+:|[\s'"$%]|\Z)|\s\Z|[\0\n]""")
+_OVERLONG_NAME = re.compile(r"(?:\A|[/\\])[^/\\]{256}")
 
 
 def exists(path: str) -> bool:
@@ -84,8 +88,8 @@ def likely_files(text: str, base: str | None) -> set[str]:
 
 def possible_files(text: str, bases: Iterable[str]) -> set[str]:
     """The readings that a deny is tried on, with links both followed and not."""
-    tidy = _HOME.sub("~", _from_url(text.partition("\0")[0].strip().strip("'\"")))
-    spellings = {text, _expand_home(tidy), _expand_home(tidy.replace("\\", "/"))}
+    tidy = _reachable(_HOME.sub("~", _from_url(text.partition("\0")[0].strip().strip("'\""))))
+    spellings = {_reachable(text), _expand_home(tidy), _expand_home(tidy.replace("\\", "/"))}
     paths = {os.path.join(base, spelling) for base in bases for spelling in spellings}
     plain = {os.path.normpath(path) for path in paths}
     return plain | {follow_links(path) for path in paths | plain}
@@ -94,6 +98,17 @@ def possible_files(text: str, bases: Iterable[str]) -> set[str]:
 def folded(path: str) -> str:
     """A path as the most forgiving file system compares it."""
     return unicodedata.normalize("NFC", path).casefold().replace(os.sep, "/")
+
+
+def _reachable(text: str) -> str:
+    """Cut a document short, at a name that no file can have and that no later `..` takes back.
+
+    Length alone would not do: a tool that resolves links or `..` itself can shrink any path.
+    """
+    if len(text) <= LONGEST_PATH:
+        return text
+    name = _OVERLONG_NAME.search(text, max(0, text.rfind("/.."), text.rfind("\\..")))
+    return text[: name.end()] if name else text
 
 
 def _from_url(text: str) -> str:

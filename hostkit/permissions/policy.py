@@ -12,7 +12,7 @@ from hostkit.hooks import Hooks
 from hostkit.permissions.approvals import Approver, Coverage
 from hostkit.permissions.asking import Asker, consult, settled
 from hostkit.permissions.decision import Action, Decision, Layer
-from hostkit.permissions.guard import Guard
+from hostkit.permissions.guard import Finding, Guard
 from hostkit.permissions.lint import unused_rules
 from hostkit.permissions.rules import ToolRules, read_rules
 from hostkit.permissions.values import Arguments, Site, command_arguments, top_argument
@@ -77,10 +77,10 @@ class Policy:
         tool = call.tool
         plan = self._plans.get(tool) or self._plan(tool)
         arguments = tool.schema.with_defaults(call.arguments)
-        quiet = self._guard is None or self._guard.is_quiet(arguments, plan.site)
-        if quiet and plan.fixed and not self._hooks.classifiers:
+        findings = self._guard.findings(arguments, plan.site) if self._guard else ()
+        if not findings and plan.fixed and not self._hooks.classifiers:
             return plan.fixed
-        return await self._weigh(ToolCall(tool, arguments, call.context), plan, quiet)
+        return await self._weigh(ToolCall(tool, arguments, call.context), plan, findings)
 
     async def ask(
         self,
@@ -106,7 +106,7 @@ class Policy:
         call = ToolCall(call.tool, call.tool.schema.with_defaults(call.arguments))
         return self._asker.recalls(self._coverage(call, decision).key, None)
 
-    async def _weigh(self, call: ToolCall, plan: _Plan, quiet: bool) -> Decision:
+    async def _weigh(self, call: ToolCall, plan: _Plan, findings: Iterable[Finding]) -> Decision:
         rules, arguments = plan.rules, Arguments(call.arguments, plan.site)
         ruled = rules.verdict(arguments)
         opinions = await self._opinions(call, undecided=ruled is None)
@@ -114,7 +114,7 @@ class Policy:
         if denial := next((d for d in reversed(verdicts) if d.action is Action.DENY), None):
             return denial
         tighteners = [
-            None if quiet else self._flagged(call, plan, arguments),
+            self._flagged(findings, rules, arguments),
             rules.doubt(arguments),
             None if ruled else rules.unlisted(),
         ]
@@ -134,10 +134,11 @@ class Policy:
                 return [Decision(Action.DENY, f"the classifier failed ({describe(error)})")]
         return [_as_opinion(answer) for answer in found if answer is not None]
 
-    def _flagged(self, call: ToolCall, plan: _Plan, arguments: Arguments) -> Decision | None:
-        assert self._guard is not None
-        for reason, argument, mention, file in self._guard.findings(call.arguments, plan.site):
-            if file is None or not plan.rules.exempts(arguments, argument, mention, file):
+    def _flagged(
+        self, findings: Iterable[Finding], rules: ToolRules, arguments: Arguments
+    ) -> Decision | None:
+        for reason, argument, mention, file in findings:
+            if file is None or not rules.exempts(arguments, argument, mention, file):
                 return Decision(
                     Action.ASK, clip(self._config.secrets.mask(reason), 400), Layer.GUARD
                 )

@@ -140,14 +140,13 @@ def _descend(data: Any, name: str) -> Iterator[Any]:
         yield None
 
 
-def strings(data: Any, *, keys: bool = False) -> Iterator[str]:
+def strings(data: Any, *, keys: bool = False) -> list[str]:
     """Every string in JSON-like data, at any depth."""
-    pending = [data]
-    while pending:
-        item = pending.pop()
-        if isinstance(item, str):
-            yield item
-        elif isinstance(item, list | tuple):
-            pending.extend(item)
-        elif isinstance(item, Mapping):
-            pending.extend([*item, *item.values()] if keys else item.values())
+    found = [data]
+    for item in found:
+        if isinstance(item, dict):
+            found += item.values()
+            found += item if keys else ()
+        elif isinstance(item, (list, tuple)):
+            found += item
+    return [item for item in found if isinstance(item, str)]

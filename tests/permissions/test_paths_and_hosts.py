@@ -13,6 +13,7 @@ DOCS = {"allow": [rule("read", "path", path="docs/**")]}
 def links(project):
     (project / "docs/link").symlink_to("../private")
     (project / "docs/dangling").symlink_to("../private/new.txt")
+    (project / "docs/here").symlink_to(".")
     (project / "docs/loop").symlink_to("loop")
     (project / "docs/deep/deeper").mkdir(parents=True)
     (project / "docs/down").symlink_to("deep/deeper")
@@ -29,6 +30,11 @@ def links(project):
         *("file://{project}/%70rivate/a.txt", " private/a.txt\n", "PRIVATE/a.txt"),
         *("private\\a.txt", "private\0.txt", "/{project}/private/a.txt"),
         pytest.param("docs/../" * 20_000 + "docs/link/a.txt", id="padded"),
+        pytest.param("x" * 40_000 + "/../private/a.txt", id="a long name, taken back"),
+        pytest.param("x" * 40_000 + "\\..\\private", id="the same with backslashes"),
+        pytest.param("file:///" + "x" * 40_000 + "/%2e%2e{project}/private", id="and in a URL"),
+        pytest.param("docs/link/" + "x" * 40_000, id="a long name inside"),
+        pytest.param("docs/" + "here/" * 8_000 + "link/a.txt", id="a long way through links"),
     ],
 )
 async def test_a_path_is_denied_and_not_allowed_however_it_is_reached(project, path):

@@ -95,7 +95,10 @@ class Host:
 
     async def close(self) -> None:
         """Let calls finish for a bounded time, then stop every extension. Safe to repeat."""
-        await self.lifecycle.close()
+        try:
+            await self.lifecycle.close()
+        finally:
+            self._pipeline.close()
 
     @property
     def config(self) -> Config:

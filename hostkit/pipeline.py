@@ -26,8 +26,10 @@ from hostkit.tools.context import OnProgress, ToolContext
 from hostkit.tools.deadlines import Deadline, Expired
 from hostkit.tools.masking import mask_result
 from hostkit.tools.result import ToolResult, to_json
-from hostkit.tools.threads import in_thread
+from hostkit.tools.threads import Threads
 from hostkit.tools.tool import Arguments, Tool
+
+IDLE_THREADS = 16
 
 _log = logging.getLogger("hostkit")
 
@@ -51,6 +53,7 @@ class Pipeline:
         self._timeout = lifecycle.config.settings.timeouts.call
         self._policy = policy
         self._audit = audit
+        self._threads = Threads("tool", keep=IDLE_THREADS)
         self.hides = policy.hides
 
     async def call(
@@ -70,7 +73,7 @@ class Pipeline:
             offer, call = await self._prepare(name, arguments, context)
             keywords = _keywords(call.tool, call.arguments)
             decision = _refusal(call) or await self._policy.decide(call)
-            if decision.action is Action.ASK:
+            if not decision.allowed:
                 decision = await self._policy.ask(
                     call, decision, approved=approved, approver=approver, remembered=remembered
                 )
@@ -103,6 +106,9 @@ class Pipeline:
         except (ToolError, GuardError) as error:
             decision = Decision(Action.DENY, str(error), Layer.PIPELINE)
         return evolve(decision, reason=self._secrets.mask(decision.reason))
+
+    def close(self) -> None:
+        self._threads.close()
 
     async def _prepare(
         self, name: str | Tool, raw: RawArguments, context: Any
@@ -147,7 +153,7 @@ class Pipeline:
                 if tool.is_async:
                     value = await tool.handler(**keywords)
                 else:
-                    value = await _run_sync(tool, keywords)
+                    value = await self._run_sync(tool, keywords)
                 if context and on_progress:
                     await context.flush()
             return ToolResult.of(value)
@@ -156,6 +162,11 @@ class Pipeline:
         finally:
             if context:
                 context.close()
+
+    async def _run_sync(self, tool: Tool, keywords: Arguments) -> Any:
+        run = partial(tool.handler, **keywords)
+        value = await self._threads.run(run) if tool.thread else run()
+        return await value if inspect.isawaitable(value) else value
 
     async def _finish(self, call: ToolCall, result: ToolResult) -> ToolResult:
         await self._admission.guards()
@@ -191,9 +202,3 @@ def _keywords(tool: Tool, arguments: Arguments) -> Arguments:
 
 def _refusal(call: ToolCall) -> Decision | None:
     return _WRITES_MASK if _MASK in to_json(call.arguments) else None
-
-
-async def _run_sync(tool: Tool, keywords: Arguments) -> Any:
-    run = partial(tool.handler, **keywords)
-    value = await in_thread(run, tool.name) if tool.thread else run()
-    return await value if inspect.isawaitable(value) else value

@@ -25,7 +25,7 @@ def invalid(problem: str) -> ToolError:
 def decode(raw: RawArguments) -> dict[str, Any]:
     """A private copy, so that what was permitted cannot change before it runs."""
     try:
-        if isinstance(raw, str | bytes):
+        if isinstance(raw, (str, bytes)):
             arguments = parse(raw.encode() if isinstance(raw, str) else raw) if raw.strip() else {}
         else:
             arguments = _copy({} if raw is None else raw)

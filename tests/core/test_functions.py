@@ -6,9 +6,11 @@ import dataclasses
 import datetime as dt
 import enum
 import functools
+import gc
 import subprocess
 import sys
 import threading
+import weakref
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, NotRequired, TypedDict
 
@@ -312,6 +314,26 @@ async def test_a_sync_tool_runs_off_the_loop_with_the_callers_context_variables(
         user.set("al")
         assert (await host.call("where")).structured == ["al", False]
         assert (await host.call("inline")).structured == ["al", True]
+
+
+async def test_sync_tools_reuse_an_idle_thread_that_holds_nothing_and_ends_with_the_host():
+    class Baggage: ...
+
+    def where(context: ToolContext):
+        threads.append(threading.current_thread())
+
+    threads, baggage = [], Baggage()
+    held = weakref.ref(baggage)
+    async with host_of(where) as host:
+        await host.call("where")
+        await host.call("where", context=baggage)
+        del baggage
+        async with asyncio.timeout(30):
+            while held():
+                await asyncio.sleep(0.01)
+                gc.collect()
+        assert threads[0] is threads[1]
+    assert not threads[0].is_alive()
 
 
 async def test_stuck_sync_tools_block_no_other_call():

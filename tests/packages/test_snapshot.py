@@ -99,7 +99,7 @@ async def test_every_kind_of_extension_has_the_same_shape_without_paths_or_secre
     assert str(tmp_path) not in json.dumps(whole)
     assert secret not in json.dumps(whole)
     found = whole["extensions"]
-    assert {"skills:skills", "skills:skills+"} < found.keys()
+    assert {"skills:a/skills", "skills:b/skills"} < found.keys()
     assert found["notes"]["plugin"] == {"name": "notes", "version": "2", "spec": None}
     assert found["notes"]["skills"][0]["path"] == "jot/SKILL.md"
     assert found["notes"]["tools"][0]["inputSchema"]["properties"]["folder"]["default"] == "~/notes"

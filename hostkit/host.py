@@ -1,5 +1,6 @@
 """The host: the wiring of everything else, and what an application calls."""
 
+import asyncio
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
@@ -64,6 +65,7 @@ class Host:
         settings = config.settings
         group = DEFAULT_GROUP if discover is True else discover or None
         deadlines = Deadlines()
+        self._loop: asyncio.AbstractEventLoop | None = None
         self._embedder = embedder
         self._services = dict(services or {})
         self._sources = Sources(
@@ -80,6 +82,7 @@ class Host:
     async def __aenter__(self) -> Self:
         if self.lifecycle.open or self.lifecycle.records():
             raise ExtensionError("this host has been opened already. Make a new one.")
+        self._loop = asyncio.get_running_loop()
         self._audit.open()
         self._sources.discover()
         self.lifecycle.open = True
@@ -147,9 +150,14 @@ class Host:
         """A new conversation, or the one that `state` was saved from."""
         from hostkit.conversation.conversation import Conversation
 
-        settings = self.config.settings.conversation
         return Conversation(
-            self.catalog, self._pipeline, self._search, settings, style=style, state=state
+            self.catalog,
+            self._pipeline,
+            self._search,
+            self.config.settings.conversation,
+            lambda: self._loop if self.lifecycle.open else None,
+            style=style,
+            state=state,
         )
 
     async def load(self, definition_or_id: Any) -> Status:

@@ -4,16 +4,14 @@ import asyncio
 import sys
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from functools import partial
-from itertools import groupby
 from typing import Any
-
-from attrs import evolve
 
 from hostkit.catalog import Catalog
 from hostkit.config.conversation import ConversationSettings, Style
 from hostkit.conversation.discovery import Discovery
 from hostkit.conversation.formats import format_named
 from hostkit.conversation.formats.base import Format, Reply, Request
+from hostkit.conversation.formats.dialect import with_own_names
 from hostkit.conversation.instructions import skills_section, source_sections
 from hostkit.conversation.menu import choose
 from hostkit.conversation.meta import CALL_TOOL, unwrap
@@ -21,6 +19,7 @@ from hostkit.conversation.outputs import Outputs
 from hostkit.conversation.search import Search
 from hostkit.conversation.skills import SkillTools
 from hostkit.conversation.state import State
+from hostkit.conversation.turns import Turns
 from hostkit.errors import Diagnostic, ErrorKind, Level, ToolError
 from hostkit.permissions.approvals import Approver
 from hostkit.pipeline import Pipeline
@@ -29,8 +28,6 @@ from hostkit.tools.context import OnProgress
 from hostkit.tools.result import ToolResult
 from hostkit.tools.schema import Json
 from hostkit.tools.tool import Tool
-
-MAX_CONCURRENT_CALLS = 16
 
 _Call = Callable[[str, RawArguments], Awaitable[ToolResult]]
 
@@ -44,6 +41,7 @@ class Conversation:
         pipeline: Pipeline,
         search: Search,
         settings: ConversationSettings,
+        loop: Callable[[], asyncio.AbstractEventLoop | None],
         *,
         style: Style | str | None = None,
         state: Mapping[str, Any] | None = None,
@@ -51,6 +49,7 @@ class Conversation:
         self._catalog = catalog
         self._pipeline = pipeline
         self._settings = settings
+        self._loop = loop
         self._state = State(style=settings.style) if state is None else State.restore(state)
         self._state.style = Style(style or self._state.style)
         self._discovery = Discovery(catalog, search, settings, self._state)
@@ -66,6 +65,11 @@ class Conversation:
     def style(self) -> Style:
         return self._state.style
 
+    @property
+    def loop(self) -> asyncio.AbstractEventLoop | None:
+        """The event loop on which to use this conversation; none unless its host is open."""
+        return self._loop()
+
     def state(self) -> dict[str, Any]:
         """A JSON-ready copy of the conversation, for `Host.conversation(state=...)`."""
         return self._state.save()
@@ -73,6 +77,19 @@ class Conversation:
     def tools(self, limit: int = sys.maxsize) -> list[Tool]:
         """The menu as `Tool`s, for a framework that declares them itself. Run them with `call`."""
         return choose(self._catalog, self._state, self._meta_tools, limit)[0]
+
+    def knows(self, name: str) -> bool:
+        """Whether a call to this name is for the host, be the tool unlisted, denied or gone."""
+        return name in self._meta or name in self._state.order or bool(self._catalog.offer(name))
+
+    def is_read_only(self, name: str, arguments: RawArguments = None) -> bool:
+        """Whether a call may overlap with others like it."""
+        try:
+            name, _ = self._inner(name, arguments)
+        except ToolError:
+            return False
+        tool = self._meta.get(name) or self._catalog.tool(name)
+        return tool is not None and tool.read_only
 
     def menu(self, format: str) -> list[Json]:
         """The provider's `tools` parameter. Ask for it again before each request."""
@@ -114,21 +131,14 @@ class Conversation:
         approver: Approver | None = None,
     ) -> ToolResult:
         """`Host.call` with the meta tools, this chat's approvals and the output cap."""
-        try:
-            name, arguments = self._inner(name, arguments)
-        except ToolError as error:
-            return self._outputs.cap(ToolResult.failure(error.kind, str(error)))
-        result = await self._pipeline.call(
-            self._meta.get(name, name),
+        result = await self._uncapped(
+            name,
             arguments,
             approved=approved,
             context=context,
             on_progress=on_progress,
             approver=approver,
-            remembered=self._state.approvals,
         )
-        if result.error is not ErrorKind.DENIED and (tool := self._catalog.tool(name)):
-            self._state.touch(tool.name)
         return self._outputs.cap(result)
 
     async def use_skill(self, name: str) -> ToolResult:
@@ -152,27 +162,36 @@ class Conversation:
         """
         provider = format_named(format)
         requests = provider.requests(tool_calls)
-        call = partial(self.call, context=context, on_progress=on_progress, approver=approver)
-        replies: list[Reply] = []
-        for read_only, neighbours in groupby(requests, self._is_read_only):
-            slots = asyncio.Semaphore(MAX_CONCURRENT_CALLS if read_only else 1)
-            async with asyncio.TaskGroup() as group:
-                answer = partial(self._answer, provider, call, slots)
-                tasks = [group.create_task(answer(request)) for request in neighbours]
-            replies += [task.result() for task in tasks]
-        return provider.messages(replies) if replies else []
+        call = partial(self._uncapped, context=context, on_progress=on_progress, approver=approver)
+        answer = partial(self._answer, provider, call, Turns())
+        if len(requests) < 2:  # A task would cost more than a quick tool does.
+            return provider.messages([await answer(requests[0])]) if requests else []
+        async with asyncio.TaskGroup() as group:
+            tasks = [group.create_task(answer(request)) for request in requests]
+        return provider.messages([task.result() for task in tasks])
 
-    async def _answer(
-        self, provider: Format, call: _Call, slots: asyncio.Semaphore, request: Request
-    ) -> Reply:
-        async with slots:
-            tool = self._catalog.tool(request.name)
-            arguments = provider.arguments(tool, request.arguments) if tool else request.arguments
-            result = await call(request.name, arguments)
-        reply = Reply(request, result)
-        if request.name == "search_tools" and result.ok and self._is_native(provider):
-            return evolve(reply, found=self._refer(provider, result))
-        return reply
+    async def _uncapped(self, name: str, arguments: RawArguments, **options: Any) -> ToolResult:
+        try:
+            name, arguments = self._inner(name, arguments)
+        except ToolError as error:
+            return ToolResult.failure(error.kind, str(error))
+        if offer := self._catalog.offer(name):
+            arguments = with_own_names(offer.item, arguments)
+        result = await self._pipeline.call(
+            self._meta.get(name, name), arguments, remembered=self._state.approvals, **options
+        )
+        if result.error is not ErrorKind.DENIED and (tool := self._catalog.tool(name)):
+            self._state.touch(tool.name)
+        return result
+
+    async def _answer(self, provider: Format, call: _Call, turns: Turns, request: Request) -> Reply:
+        name, arguments = request.name, request.arguments
+        read_only = self.is_read_only(name, arguments)
+        result = await turns.take(partial(call, name, arguments), read_only=read_only)
+        searched = name == "search_tools" and result.ok and self._is_native(provider)
+        if found := self._refer(provider, result) if searched else []:
+            result = ToolResult(result.content[1:])
+        return Reply(request, self._outputs.cap(result), found)
 
     def _refer(self, provider: Format, result: ToolResult) -> list[Tool]:
         """The tools in a search's result that the provider has yet to load."""
@@ -210,11 +229,3 @@ class Conversation:
         """The call that a proxy call stands for, which is all that rules and hooks see."""
         proxied = name == CALL_TOOL.name and self.style is Style.PROXY
         return unwrap(arguments) if proxied else (name, arguments)
-
-    def _is_read_only(self, request: Request) -> bool:
-        try:
-            name, _ = self._inner(request.name, request.arguments)
-        except ToolError:
-            return False
-        tool = self._meta.get(name) or self._catalog.tool(name)
-        return tool is not None and tool.read_only

@@ -104,7 +104,9 @@ def _definition(tool: Tool) -> str:
 
 def _sources(tools: Sequence[Tool], budget: int) -> str:
     """Name the largest sources that fit. Counts of tools would spoil a cache whenever they move."""
-    sizes = Counter(source_label(tool.source) for tool in tools)
+    sizes = Counter[str]()
+    for source, size in Counter([tool.source for tool in tools]).items():
+        sizes[source_label(source)] += size
     named = []
     for label in sorted(sizes, key=lambda label: (-sizes[label], label)):
         budget -= len(shown := one_line(label)) + len(", ")

@@ -1,11 +1,11 @@
 """The cap on what a result puts into the model's context, and the store of what it cut."""
 
-import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
+import msgspec
 from attrs import evolve
 
 from hostkit.config.conversation import ConversationSettings, Style
@@ -67,7 +67,7 @@ class Outputs:
             binary = {raw for block in result.content if (raw := getattr(block, "data", None))}
             structured = _without(binary, result.structured) if binary else result.structured
             data = to_json(structured).decode()
-            if not _repeats(structured, said):
+            if data not in said and not _repeats(structured, said):
                 said.append(data)
                 blocks.append(TextBlock(data))
         text = "\n".join(said)
@@ -121,9 +121,8 @@ def _is_media(block: Block) -> bool:
 
 
 def _sendable(block: Block) -> Block:
-    if isinstance(block, TextBlock | ResourceBlock) and block.text:
-        # A lone surrogate, as in an undecodable file name, would make the whole request fail.
-        return evolve(block, text=block.text.encode(errors="replace").decode())
+    if isinstance(block, ResourceBlock) and block.text:
+        return evolve(block, text=TextBlock(block.text).text)  # Less any lone surrogates.
     if isinstance(block, ResourceBlock) and block.data:
         if (mime_type := block.mime_type or "").startswith("image/"):
             return ImageBlock(block.data, mime_type)
@@ -148,9 +147,9 @@ def _with_bounded_media(blocks: Sequence[Block]) -> list[Block]:
 
 def _without(binary: set[str], value: Any) -> Any:
     """Structured content less the base64, bare or in a data URL, that a block already carries."""
-    if isinstance(value, Mapping):
+    if isinstance(value, dict):
         return {key: _without(binary, inner) for key, inner in value.items()}
-    if isinstance(value, list | tuple):
+    if isinstance(value, list):
         return [_without(binary, inner) for inner in value]
     repeated = isinstance(value, str) and value.rpartition(";base64,")[2] in binary
     return "[attached]" if repeated else value
@@ -158,19 +157,29 @@ def _without(binary: set[str], value: Any) -> Any:
 
 def _repeats(structured: Any, texts: Sequence[str]) -> bool:
     """Whether the text already holds all the data, as MCP asks of servers."""
-    told: list[Any] = []
+    told: list[Any] = list(texts)
     for text in texts:
-        told.append(text)
         with suppress(ValueError, RecursionError):
-            told.append(json.loads(text))
-    return structured in told or (bool(texts) and set(_words(structured)) <= set(_words(told)))
+            told.append(msgspec.json.decode(text))
+    # MCP's SDKs wrap whatever is no object, and send the text without the wrapper.
+    wrapped = isinstance(structured, dict) and list(structured) == ["result"]
+    if structured in told or (wrapped and structured["result"] in told):
+        return True
+    known = set(_words(" ".join(_leaves(told))))
+    return bool(texts) and all(known.issuperset(_words(leaf)) for leaf in _leaves(structured))
 
 
-def _words(value: Any) -> Iterator[str]:
+def _leaves(value: Any) -> Iterator[str]:
     pending = [value]
     while pending:
         value = pending.pop()
-        if isinstance(value, Mapping | list | tuple):
-            pending.extend(value.values() if isinstance(value, Mapping) else value)
+        if isinstance(value, dict):
+            pending += value.values()
+        elif isinstance(value, list):
+            pending += value
         elif value is not None:
-            yield from re.findall(r"\w+", str(value).casefold())
+            yield str(value)
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"\w+", text.casefold())

@@ -7,7 +7,6 @@ import hashlib
 import math
 import re
 from collections.abc import Mapping
-from copy import deepcopy
 from types import UnionType
 from typing import Any
 
@@ -34,7 +33,10 @@ _ROOT_KEYWORDS = ("title", "description", "additionalProperties", "patternProper
 
 
 def adapt(schema: Mapping[str, Any]) -> Json:
-    """A plain object at the root, `properties` on every object, and `items` on every array."""
+    """A plain object at the root, `properties` on every object, and `items` on every array.
+
+    Plain values, such as an `enum`'s list, are shared with the original.
+    """
     copier = _Copier(schema)
     root = copier.copy(schema)
     definitions = copier.definitions()
@@ -46,12 +48,12 @@ def adapt(schema: Mapping[str, Any]) -> Json:
     return {**adapted, "$defs": definitions} if definitions else adapted
 
 
-def aliases(adapted: Json, legal: str) -> dict[str, str]:
-    """Stand-ins, each with the parameter name that does not fit the pattern `legal`."""
+def aliases(adapted: Json) -> dict[str, str]:
+    """Stand-ins, each with the parameter name that Anthropic would refuse."""
     return {
         f"{re.sub(r'[^A-Za-z0-9_]', '_', name)[:55]}_{_digest(name)}": name
         for name in adapted["properties"]
-        if not re.fullmatch(legal, name)
+        if not re.fullmatch(r"[a-zA-Z0-9_.-]{1,64}", name)
     }
 
 
@@ -85,7 +87,7 @@ class _Copier:
             elif key == "items" or (key in _ONE_SCHEMA and isinstance(value, dict)):
                 copy[key] = self.copy(value)
             elif key != "$ref":
-                copy[key] = deepcopy(value)
+                copy[key] = value
             elif name := self._hoist(value):
                 copy[key] = f"#/$defs/{name}"
         return _completed(copy)

@@ -104,7 +104,10 @@ async def test_an_error_takes_each_providers_shape(open_host):
     [
         (None, "(no output)"),
         (" \n", "(no output)"),
-        (ImageBlock(PNG, "image/svg+xml"), "[image (image/svg+xml), not shown]"),
+        (ImageBlock(b"<svg/>", "image/svg+xml"), "[image (image/svg+xml), not shown]"),
+        (ImageBlock(b"<html>Not found", "image/png"), "[image (image/png), not shown]"),
+        (ImageBlock("", "image/png"), "[image (image/png), not shown]"),
+        (ImageBlock(PNG[:-3], "image/png"), "[image (image/png), not shown]"),
         (AudioBlock("AAAA", "audio/wav"), "[audio (audio/wav), not shown]"),
         (ResourceBlock("file:///a", name="a"), "[link: file:///a, a]"),
         (ResourceBlock("file:///a", text="Hello"), "[resource: file:///a]\nHello"),
@@ -114,6 +117,55 @@ async def test_what_a_provider_would_refuse_is_put_into_words(open_host, value, 
     conversation = (await open_host([returning(value)])).conversation()
     (message,) = await conversation.run("anthropic", [use("give")])
     assert message["content"][0]["content"] == [{"type": "text", "text": text}]
+
+
+@pytest.mark.parametrize(
+    "image", [ImageBlock(PNG, "image/jpg"), ImageBlock(f"{PNG[:76]}\n{PNG[76:]}\n", "image/png")]
+)
+async def test_a_mislabelled_or_wrapped_image_is_put_right(open_host, image):
+    conversation = (await open_host([returning(image)])).conversation()
+    (message,) = await conversation.run("anthropic", [use("give")])
+    (block,) = message["content"][0]["content"]
+    assert block["source"] == {"type": "base64", "media_type": "image/png", "data": PNG}
+
+
+async def test_a_namesake_in_a_toolset_or_namespace_of_the_callers_is_passed_over(open_host):
+    conversation = (await open_host([stub("job")])).conversation()
+    call = {"type": "function_call", "call_id": "c", "name": "job", "arguments": "{}"}
+    assert await conversation.run("anthropic", [use("job") | {"toolset_name": "browser"}]) == []
+    assert await conversation.run("openai-responses", [call | {"namespace": "crm"}]) == []
+    assert await conversation.run("openai-responses", [call | {"namespace": "job"}]) != []
+
+
+async def test_a_native_search_loads_its_tools_even_if_their_list_is_over_the_cap(open_host):
+    tools = [stub(f"job_{n}", "Do a job. " * 30) for n in range(5)]
+    host = await open_host(tools, {"conversation": {"style": "native", "max_output": 1000}})
+    (message,) = await host.conversation().run("anthropic", [use("search_tools", query="job")])
+    (result,) = message["content"]
+    assert [block["type"] for block in result["content"]] == ["tool_reference"] * 5
+
+
+async def test_at_most_sixteen_reads_run_at_once(open_host):
+    running, most, full = [], [], asyncio.Barrier(16)
+
+    async def read():
+        running.append(None)
+        most.append(len(running))
+        await full.wait()
+        running.pop()
+
+    conversation = (await open_host([stub("read", handler=read, read_only=True)])).conversation()
+    await conversation.run("mcp", [{"name": "read"}] * 32)
+    assert max(most) == 16
+
+
+async def test_a_stand_in_name_is_turned_back_in_json_text_too(open_host):
+    schema = {"type": "object", "properties": {"$top": {"type": "integer"}}}
+    host = await open_host([stub("job", deferred=False, input_schema=schema)])
+    conversation = host.conversation()
+    (alias,) = conversation.menu("anthropic")[0]["input_schema"]["properties"]
+    assert (await conversation.call("job", f'{{"{alias}": 1}}')).text == '{"$top":1}'
+    assert (await conversation.call("job", f'{{"{alias}": ')).error == "invalid_arguments"
 
 
 async def test_chat_completions_get_images_after_the_last_tool_message(open_host):

@@ -13,7 +13,7 @@ from hostkit.tools.tool import Tool
 
 class Anthropic(Format):
     max_tools = 10_000
-    parameter_names = r"[a-zA-Z0-9_.-]{1,64}"
+    takes_any_parameter_name = False
     defers = True
     needs_declarations = True
 
@@ -39,7 +39,8 @@ class Anthropic(Format):
         ]
 
     def request(self, item: Any) -> Request | None:
-        if get(item, "type") not in ("tool_use", None):
+        # A member of one of Anthropic's toolsets is not ours, even under the name of one that is.
+        if get(item, "type") not in ("tool_use", None) or get(item, "toolset_name"):
             return None
         return Request(get(item, "id"), get(item, "name"), get(item, "input"))
 

@@ -6,9 +6,9 @@ from typing import Any
 
 from attrs import frozen
 
-from hostkit.conversation import schemas
+from hostkit.conversation.formats.dialect import Dialect
 from hostkit.conversation.outputs import as_text
-from hostkit.tools.result import ImageBlock, TextBlock, ToolResult
+from hostkit.tools.result import ToolResult
 from hostkit.tools.schema import Json
 from hostkit.tools.tool import Tool
 
@@ -25,19 +25,20 @@ class Request:
 
 @frozen
 class Reply:
-    """A request's result. `found` are tools that the provider's own deferral should load."""
+    """A request's result. `found` are tools that the provider's own deferral should load.
+
+    With those, the result holds only what a search said besides its list of tools.
+    """
 
     request: Request
     result: ToolResult
     found: Sequence[Tool] = ()
 
 
-class Format(ABC):
+class Format(Dialect, ABC):
     """One provider's shapes for tools, calls and results."""
 
     max_tools: int
-    image_types = frozenset({"image/png", "image/jpeg", "image/gif", "image/webp"})
-    parameter_names: str | None = None
     # Whether the provider can load found tools itself, and whether it must be told of them first.
     defers = False
     needs_declarations = False
@@ -70,36 +71,6 @@ class Format(ABC):
         """The menu under the provider's own deferral, for a format that `defers`."""
         raise NotImplementedError
 
-    def schema(self, tool: Tool) -> Json:
-        adapted = schemas.adapt(tool.input_schema)
-        if self.parameter_names and (aliases := schemas.aliases(adapted, self.parameter_names)):
-            return schemas.renamed(adapted, {name: alias for alias, name in aliases.items()})
-        return adapted
-
-    def arguments(self, tool: Tool, given: Any) -> Any:
-        """The arguments under the names that the tool knows."""
-        if not self.parameter_names or not isinstance(given, Mapping):
-            return given
-        aliases = schemas.aliases(schemas.adapt(tool.input_schema), self.parameter_names)
-        return {aliases.get(name, name): value for name, value in given.items()}
-
-    def parts(self, result: ToolResult) -> list[TextBlock | ImageBlock]:
-        """A result as text and as images that the provider takes. Providers refuse blank ones."""
-        parts = [
-            block
-            if isinstance(block, ImageBlock) and block.mime_type in self.image_types
-            else TextBlock(as_text(block))
-            for block in result.content
-        ]
-        filled = [part for part in parts if isinstance(part, ImageBlock) or part.text.strip()]
-        return filled or [TextBlock("(no output)")]
-
-    def text_and_images(self, result: ToolResult) -> tuple[str, list[ImageBlock]]:
-        parts = self.parts(result)
-        text = "\n".join(part.text for part in parts if isinstance(part, TextBlock))
-        images = [part for part in parts if isinstance(part, ImageBlock)]
-        return text or "The result is the attached image.", images
-
 
 def get(item: Any, key: str) -> Any:
     """A field of an SDK's object, or of the same thing as a dict."""
@@ -108,4 +79,4 @@ def get(item: Any, key: str) -> Any:
 
 def notes(reply: Reply) -> list[str]:
     """What a search said besides its list of tools, which a native result has no place for."""
-    return [as_text(block) for block in reply.result.content[1:]] if reply.found else []
+    return [as_text(block) for block in reply.result.content] if reply.found else []

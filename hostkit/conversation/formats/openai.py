@@ -1,16 +1,17 @@
-"""OpenAI's Chat Completions and Responses APIs. Neither has a flag for a failed call."""
+"""OpenAI's Chat Completions and Responses APIs."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from hostkit.conversation.formats.base import Format, Reply, Request, get, notes
-from hostkit.tools.result import ImageBlock
+from hostkit.conversation.formats.dialect import data_url
 from hostkit.tools.schema import Json
 from hostkit.tools.tool import Tool
 
 
 class _OpenAI(Format):
     max_tools = 128
+    error_prefix = "Error: "
 
     def _function(self, tool: Tool) -> Json:
         # Strict mode would make every optional parameter required.
@@ -20,10 +21,6 @@ class _OpenAI(Format):
             "parameters": self.schema(tool),
             "strict": False,
         }
-
-    def _output(self, reply: Reply) -> tuple[str, list[ImageBlock]]:
-        text, images = self.text_and_images(reply.result)
-        return (text if reply.result.ok else f"Error: {text}"), images
 
 
 class ChatCompletions(_OpenAI):
@@ -41,11 +38,13 @@ class ChatCompletions(_OpenAI):
         messages: list[Json] = []
         attached: list[Json] = []
         for reply in replies:
-            text, images = self._output(reply)
+            text, images = self.text_and_images(reply.result)
             messages.append({"role": "tool", "tool_call_id": reply.request.id, "content": text})
             if images:
                 attached.append({"type": "text", "text": f"Output of call {reply.request.id}:"})
-                attached += [{"type": "image_url", "image_url": {"url": _url(i)}} for i in images]
+                attached += [
+                    {"type": "image_url", "image_url": {"url": data_url(i)}} for i in images
+                ]
         return [*messages, {"role": "user", "content": attached}] if attached else messages
 
 
@@ -69,7 +68,10 @@ class Responses(_OpenAI):
         if kind == "tool_search_call" and get(item, "execution") == "client":
             return Request(id, "search_tools", arguments, kind)
         if kind == "function_call" or (kind is None and id):
-            return Request(id, get(item, "name"), arguments)
+            name = get(item, "name")
+            # A tool that was found by search is its own namespace. Any other namespace is not ours.
+            if (get(item, "namespace") or name) == name:
+                return Request(id, name, arguments)
         return None
 
     def messages(self, replies: Sequence[Reply]) -> list[Json]:
@@ -78,7 +80,7 @@ class Responses(_OpenAI):
         for reply in replies:
             if reply.request.kind == "tool_search_call":
                 items.append(self._tool_search_output(reply))
-                texts += notes(reply) if reply.found else [self._output(reply)[0]]
+                texts += notes(reply) if reply.found else [self.text_and_images(reply.result)[0]]
             else:
                 items.append(self._function_output(reply))
         if texts:
@@ -103,11 +105,7 @@ class Responses(_OpenAI):
         }
 
     def _function_output(self, reply: Reply) -> Json:
-        text, images = self._output(reply)
-        pictures = [{"type": "input_image", "image_url": _url(image)} for image in images]
+        text, images = self.text_and_images(reply.result)
+        pictures = [{"type": "input_image", "image_url": data_url(image)} for image in images]
         output = [{"type": "input_text", "text": text}, *pictures] if images else text
         return {"type": "function_call_output", "call_id": reply.request.id, "output": output}
-
-
-def _url(image: ImageBlock) -> str:
-    return f"data:{image.mime_type};base64,{image.data}"

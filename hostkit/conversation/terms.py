@@ -45,12 +45,12 @@ def _character_terms(run: str) -> tuple[str, ...]:
 
 
 def _word_terms(identifier: str) -> tuple[str, ...]:
-    from Stemmer import Stemmer
+    from snowballstemmer import stemmer
 
     parts = dict.fromkeys(part.casefold() for part in (*re.split(_CAMEL, identifier), identifier))
     words = [word for word in parts if word not in _STOP]
     # A stemmer is cheap to make, and not safe to share between threads.
-    return (*Stemmer("english", 0).stemWords(words), *(EXACT + word for word in words))
+    return (*stemmer("english").stemWords(words), *(EXACT + word for word in words))
 
 
 def spaced(identifier: str) -> str:

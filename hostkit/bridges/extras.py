@@ -1,0 +1,15 @@
+"""A plain error for a framework that is not installed."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def from_extra(extra: str) -> Iterator[None]:
+    try:
+        yield
+    except ImportError as error:
+        raise ImportError(
+            f"This bridge needs a recent {extra} ({error}). Install agent-hostkit[{extra}].",
+            name=error.name,
+        ) from error

@@ -1,0 +1,150 @@
+"""A host's tools and skills in an agent made by LangChain's `create_agent`."""
+
+import threading
+from collections.abc import Awaitable, Callable
+from typing import Annotated, Any, Literal, NotRequired
+from uuid import uuid4
+from weakref import WeakValueDictionary
+
+from hostkit.bridges.chats import DIALECT, MAX_TOOLS, Chat, ChatApprover, Chats, Source
+from hostkit.bridges.extras import from_extra
+from hostkit.tools.result import ToolResult
+from hostkit.tools.tool import Tool
+
+with from_extra("langchain"):
+    from langchain.agents.middleware import (
+        AgentMiddleware,
+        AgentState,
+        ModelRequest,
+        ModelResponse,
+    )
+    from langchain.agents.middleware.types import PrivateStateAttr
+    from langchain.tools.tool_node import ToolCallRequest
+    from langchain_core.messages import SystemMessage, ToolMessage
+    from langchain_core.tools import BaseTool, ToolException
+    from langgraph.runtime import Runtime
+    from langgraph.types import Command
+    from pydantic import Field
+
+__all__ = ["HostkitMiddleware"]
+
+_Answer = ToolMessage | Command[Any]
+
+
+class _State(AgentState[Any]):
+    # Names the chat. A checkpointer keeps it for the thread; without one, it lasts for a run.
+    hostkit_chat: NotRequired[Annotated[str, PrivateStateAttr]]
+
+
+class HostkitMiddleware(AgentMiddleware[_State, Any]):
+    """Pass it in an agent's `middleware`. `ToolContext.context` is the run's `context`."""
+
+    state_schema = _State
+
+    def __init__(
+        self, host: Source, *, approver: ChatApprover | None = None, max_tools: int = MAX_TOOLS
+    ) -> None:
+        self._chats = Chats(host, approver, max_tools)
+        self._busy: WeakValueDictionary[str, Chat] = WeakValueDictionary()
+        self._lock = threading.Lock()
+
+    def before_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any] | None:
+        return None if state.get("hostkit_chat") else {"hostkit_chat": uuid4().hex}
+
+    async def abefore_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any] | None:
+        return self.before_agent(state, runtime)
+
+    def wrap_model_call(
+        self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse]
+    ) -> ModelResponse:
+        chat = self._chat(request)
+        return handler(
+            _offering(request, chat, chat.wait(chat.tools), chat.wait(chat.instructions))
+        )
+
+    async def awrap_model_call(
+        self,
+        request: ModelRequest[Any],
+        handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse]],
+    ) -> ModelResponse:
+        chat = self._chat(request)
+        return await handler(
+            _offering(request, chat, await chat.tools(), await chat.instructions())
+        )
+
+    def wrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], _Answer]
+    ) -> _Answer:
+        return handler(self._routed(request))
+
+    async def awrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[_Answer]]
+    ) -> _Answer:
+        return await handler(self._routed(request))
+
+    def _chat(self, request: ModelRequest[Any] | ToolCallRequest) -> Chat:
+        return self._chats.open(request.state.get("hostkit_chat"), request.runtime.context)
+
+    def _routed(self, request: ToolCallRequest) -> ToolCallRequest:
+        """Go on as a tool, so that later middleware, callbacks and streams see the call."""
+        name = request.tool_call["name"]
+        if request.tool is not None or not (chat := self._chat(request)).knows(name):
+            return request
+        with self._lock:  # Each call of a step is a task of its own, and they must take turns.
+            chat = self._busy.setdefault(request.state.get("hostkit_chat", ""), chat)
+        tool = _HostTool(name=name, description="", chat=chat, context=request.runtime.context)
+        return request.override(tool=tool)
+
+
+class _HostTool(BaseTool):
+    """With a JSON Schema for `args_schema`, LangChain leaves validation to the pipeline."""
+
+    args_schema: dict[str, Any] = {"type": "object"}
+    handle_tool_error: bool = True
+    response_format: Literal["content_and_artifact"] = "content_and_artifact"
+    chat: Annotated[Any, Field(exclude=True, repr=False)]
+    context: Annotated[Any, Field(exclude=True, repr=False)]
+
+    def _run(self, /, **arguments: Any) -> tuple[Any, Any]:
+        return _output(self.chat.wait(self.chat.call, self.name, arguments, self.context))
+
+    async def _arun(self, /, **arguments: Any) -> tuple[Any, Any]:
+        return _output(await self.chat.call(self.name, arguments, self.context))
+
+
+def _offering(
+    request: ModelRequest[Any], chat: Chat, tools: list[Tool], instructions: str
+) -> ModelRequest[Any]:
+    taken = {getattr(tool, "name", None) for tool in request.tools}
+    ours = [
+        _HostTool(
+            name=tool.name,
+            description=tool.description,
+            args_schema=DIALECT.schema(tool),
+            chat=chat,
+            context=request.runtime.context,
+        )
+        for tool in tools
+        if tool.name not in taken
+    ]
+    system = _extended(request.system_message, instructions)
+    return request.override(tools=[*request.tools, *ours], system_message=system)
+
+
+def _extended(message: SystemMessage | None, text: str) -> SystemMessage | None:
+    if not text:
+        return message
+    if message is None:
+        return SystemMessage(text)
+    own = message.content
+    content = f"{own}\n\n{text}" if isinstance(own, str) else [*own, {"type": "text", "text": text}]
+    return message.model_copy(update={"content": content})
+
+
+def _output(result: ToolResult) -> tuple[Any, Any]:
+    """A tool message's content, and its artifact."""
+    text, images = DIALECT.text_and_images(result)
+    if not result.ok:
+        raise ToolException(text)
+    pictures = [{"type": "image", "base64": i.data, "mime_type": i.mime_type} for i in images]
+    return [{"type": "text", "text": text}, *pictures] if pictures else text, result.structured

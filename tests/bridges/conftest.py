@@ -1,0 +1,1 @@
+from tests.conversation.conftest import open_host as open_host

@@ -1,0 +1,95 @@
+"""The bridges together with what is each framework's own."""
+
+import agents
+import pytest
+from agents.testing import ScriptedModel, assistant_message, function_call
+from langchain.agents.middleware import HumanInTheLoopMiddleware
+from langchain_core.messages import SystemMessage
+from langgraph.types import Command
+from pydantic_ai.capabilities import PrepareTools
+
+from hostkit import ExtensionError, SyncHost
+from hostkit.bridges.openai_agents import run_config
+from tests.bridges.frameworks import LangChain, OpenAIAgents, PydanticAI, asked
+from tests.bridges.test_frameworks import FORECAST, SEARCH, forecast
+from tests.conversation.conftest import returning
+
+
+async def test_pydantic_ais_filters_hold_for_a_tool_that_is_called_unlisted(open_host):
+    async def without_forecast(ctx, definitions):
+        return [one for one in definitions if one.name != "forecast"]
+
+    extra = {"capabilities": [PrepareTools(without_forecast)]}
+    run = await PydanticAI(await open_host([forecast]), extra=extra).run([FORECAST])
+    assert "Unknown tool name" in run.texts[0]
+
+
+async def test_pydantic_ai_users_do_not_share_a_conversation_id(open_host):
+    framework = PydanticAI(await open_host([forecast]))
+    runs = [framework.new([[SEARCH]]), framework.new([]), framework.new([])]
+    for run, user in zip(runs, "aba", strict=True):
+        await framework.agent.run(run.id, conversation_id="1", user_id=user)
+    assert ["forecast" in run.menus[-1] for run in runs] == [True, False, True]
+
+
+async def test_an_openai_agent_is_told_to_search_for_a_tool_that_it_called_unlisted(open_host):
+    run = await OpenAIAgents(await open_host([forecast])).run([FORECAST], [SEARCH], [FORECAST])
+    assert "search for its name" in run.texts[0]
+    assert run.texts[2] == "Rain in Oslo."
+
+
+def test_the_openai_run_config_takes_settings_and_leaves_other_errors_alone():
+    config = run_config(workflow_name="chat")
+    rejected = agents.ToolErrorFormatterArgs("approval_rejected", "function", "a", "1", "No.", None)
+    assert (config.workflow_name, config.tool_error_formatter(rejected)) == ("chat", None)
+
+
+async def test_an_openai_agent_can_be_cloned_handed_off_to_and_used_as_a_tool(open_host):
+    framework = OpenAIAgents(await open_host([forecast]))
+    twin = framework.agent.clone(name="twin")
+    for name in ("transfer_to_twin", "ask"):
+        run = framework.new([[SEARCH], [FORECAST]])
+        steps = [[function_call(name, {"input": run.id}, call_id="0")], [assistant_message("Ok.")]]
+        tools = [twin.as_tool("ask", "Ask.")]
+        front = agents.Agent(name="front", model=ScriptedModel(steps), handoffs=[twin], tools=tools)
+        await agents.Runner.run(front, run.id)
+        assert run.texts[1] == "Rain in Oslo."
+
+
+async def test_langchain_streams_the_call_and_gets_its_data_as_the_artifact(open_host):
+    framework = LangChain(await open_host([returning({"rows": 2})]))
+    await framework.run([("give", {})], stream=True)
+    (ended,) = (event for event in framework.events if event["event"] == "on_tool_end")
+    assert (ended["name"], ended["data"]["output"].artifact) == ("give", {"rows": 2})
+
+
+async def test_langchain_resumes_after_an_interrupt_in_the_same_conversation(open_host):
+    extra = {"middleware": [HumanInTheLoopMiddleware({"forecast": True})]}
+    framework = LangChain(await open_host([forecast]), extra=extra)
+    run, config = framework.new([[SEARCH], [FORECAST]]), {"configurable": {"thread_id": "1"}}
+    assert "__interrupt__" in await framework.with_threads.ainvoke(asked(run.id), config)
+    approve = Command(resume={"decisions": [{"type": "approve"}]})
+    assert list(await framework.with_threads.ainvoke(approve, config)) == ["messages"]
+    assert (run.texts[1], run.menus[2]) == ("Rain in Oslo.", run.menus[1])
+
+
+@pytest.mark.parametrize("own", [None, SystemMessage([{"type": "text", "text": "Hi. "}])])
+async def test_langchain_adds_skills_to_any_system_prompt(open_host, tmp_path, own):
+    (tmp_path / "haiku").mkdir()
+    (tmp_path / "haiku/SKILL.md").write_text("---\nname: haiku\ndescription: Write.\n---\nGo.")
+    host = await open_host(config={"skills": [str(tmp_path)]})
+    run = await LangChain(host, extra={"system_prompt": own}).run()
+    assert run.prompts == [(own.text if own else "") + host.conversation().instructions()]
+
+
+async def test_langchains_invoke_refuses_an_async_host(open_host):
+    with pytest.raises(ExtensionError, match="ainvoke, or open a SyncHost"):
+        LangChain(await open_host()).run_sync()
+
+
+def test_langchains_invoke_refuses_to_block_its_own_host():
+    async def nest():
+        LangChain(host).run_sync()
+
+    with SyncHost(tools=[nest], discover=False) as host:
+        assert "cannot start from async code" in host.call("nest").text

@@ -25,7 +25,7 @@ def home(tmp_path_factory, monkeypatch):
 
 @pytest.fixture(scope="session")
 def shared_data():
-    folder = ROOT.parent / "shared" / "data"
+    folder = (ROOT.parent / "shared" / "data").resolve()
     if not folder.is_dir():
         pytest.skip("the third-party data in ../shared/data is absent")
     return folder

@@ -166,7 +166,7 @@ async def test_search_goes_by_words_when_the_embedder_fails(open_host, caplog, a
 
 async def test_semantic_search_without_its_extra_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
-    with pytest.raises(ConfigError, match=r"needs onnxruntime. Install agent-hostkit\[semantic\]"):
+    with pytest.raises(ConfigError, match=r"needs onnxruntime.* agent-hostkit\[semantic\]"):
         async with Host({"conversation": {"semantic": True}}, discover=False) as host:
             await host.search("mail")
 

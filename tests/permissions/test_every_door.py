@@ -130,6 +130,38 @@ async def provider_tool_calls(config):
         yield call
 
 
+@asynccontextmanager
+async def bridged(config, framework, style):
+    from tests.bridges import frameworks
+
+    async with Host(config, tools=kit.tools()) as opened:
+        agent = getattr(frameworks, framework)(lambda _: opened.conversation(style=style))
+
+        async def call(name, arguments):
+            proxied = ("call_tool", {"name": name, "arguments": arguments})
+            return (await agent.run([proxied if style == "proxy" else (name, arguments)])).texts[0]
+
+        yield call
+
+
+@door
+async def pydantic_ai(config):
+    async with bridged(config, "PydanticAI", "reveal") as call:
+        yield call
+
+
+@door
+async def openai_agents(config):  # The SDK passes on no call to an unlisted tool.
+    async with bridged(config, "OpenAIAgents", "proxy") as call:
+        yield call
+
+
+@door
+async def langchain(config):
+    async with bridged(config, "LangChain", "reveal") as call:
+        yield call
+
+
 @door(sources=("plugin", "mcp"))  # The command line has no built-in tools.
 async def command_line(config):
     async def call(name, arguments):

@@ -7,6 +7,6 @@ import sys
 if not sys.flags.safe_path and sys.path[0] == os.getcwd():  # noqa: PTH109
     del sys.path[0]
 
-from hostkit.cli.main import main
+from hostkit.cli.entry import run
 
-main(prog_name="hostkit")
+run()

@@ -1,24 +1,32 @@
-"""The options that every command takes, before its name or after it."""
+"""Options that several commands take."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import click
 
+from hostkit.cli.overview import SHARED_OPTIONS
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+strict_option = click.option("--strict", is_flag=True, help="Fail on a warning too.")
 
 
 def shared_options(function: F) -> F:
-    """Collect these in the context's `meta`, which a group shares with its commands."""
-    for name, settings in {
-        "--debug": {"is_flag": True, "help": "Show logs and tracebacks."},
-        "--host-name": {"metavar": "NAME", "help": "Use the stored state of this host."},
-        "--env-file": {"type": click.Path(), "multiple": True, "help": "In place of ./.env."},
-        "--config": {"type": click.Path(), "help": "In place of ./hostkit.toml."},
-    }.items():
-        function = click.option(name, expose_value=False, callback=_keep, **settings)(function)  # type: ignore[arg-type]
+    """They work before a command's name and after it, since a group shares its `meta`."""
+    for name, (value, line) in reversed(SHARED_OPTIONS.items()):
+        option = click.option(
+            name,
+            is_flag=not value,
+            type=click.Path() if value == "FILE" else None,
+            metavar=value or None,
+            multiple=name == "--env-file",
+            help=line,
+            expose_value=False,
+            callback=_keep,
+        )
+        function = option(function)
     return function
 
 

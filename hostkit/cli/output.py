@@ -2,10 +2,14 @@
 
 import asyncio
 import json
+import os
 import re
+import shutil
 import sys
+import textwrap
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, contextmanager
+from pathlib import Path
 from typing import Any
 
 import click
@@ -31,7 +35,35 @@ def say(text: str) -> None:
 
 def note(text: str) -> None:
     """Print a remark, where it cannot get into a pipe's data."""
-    click.echo(inert(text), err=True)
+    # Unlike click's echo, this finds the stream that a spinner has put in the place of stderr.
+    print(inert(text), file=sys.stderr, flush=True)
+
+
+def lines(texts: Iterable[str]) -> None:
+    """Print each text as exactly one line, so that none can pass for another."""
+    for text in texts:
+        click.echo(visible(text).replace("\n", r"\n"))
+
+
+def paragraph(text: str, label: str = "") -> None:
+    """Print prose: wrapped on a terminal, and as one line in a pipe."""
+    start = label and f"{label}: "
+    text = start + _cell(text)
+    if sys.stdout.isatty():
+        width, indent = shutil.get_terminal_size().columns - 1, "  " if label else ""
+        text = textwrap.fill(
+            text, width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
+        )
+    if colour := _COLOURS.get(label):
+        text = (
+            text if os.environ.get("NO_COLOR") else click.style(label, colour) + text[len(label) :]
+        )
+    click.echo(text)
+
+
+def shorten_paths(text: str) -> str:
+    """Spell the paths in a text from the working directory."""
+    return re.sub(rf"(?<![^\s(]){re.escape(os.path.join(Path.cwd(), ''))}", "", text)  # noqa: PTH118
 
 
 def print_json(data: Any) -> None:
@@ -48,14 +80,19 @@ def listing(
         note(empty)
     else:
         names = list(columns)
-        cells = [[visible(" ".join(str(row[name]).split())) for name in names] for row in rows]
+        cells = [[_cell(row[name]) for name in names] for row in rows]
         if sys.stdout.isatty():
-            _print_table(names, cells)
+            numbers = {name for name in names if isinstance(rows[0][name], int)}
+            _print_table(names, cells, numbers)
         else:
             click.echo("\n".join("\t".join(row) for row in cells))
 
 
-def _print_table(names: list[str], cells: list[list[str]]) -> None:
+def _cell(value: object) -> str:
+    return visible(" ".join(str(value).split()))
+
+
+def _print_table(names: list[str], cells: list[list[str]], numbers: set[str]) -> None:
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
@@ -66,7 +103,8 @@ def _print_table(names: list[str], cells: list[list[str]]) -> None:
         # Names are for copying, so only the last column, the prose, gives way while it can.
         widest = max(len(row[place]) for row in cells)
         whole = place < len(names) - 1 and widest <= console.width * (0.2 if place else 0.55)
-        table.add_column(name.upper(), overflow="fold", no_wrap=whole)
+        side: Any = "right" if name in numbers else "left"
+        table.add_column(name.upper(), justify=side, overflow="fold", no_wrap=whole)
     for row in cells:
         table.add_row(*(Text(cell, style=_COLOURS.get(cell, "")) for cell in row))
     console.print(table)
@@ -81,8 +119,11 @@ def progress(text: str) -> Iterator[Callable[[str], None]]:
     from rich.console import Console
     from rich.text import Text
 
-    with Console(stderr=True).status(Text(visible(text))) as status:
-        yield lambda text: status.update(Text(visible(text)))
+    def line(text: str) -> Text:
+        return Text(_cell(text), no_wrap=True, overflow="ellipsis")
+
+    with Console(stderr=True).status(line(text)) as status:
+        yield lambda text: status.update(line(text))
 
 
 @asynccontextmanager

@@ -2,27 +2,33 @@
 
 import asyncio
 import inspect
+import io
 import logging
 import os
 import sys
 import traceback
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from contextlib import AsyncExitStack, redirect_stdout
 from functools import cached_property, wraps
 from pathlib import Path
-from typing import Any, TypeVar, overload
+from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 import click
 
 from hostkit.cli import output
+from hostkit.cli.known import remember
 from hostkit.cli.options import shared_options
 from hostkit.cli.trust import TrustedFolders
-from hostkit.config.config import Config
 from hostkit.config.secrets import Secrets
 from hostkit.config.storage import Folders
-from hostkit.errors import ConfigError, HostkitError, describe
-from hostkit.host import Host
+from hostkit.errors import ConfigError, HostkitError, Level, describe
 from hostkit.lifecycle.extension import State
+
+# Imported where they are used, so that completion and a command without a host stay quick.
+if TYPE_CHECKING:
+    from hostkit.config.config import Config
+    from hostkit.host import Host
+    from hostkit.lifecycle.record import Record
 
 T = TypeVar("T")
 
@@ -46,8 +52,10 @@ class Session:
         return bool(sys.stdin) and sys.stdin.isatty() and sys.stderr.isatty()
 
     @cached_property
-    def config(self) -> Config:
+    def config(self) -> "Config":
         """The files that the options name, or else this folder's, if it is trusted."""
+        from hostkit.config.config import Config
+
         path, env_files = self._options.get("config"), self._options.get("env_file")
         if path is None:
             nearby = ["hostkit.toml"] if env_files else ["hostkit.toml", ".env"]
@@ -59,21 +67,31 @@ class Session:
             path, host_name=self.host_name, env_files=env_files, secrets=self.secrets
         )
 
-    def host(self, **options: Any) -> Host:
+    def host(self, **options: Any) -> "Host":
         """A host, not yet open. Its servers give live lists unless `startup` says otherwise."""
+        from hostkit.host import Host
+
         return Host(self.config, **{"startup": "live", **options})
 
     @overload
-    def run(self, work: Callable[[Host], Awaitable[T]], **options: Any) -> T: ...
+    def run(self, work: Callable[["Host"], Awaitable[T]], **options: Any) -> T: ...
     @overload
-    def run(self, work: Callable[[Host], T], **options: Any) -> T: ...
-    def run(self, work: Callable[[Host], Any], **options: Any) -> Any:
+    def run(self, work: Callable[["Host"], T], **options: Any) -> T: ...
+    def run(self, work: Callable[["Host"], Any], **options: Any) -> Any:
         """Open a host, do the work and close it. Meanwhile, what plugins print goes to stderr."""
-        host = self.host(**options)
+        return self._run(self.host(**options), work)
 
+    def examine(self, work: Callable[["Host"], T], **options: Any) -> T:
+        """As `run`, in a host that opens even if a required extension fails."""
+        host = self.host(**options)
+        host.lifecycle.insists_on_required = False
+        result: T = self._run(host, work)
+        return result
+
+    def _run(self, host: "Host", work: Callable[["Host"], Any]) -> Any:
         def starting() -> str:
             ids = [id for id, status in host.status().items() if status.state is State.STARTING]
-            return f"Starting {', '.join(ids)}" if ids else ""
+            return f"Starting {', '.join(ids)}" if ids else "Starting"
 
         async def inside() -> Any:
             async with AsyncExitStack() as stack:
@@ -81,7 +99,9 @@ class Session:
                     await stack.enter_async_context(host)
                     await host.ready()
                 result = work(host)
-                return await result if inspect.isawaitable(result) else result
+                result = await result if inspect.isawaitable(result) else result
+                remember(host)
+                return result
 
         with redirect_stdout(sys.stderr):
             return asyncio.run(inside())
@@ -99,6 +119,20 @@ class Session:
         return bool(answer)
 
 
+def find_record(host: "Host", name: str) -> "Record":
+    """An extension by its id, or by the part after the colon if only one has that."""
+    records = host.lifecycle.records()
+    alike = [id for id in records if id.partition(":")[2] == name]
+    if name not in records and len(alike) > 1:
+        raise HostkitError(f'"{name}" could be {" or ".join(sorted(alike))}. Name one.')
+    return host.lifecycle.record(alike[0] if alike and name not in records else name)
+
+
+def verdict(levels: Collection[Level], *, strict: bool) -> int:
+    """The exit code of a check that has found problems of these levels."""
+    return FAILED if Level.ERROR in levels or (strict and Level.WARNING in levels) else 0
+
+
 def command(function: Callable[..., int | None]) -> click.Command:
     """Make a click command of a function that takes a `Session` and may return an exit code."""
 
@@ -107,12 +141,14 @@ def command(function: Callable[..., int | None]) -> click.Command:
         context = click.get_current_context()
         session = Session(context.meta)
         _show_logs(session.debug)
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
             code = function(session, **arguments)
         except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError):
             raise
         except Exception as error:
-            text = f"error: {describe(error)}"
+            text = f"Error: {describe(error)}"
             if session.debug:
                 text = "".join(traceback.format_exception(error))
             elif not isinstance(error, HostkitError | OSError):
@@ -127,9 +163,21 @@ def command(function: Callable[..., int | None]) -> click.Command:
     return click.command()(run)
 
 
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        try:
+            output.note(self.format(record))
+        except Exception:
+            self.handleError(record)
+
+
+_NOTES, _DISCARD = _Notes(), logging.NullHandler()
+
+
 def _show_logs(debug: bool) -> None:
-    """A plugin's warnings are always shown. The commands report the rest in their own words."""
-    logging.getLogger().addHandler(logging.NullHandler())
-    logger = logging.getLogger("hostkit" if debug else "hostkit.plugins")
-    logger.setLevel(logging.DEBUG if debug else logging.WARNING)
-    logger.addHandler(logging.StreamHandler(sys.stderr))
+    """Reloads and a plugin's warnings are always shown. Commands put the rest in their words."""
+    logging.getLogger().addHandler(_DISCARD)
+    usual = {"hostkit.plugins": logging.WARNING, "hostkit.watch": logging.INFO}
+    for name, level in ({"hostkit": logging.DEBUG} if debug else usual).items():
+        logging.getLogger(name).setLevel(level)
+        logging.getLogger(name).addHandler(_NOTES)

@@ -78,6 +78,11 @@ class StoredFile:
             )
         return data
 
+    def write(self, data: Mapping[str, Any]) -> None:
+        """Replace the whole object, which needs no lock."""
+        text = json.dumps({"version": self.version, **data}, indent=2)
+        write_atomic(self.path, f"{text}\n".encode())
+
     @contextmanager
     def edit(self) -> Iterator[dict[str, Any]]:
         """Change the object under a lock between processes. An unreadable file is left alone."""
@@ -92,7 +97,6 @@ class StoredFile:
         try:
             data = self.read()
             yield data
-            text = json.dumps({"version": self.version, **data}, indent=2)
-            write_atomic(self.path, f"{text}\n".encode())
+            self.write(data)
         finally:
             lock.release()

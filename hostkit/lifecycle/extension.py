@@ -4,12 +4,17 @@ from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from enum import IntEnum, StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from attrs import field, frozen
 
+from hostkit.errors import ExtensionError
+from hostkit.text import suggest
+
 if TYPE_CHECKING:
     from hostkit.lifecycle.scope import Scope
+
+T = TypeVar("T")
 
 
 class Origin(IntEnum):
@@ -66,6 +71,8 @@ class Extension(ABC):
         self.origin = origin
         self.enabled = enabled
         self.required = required
+        # Its settings with their placeholders, as far as `prepare` has got in reading them.
+        self.written: Mapping[str, Any] = {}
 
     @property
     def label_for_errors(self) -> str:
@@ -80,3 +87,10 @@ class Extension(ABC):
     def paths(self) -> Iterable[Path]:
         """The files and folders that it is made from."""
         return ()
+
+
+def by_id(known: Mapping[str, T], id: str) -> T:
+    """Look an extension up. Raises `ExtensionError`, which suggests the nearest id."""
+    if id not in known:
+        raise ExtensionError(f'there is no extension "{id}".{suggest(id, known)}')
+    return known[id]

@@ -65,6 +65,11 @@ class Record:
         return self.scope is not None and self.scope.serving
 
     @property
+    def missed(self) -> bool:
+        """Whether it is required, and is down."""
+        return self.extension.required and (not self.serving or self.status.state is State.FAILED)
+
+    @property
     def requires(self) -> tuple[str, ...]:
         return self.prepared.requires if self.prepared else ()
 

@@ -58,7 +58,7 @@ class _FileServer(ServerExtension):
     def _read(self) -> ServerSettings:
         entry, variables = translate(self._raw, str(self._workspace)), self._config.variables
         self.notes = [f"{self._files[0]}: {note}" for note in entry.notes]
-        env = {}
+        self.written, env = entry.table, {}
         if entry.env_file:
             file = self._locate(variables.substitute(entry.env_file, "envFile"))
             self._files[1:] = [file]

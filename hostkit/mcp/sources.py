@@ -43,7 +43,7 @@ def server_from_mapping(
         return structure(context.config.variables.substitute(table, key), ServerSettings, key)
 
     switches = read({key: raw[key] for key in ("enabled", "required") if key in raw})
-    return ServerExtension(
+    server = ServerExtension(
         name,
         lambda: read(raw),
         context,
@@ -51,3 +51,5 @@ def server_from_mapping(
         enabled=switches.enabled,
         required=switches.required,
     )
+    server.written = raw
+    return server

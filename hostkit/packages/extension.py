@@ -6,6 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from attrs import asdict
+
 from hostkit.config.packages import PackageServerSettings, PackageSettings
 from hostkit.errors import Diagnostic, ExtensionError, HostkitError, Level, PackageError
 from hostkit.lifecycle.extension import Extension, Origin, Prepared
@@ -46,6 +48,10 @@ class PackageExtension(Extension):
         )
         self._name, self._settings, self._context = name, settings, context
         self._store = Store(config.folders)
+        # A grant passes a variable on if it is set, just as such a placeholder does.
+        grants = {variable: f"${{{variable}:-}}" for variable in settings.grant}
+        self.written = asdict(settings, filter=lambda key, value: value != key.default)
+        self.written |= {"grant": grants}
 
     def paths(self) -> Iterable[Path]:
         try:

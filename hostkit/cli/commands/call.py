@@ -1,6 +1,7 @@
 """`call`."""
 
-from typing import Any
+from contextlib import AsyncExitStack
+from typing import TYPE_CHECKING, Any
 
 import attrs
 import click
@@ -8,14 +9,20 @@ import click
 from hostkit.cli import output
 from hostkit.cli.arguments import parse_arguments
 from hostkit.cli.asking import terminal_approver
+from hostkit.cli.known import known
 from hostkit.cli.options import json_option
 from hostkit.cli.session import FAILED, Session, command
-from hostkit.host import Host
+from hostkit.errors import ErrorKind
+from hostkit.permissions.approvals import Approval, ApprovalRequest
+from hostkit.permissions.decision import Action
 from hostkit.tools.result import TextBlock, ToolResult
+
+if TYPE_CHECKING:
+    from hostkit.host import Host
 
 
 @command
-@click.argument("name")
+@click.argument("name", shell_complete=known("tools"))
 @click.argument("arguments", nargs=-1)
 @click.option("--yes", "-y", is_flag=True, help="Approve the call if it asks. A deny stands.")
 @json_option
@@ -26,13 +33,14 @@ def call(session: Session, name: str, arguments: tuple[str, ...], yes: bool, as_
     """
     given = parse_arguments(arguments)
 
-    async def work(host: Host) -> ToolResult:
+    async def work(host: "Host") -> tuple[ToolResult, bool]:
         for problem in host.config.variables.diagnostics:
             output.note(problem.message)
-        return await host.call(name, given, approved=yes)
+        result = await _call(host, name, given, yes=yes, interactive=session.interactive)
+        unasked = result.error is ErrorKind.DENIED and not (yes or session.interactive)
+        return result, unasked and (await host.check(name, given)).action is Action.ASK
 
-    approver = terminal_approver if session.interactive else None
-    result = session.run(work, startup="on_demand", approver=approver)
+    result, wants_approval = session.run(work, startup="on_demand")
     if as_json:
         output.print_json(_as_json(result))
     elif not result.ok:
@@ -43,7 +51,34 @@ def call(session: Session, name: str, arguments: tuple[str, ...], yes: bool, as_
         for block in result.content:
             if not isinstance(block, TextBlock) and not getattr(block, "text", None):
                 output.note(f"[{block.type}: {getattr(block, 'uri', block.mime_type)}; see --json]")
+    if wants_approval:
+        output.note("There is no terminal to ask on. Add --yes to approve this one call.")
     return 0 if result.ok else FAILED
+
+
+async def _call(host: "Host", name: str, given: Any, *, yes: bool, interactive: bool) -> ToolResult:
+    """Call under a spinner, which gives way to a question."""
+    doing = f"Calling {name}"
+
+    def on_progress(done: float, total: float | None, message: str | None) -> None:
+        nonlocal doing
+        doing = f"Calling {name}: {f'{done / total:.0%}' if total else f'{done:g}'} {message or ''}"
+
+    async def approver(request: ApprovalRequest) -> bool | Approval:
+        await spinner.aclose()
+        answer = await terminal_approver(request)
+        await spinner.enter_async_context(output.waiting(lambda: doing))
+        return answer
+
+    async with AsyncExitStack() as spinner:
+        await spinner.enter_async_context(output.waiting(lambda: doing))
+        return await host.call(
+            name,
+            given,
+            approved=yes,
+            on_progress=on_progress,
+            approver=approver if interactive else None,
+        )
 
 
 def _as_json(result: ToolResult) -> dict[str, Any]:

@@ -1,55 +1,72 @@
 """`validate`, `install`, `update` and `uninstall`."""
 
+import os
 import shlex
 import shutil
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import click
 from attrs import asdict, evolve
 
 from hostkit.cli import output
-from hostkit.cli.options import json_option
-from hostkit.cli.session import FAILED, Session, command
-from hostkit.errors import Diagnostic, Level, PackageError
+from hostkit.cli.known import completions
+from hostkit.cli.options import json_option, strict_option
+from hostkit.cli.session import Session, command, verdict
+from hostkit.errors import Diagnostic, HostkitError, Level, PackageError
 from hostkit.packages import validation
 from hostkit.packages.package import Package
+from hostkit.packages.reader import manifest_file
 from hostkit.packages.staging import source_of, staged
-from hostkit.packages.store import Store, refuse_duplicate
-from hostkit.text import visible
+from hostkit.packages.store import Installed, Source, Store, refuse_duplicate
+from hostkit.plugins.project import check_project
 
 _yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 _ref_option = click.option("--ref", help="A git branch, tag or full commit id.")
 
 
+def _installed(context: click.Context, _: click.Parameter, start: str) -> list[str]:
+    with suppress(HostkitError):
+        names = Store(Session(context.meta).folders).installed()
+        return completions(names, start)
+    return []
+
+
 @command
 @click.argument("path", type=click.Path(exists=True, path_type=Path))
-@click.option("--strict", is_flag=True, help="Fail on a warning too.")
+@strict_option
 @json_option
 def validate(session: Session, path: Path, strict: bool, as_json: bool) -> int:
-    """Check a package, a skill or a folder of skills. Nothing is started."""
-    found = validation.validate(path)
+    """Check a package, a skill, a folder of skills or a plugin's project.
+
+    Nothing is started or imported.
+    """
+    found = _plugin_project(path) or validation.validate(path)
     counts = Counter(diagnostic.level for diagnostic in found.diagnostics)
     if as_json:
         output.print_json([asdict(diagnostic) for diagnostic in found.diagnostics])
     else:
         tally = f"Errors: {counts[Level.ERROR]}. Warnings: {counts[Level.WARNING]}."
-        _show([*_remarks(found.diagnostics), f"{found.summary}. {tally}"])
-    return FAILED if counts[Level.ERROR] or (strict and counts[Level.WARNING]) else 0
+        output.lines([*_remarks(found.diagnostics), f"{found.summary}. {tally}"])
+    return verdict(counts, strict=strict)
 
 
 @command
-@click.argument("source", metavar="PATH_OR_GIT_URL")
+@click.argument("source", metavar="PATH_OR_GIT_URL", type=click.Path(readable=False))
 @click.option("--subfolder", default=".", help="Where the package lies within the source.")
 @_ref_option
 @_yes_option
 def install(session: Session, source: str, subfolder: str, ref: str | None, yes: bool) -> None:
     """Check a package, show what it would run, and install a copy for hosts of this name."""
     session.secrets.learn(source)
+    if _plugin_project(Path(source, subfolder)):
+        path = shlex.quote(os.path.abspath(Path(source, subfolder)))  # noqa: PTH100
+        raise PackageError(f"that is a Python plugin, so pip installs it: pip install {path}")
     store = Store(session.folders)
-    with staged(source_of(source, subfolder, ref), store) as (package, record):
+    with _fetched(source_of(source, subfolder, ref), store) as (package, record):
         refuse_duplicate(package.name, store.installed())
         _review(package, "Install", yes)
         store.add(package.name, package.root, record, replace=False)
@@ -57,7 +74,7 @@ def install(session: Session, source: str, subfolder: str, ref: str | None, yes:
 
 
 @command
-@click.argument("name")
+@click.argument("name", shell_complete=_installed)
 @_ref_option
 @_yes_option
 def update(session: Session, name: str, ref: str | None, yes: bool) -> None:
@@ -65,7 +82,7 @@ def update(session: Session, name: str, ref: str | None, yes: bool) -> None:
     store = Store(session.folders)
     old = store.record(name)
     session.secrets.learn(old.source.location)
-    with staged(evolve(old.source, ref=ref or old.source.ref), store) as (package, new):
+    with _fetched(evolve(old.source, ref=ref or old.source.ref), store) as (package, new):
         if package.name != name:
             raise PackageError(
                 f'The source now holds "{package.name}". Install that, and uninstall "{name}".'
@@ -79,7 +96,7 @@ def update(session: Session, name: str, ref: str | None, yes: bool) -> None:
 
 
 @command
-@click.argument("name")
+@click.argument("name", shell_complete=_installed)
 @click.option("--delete-data", is_flag=True, help="Delete its PLUGIN_DATA too.")
 def uninstall(session: Session, name: str, delete_data: bool) -> None:
     """Remove an installed package. Its data is kept, unless you say otherwise."""
@@ -96,8 +113,23 @@ def uninstall(session: Session, name: str, delete_data: bool) -> None:
         output.say(f"Its data is kept in {data}. --delete-data deletes it.")
 
 
+def _plugin_project(path: Path) -> validation.Validation | None:
+    if manifest_file(path) or not (checked := check_project(path)):
+        return None
+    names, diagnostics = checked
+    return validation.Validation(f"A Python project with plugins: {', '.join(names)}", diagnostics)
+
+
+@contextmanager
+def _fetched(source: Source, store: Store) -> Iterator[tuple[Package, Installed]]:
+    with ExitStack() as stack:
+        with output.progress("Fetching and checking the package"):
+            found = stack.enter_context(staged(source, store))
+        yield found
+
+
 def _review(package: Package, verb: str, yes: bool) -> None:
-    _show([*_remarks(package.diagnostics), *_contents(package)])
+    output.lines([*_remarks(package.diagnostics), *_contents(package)])
     try:
         agreed = yes or click.confirm(f"{verb} {package.name}?", err=True)
     except click.Abort:
@@ -126,8 +158,3 @@ def _contents(package: Package) -> Iterator[str]:
 
 def _remarks(diagnostics: Iterable[Diagnostic]) -> Iterator[str]:
     return (f"{found.level}: {found.message}" for found in diagnostics)
-
-
-def _show(lines: Iterable[str]) -> None:
-    for line in lines:
-        output.say(visible(line).replace("\n", r"\n"))

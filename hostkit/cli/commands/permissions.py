@@ -6,6 +6,7 @@ import click
 
 from hostkit.cli import output
 from hostkit.cli.arguments import parse_arguments
+from hostkit.cli.known import known
 from hostkit.cli.options import json_option
 from hostkit.cli.session import Session, command
 from hostkit.errors import HostkitError
@@ -20,7 +21,7 @@ _ID_LENGTH = 8
 
 
 @command
-@click.argument("name")
+@click.argument("name", shell_complete=known("tools"))
 @click.argument("arguments", nargs=-1)
 @json_option
 def explain(session: Session, name: str, arguments: tuple[str, ...], as_json: bool) -> None:

@@ -51,7 +51,7 @@ def lock(session: Session, check: bool) -> int:
 
 @command
 @click.argument("name", required=False)
-@click.option("--yes", is_flag=True, help="Do not ask.")
+@click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 @click.option("--revoke", is_flag=True, help="Take back the release of NAME.")
 @json_option
 def release(session: Session, name: str | None, yes: bool, revoke: bool, as_json: bool) -> int:

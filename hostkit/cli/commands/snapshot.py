@@ -9,6 +9,7 @@ import click
 
 from hostkit.cli import output
 from hostkit.cli.commands.listings import mention_failures
+from hostkit.cli.known import known
 from hostkit.cli.session import FAILED, Session, command
 from hostkit.config.files import read_text
 from hostkit.config.storage import MAX_STORED_BYTES
@@ -19,9 +20,12 @@ _IDENTITIES = {"skills": ("path",), "mcpServers": ("id",), "tools": ("server", "
 
 
 @command
-@click.argument("id", required=False)
+@click.argument("id", required=False, shell_complete=known("extensions"))
 @click.option(
-    "--check", type=Path, metavar="FILE", help="Compare with a saved snapshot, and fail on drift."
+    "--check",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Compare with a saved snapshot, and fail on drift.",
 )
 def snapshot(session: Session, id: str | None, check: Path | None) -> int:
     """Print what is in memory for one extension, such as package:NAME, or for all."""

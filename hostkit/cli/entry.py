@@ -1,0 +1,25 @@
+"""Where the `hostkit` process begins."""
+
+import gc
+import sys
+
+from hostkit.cli.overview import overview
+
+INTERRUPTED = 130
+
+# Imports make many objects and no garbage, so the default of 700 has the collector run for nothing.
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+
+
+def run() -> None:
+    # Importing click takes three times as long as starting Python.
+    if sys.argv[1:] in (["--help"], ["-h"]):
+        print(overview())
+        return
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    try:
+        from hostkit.cli.main import main
+
+        main(prog_name="hostkit")
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)

@@ -7,22 +7,28 @@ every reload, and editors replace a file instead of writing to it.
 import asyncio
 import logging
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
-from hostkit.config.config import HOST_KEYS
-from hostkit.errors import HostkitError
+from hostkit.config.config import HOST_KEYS, Config
+from hostkit.config.placeholders import references
+from hostkit.errors import ConfigError, HostkitError
 from hostkit.lifecycle.extension import Extension, State
 from hostkit.lifecycle.lifecycle import Lifecycle
+from hostkit.lifecycle.record import Record
 from hostkit.sources import Sources
 from hostkit.tools.threads import in_thread
 
 INTERVAL_SECONDS = 0.25
 
 _CONFIG = ""
+# Hidden files, and the backups and locks that editors leave.
+_SCRATCH = re.compile(r"[.#]|.*~$")
 _log = logging.getLogger("hostkit")
+_reloads = logging.getLogger("hostkit.watch")
 
 Stamps = dict[str, dict[Path, tuple[int, int]]]
 
@@ -61,8 +67,11 @@ class Watcher:
 
     async def _apply(self, edited: set[str]) -> None:
         lifecycle = self._lifecycle
-        old, config = lifecycle.config, lifecycle.config.reread()
-        lifecycle.config = config
+        old = lifecycle.config
+        # While the config is broken, edits to code still count, under the config as it was.
+        with self._reported():
+            lifecycle.config = old.reread()
+        config = lifecycle.config
         for key in HOST_KEYS:
             if key != "mcp_files" and getattr(old.settings, key) != getattr(config.settings, key):
                 _log.warning("the edit to `%s` takes effect when the host is started again.", key)
@@ -75,22 +84,40 @@ class Watcher:
                     await lifecycle.load([wanted[id]] if id in wanted else [])
                 elif record.status.state is State.STOPPED and id not in self._dropped:
                     continue
-                elif id not in wanted and not record.parent:
+                elif record.parent:
+                    if id in edited:
+                        await self._reload(record.extension)
+                elif id not in wanted:
                     self._dropped.add(id)
                     await lifecycle.unload(id)
                 elif id in edited:
-                    await lifecycle.reload(record.extension if record.parent else fresh[id])
-                elif _CONFIG in edited and not record.parent and await self._differs(wanted[id]):
-                    self._dropped.discard(id)
-                    await lifecycle.reload(wanted[id])
+                    await self._reload(fresh[id])
+                elif _CONFIG in edited and await self._differs(record, wanted[id], old):
+                    await self._reload(wanted[id])
 
-    async def _differs(self, extension: Extension) -> bool:
-        record = self._lifecycle.records()[extension.id]
-        if record.prepared and record.serving and self._lifecycle.enabled(extension):
-            with suppress(Exception):  # The reload will meet the same error, and report it.
-                prepared = await self._lifecycle.prepare(extension)
-                return bool(prepared.settings != record.prepared.settings)
-        return True
+    async def _reload(self, extension: Extension) -> None:
+        _reloads.info("reloading %s, after an edit.", extension.label_for_errors)
+        self._dropped.discard(extension.id)
+        await self._lifecycle.reload(extension)
+
+    async def _differs(self, record: Record, extension: Extension, old: Config) -> bool:
+        """Whether an edit to the config or an env file concerns this extension."""
+        lifecycle = self._lifecycle
+        if not lifecycle.enabled(extension):
+            return record.status.state is not State.DISABLED
+        if not (record.prepared and record.serving):
+            return True
+        # A child is made by its parent, so only the parent's reload gives it the new config.
+        children = [one for one in lifecycle.records().values() if one.parent is record]
+        written = [one.extension.written for one in children]
+        written += [] if extension.is_plugin else [record.extension.written]
+        names = [name for name, _ in references(written)]
+        if _as_seen(old, names, children) != _as_seen(lifecycle.config, names, children):
+            return True
+        try:
+            return bool((await lifecycle.prepare(extension)).settings != record.prepared.settings)
+        except Exception:  # The reload will meet the same error, and report it.
+            return True
 
     @contextmanager
     def _reported(self) -> Iterator[None]:
@@ -100,6 +127,15 @@ class Watcher:
             _log.warning(
                 "an edit was not applied: %s", self._lifecycle.config.secrets.mask(str(error))
             )
+
+
+def _as_seen(config: Config, variables: list[str], children: list[Record]) -> object:
+    """What a config says about these variables, and about which of these children may run."""
+    try:
+        values = [config.variables.get(name) for name in variables]
+        return values, [config.disabled(child.id) for child in children]
+    except ConfigError as error:
+        return str(error)
 
 
 def _stamps(places: dict[str, tuple[list[Path], str]]) -> Stamps:
@@ -125,4 +161,5 @@ def _files(paths: Iterable[Path], ending: str) -> Iterator[Path]:
                 if not name.startswith((".", "__pycache__", "node_modules"))
                 and os.path.realpath(Path(folder, name)) not in visited
             ]
-            yield from (Path(folder, n) for n in names if n.endswith(ending) and n[0] != ".")
+            wanted = (name for name in names if name.endswith(ending) and not _SCRATCH.match(name))
+            yield from (Path(folder, name) for name in wanted)

@@ -34,6 +34,8 @@ async def isolated_host(
 
     raw = dict(settings or {})
     if config is not None:
+        if not plugins:
+            raise TypeError("`config` is a plugin's. Pass a plugin, or the host's `settings`.")
         name, tables = Plugin.given(plugins[0]).name, raw.get("plugins", {})
         raw["plugins"] = {**tables, name: {**tables.get(name, {}), "config": config}}
     with TemporaryDirectory(prefix="hostkit-") as home:

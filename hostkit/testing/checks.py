@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import AbstractAsyncContextManager
 from typing import Any
@@ -13,7 +14,9 @@ from hostkit.plugins.extension import Plugin
 from hostkit.tools.schema import compile_schema
 from hostkit.tools.tool import Tool
 
-WIND_DOWN_SECONDS = 0.5
+WIND_DOWN_SECONDS = 1.0
+# These keep their idle workers for as long as the event loop runs.
+_POOLS = ("asyncio_", "AnyIO worker")
 
 
 async def lifecycle_problems(plugin: Any, opening: AbstractAsyncContextManager[Host]) -> list[str]:
@@ -22,9 +25,9 @@ async def lifecycle_problems(plugin: Any, opening: AbstractAsyncContextManager[H
     before = _running()
     async with opening as host:
         problems = await _exercise(host, name)
-    for _ in range(50):
-        if leaked := _running() - before:
-            await asyncio.sleep(WIND_DOWN_SECONDS / 50)
+    deadline = time.monotonic() + WIND_DOWN_SECONDS
+    while (leaked := _running() - before) and time.monotonic() < deadline:
+        await asyncio.sleep(0.01)
     for leak in leaked:
         if isinstance(leak, threading.Thread):
             problems.append(f'the thread "{leak.name}" outlives it. Stop it in destroy.')
@@ -73,6 +76,5 @@ def _flaws(tool: Tool) -> Iterator[str]:
 
 
 def _running() -> set[asyncio.Task[Any] | threading.Thread]:
-    # The loop's own executor keeps its idle workers.
-    threads = {one for one in threading.enumerate() if not one.name.startswith("asyncio_")}
+    threads = {one for one in threading.enumerate() if not one.name.startswith(_POOLS)}
     return {*asyncio.all_tasks(), *threads}

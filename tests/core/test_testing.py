@@ -4,6 +4,7 @@ import subprocess
 import sys
 import threading
 
+import anyio
 import pytest
 
 from hostkit import Tool
@@ -78,3 +79,37 @@ def test_the_pytest_plugin_imports_next_to_nothing_and_works_in_strict_mode(tmp_
         [sys.executable, "-m", "pytest", "-q"], cwd=tmp_path, capture_output=True, text=True
     )
     assert "1 passed" in run.stdout, run.stdout
+
+
+def test_the_fixture_runs_under_anyio_too(tmp_path):
+    (tmp_path / "test_it.py").write_text(
+        "import pytest\n"
+        "@pytest.mark.anyio\n"
+        "@pytest.mark.parametrize('anyio_backend', ['asyncio'])\n"
+        "async def test_it(anyio_backend, plugin_host):\n"
+        "    assert (await plugin_host()).tools() == []\n"
+    )
+    words = [sys.executable, "-m", "pytest", "-q", "-p", "no:asyncio"]
+    run = subprocess.run(words, cwd=tmp_path, capture_output=True, text=True)
+    assert "1 passed" in run.stdout, run.stdout
+
+
+async def test_the_idle_workers_of_shared_pools_are_no_leak():
+    async def activate(api):
+        await asyncio.to_thread(int)
+        await anyio.to_thread.run_sync(int)
+
+    assert await check_plugin(plugin("a", activate)) is None
+
+
+async def test_the_fixture_reads_no_file_of_the_folder(plugin_host, tmp_path, monkeypatch):
+    (tmp_path / ".env").write_text("NEEDED=1")
+    (tmp_path / "hostkit.toml").write_text("not toml")
+    monkeypatch.chdir(tmp_path)
+    host = await plugin_host(plugin("a", config={"x": "${NEEDED}"}))
+    assert "NEEDED, which is not set" in host.status()["a"].reason
+
+
+async def test_a_config_with_no_plugin_to_take_it_is_refused(plugin_host):
+    with pytest.raises(TypeError, match="the host's `settings`"):
+        await plugin_host(config={"x": 1})

@@ -1,11 +1,15 @@
 """Finding installed plugins by their entry points, without importing them."""
 
 import re
+from typing import TYPE_CHECKING
 
 from attrs import frozen
-from importlib_metadata import EntryPoint, IDistribution, distributions
+from importlib_metadata import EntryPoint, distributions
 
 from hostkit.errors import Diagnostic, Level, describe
+
+if TYPE_CHECKING:
+    from importlib_metadata import IDistribution
 
 DEFAULT_GROUP = "hostkit.plugins"
 
@@ -46,7 +50,7 @@ def discover(group: str) -> tuple[dict[str, Installed], list[Diagnostic]]:
     return dict(sorted(found.items())), problems
 
 
-def _declared(distribution: IDistribution, group: str) -> list[Installed]:
+def _declared(distribution: "IDistribution", group: str) -> list[Installed]:
     if group not in (distribution.read_text("entry_points.txt") or ""):
         return []
     metadata = distribution.metadata

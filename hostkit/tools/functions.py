@@ -5,12 +5,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from inspect import Parameter
-from types import SimpleNamespace
-from typing import Annotated, Any, TypeVar, get_args, get_type_hints, overload
+from types import SimpleNamespace, UnionType
+from typing import Annotated, Any, TypeVar, Union, get_args, get_origin, get_type_hints, overload
 
 import msgspec
 
 from hostkit.errors import DefinitionError, ToolError, describe
+from hostkit.text import suggest
 from hostkit.tools.annotations import json_type
 from hostkit.tools.arguments import invalid
 from hostkit.tools.context import ToolContext
@@ -23,6 +24,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 ToolLike = Tool | Callable[..., Any]
 
 _OPTIONS = "__hostkit_tool__"
+_OPTION_NAMES = {"name", "description", "read_only", "destructive", "timeout", "deferred", "thread"}
 
 
 @overload
@@ -48,6 +50,8 @@ def tool(function: F | None = None, /, **options: Any) -> F | Callable[[F], F]:
         result: F = marked
         return result
 
+    for key in options.keys() - _OPTION_NAMES:
+        raise DefinitionError(f'@tool has no option "{key}".{suggest(key, _OPTION_NAMES)}')
     given = {key: value for key, value in options.items() if value is not None}
     return mark if function is None else mark(function)
 
@@ -137,7 +141,7 @@ class _Signature:
         name, default = parameter.name, parameter.default
         if parameter.kind is Parameter.POSITIONAL_ONLY:
             raise TypeError("it is positional-only, and a tool's arguments have names")
-        if annotation is ToolContext or get_args(annotation)[:1] == (ToolContext,):
+        if _is_context(annotation):
             self.context_parameter = name
             return
         if type(default).__module__ == "pydantic.fields":  # `count: int = Field(3, gt=0)`
@@ -163,6 +167,11 @@ class _Signature:
                 schema["default"] = msgspec.json.decode(to_json(default))
         self.schema["properties"][name] = schema
         self._converters[name] = found.convert
+
+
+def _is_context(annotation: Any) -> bool:
+    wraps = get_origin(annotation) in (Annotated, Union, UnionType)
+    return annotation is ToolContext or (wraps and any(map(_is_context, get_args(annotation))))
 
 
 def _describes(metadata: object) -> bool:

@@ -9,6 +9,7 @@ from typing import Any
 
 from attrs import field, frozen
 
+from hostkit.errors import DefinitionError
 from hostkit.tools.schema import Schema
 
 Arguments = dict[str, Any]
@@ -43,6 +44,19 @@ class Tool:
     source: str = ""
     original_name: str = field(default="", repr=False)
     full_name: str = field(default="", repr=False)
+
+    def __attrs_post_init__(self) -> None:
+        if not callable(self.handler):
+            problem = "its handler must be callable"
+        elif not isinstance(self.description, str):
+            problem = "its description must be a string"
+        elif not (
+            self.timeout is None or (isinstance(self.timeout, int | float) and self.timeout > 0)
+        ):
+            problem = "its timeout must be more than 0 seconds"
+        else:
+            return
+        raise DefinitionError(f'tool "{self.name}" is refused: {problem}.')
 
     @property
     def in_process(self) -> bool:

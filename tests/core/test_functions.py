@@ -303,6 +303,35 @@ async def test_a_result_that_json_cannot_hold_is_a_failure(value):
     assert (result.error, "cannot be written as JSON" in result.text) == ("failed", True)
 
 
+@pytest.mark.parametrize(
+    ("fields", "reason"),
+    [
+        ({"handler": None}, "handler must be callable"),
+        ({"description": None}, "description must be a string"),
+        *(({"timeout": bad}, "timeout must be more than 0") for bad in (0, -1, "5", float("nan"))),
+    ],
+)
+def test_a_tool_that_could_never_run_is_refused_where_it_is_made(fields, reason):
+    with pytest.raises(DefinitionError, match=f'"t" is refused: its {reason}'):
+        Tool(**{"name": "t", "handler": print} | fields)
+
+
+def test_a_misspelled_option_is_refused_at_the_decorator():
+    with pytest.raises(DefinitionError, match='Did you mean "read_only"'):
+        tool(readonly=True)
+
+
+@pytest.mark.parametrize("annotation", [ToolContext | None, None | ToolContext])
+async def test_an_optional_context_is_hidden_too(annotation):
+    def who(context=None):
+        return context.context
+
+    who.__annotations__["context"] = annotation
+    async with host_of(who) as host:
+        assert host.tools()[0].input_schema["properties"] == {}
+        assert (await host.call("who", context="al")).text == "al"
+
+
 async def test_a_sync_tool_runs_off_the_loop_with_the_callers_context_variables():
     user = contextvars.ContextVar("user")
 

@@ -20,6 +20,8 @@ from hostkit.skills.files import Refused, resolve_inside
 
 T = TypeVar("T")
 
+ENV_IGNORES_CASE = os.name == "nt"
+
 # The client writes these itself, and the specification lets no package's header replace them.
 _CLIENT_HEADERS = frozenset(
     {"accept", "connection", "content-length", "content-type", "host", "transfer-encoding"}
@@ -59,7 +61,7 @@ class Launcher:
 
     def _local(self, server: ServerSettings, given: Mapping[str, str]) -> ServerSettings:
         root, data, variables = self.package.root, self._data, self.config.variables
-        own = _without(server.env, given, any_case=os.name == "nt")
+        own = _without(server.env, given, any_case=ENV_IGNORES_CASE)
         env = {name: variables[name] for name in self.settings.grant if name in variables}
         env |= {key: self._fill(value) for key, value in own.items()} | {**given}
         reserved = {"PLUGIN_ROOT": str(root), "PLUGIN_DATA": str(data)}
@@ -78,7 +80,7 @@ class Launcher:
             server,
             command=command,
             args=[self._fill(argument) for argument in server.args],
-            env=_without(env, reserved, any_case=os.name == "nt") | reserved,
+            env=_without(env, reserved, any_case=ENV_IGNORES_CASE) | reserved,
             cwd=str(cwd),
         )
 

@@ -7,6 +7,7 @@ import pytest
 
 from hostkit import ExtensionError
 from tests.mcp.support import host_of, names
+from tests.packages import folders
 
 
 async def browse(url):
@@ -100,6 +101,15 @@ async def test_a_configured_authorization_header_is_sent_until_the_user_logs_in(
         assert not (home / "oauth").exists()
         await host.server("s").login(scopes=["write"], open_url=browse)
         assert (await host.call("mcp__s__write")).ok
+
+
+async def test_agent_plugins_7_2_1_a_login_replaces_a_packages_authorization_header(web, tmp_path):
+    entry = {"type": "streamable-http", "url": web.url, "headers": {"authorization": "Bearer own"}}
+    web.tokens["own"] = []
+    async with folders.host_of(folders.write_package(tmp_path / "demo", {"s": entry})) as host:
+        assert "HTTP 403" in (await host.call("mcp__demo_s__write")).text
+        await host.server("demo_s").login(scopes=["write"], open_url=browse)
+        assert (await host.call("mcp__demo_s__write")).ok
 
 
 async def test_unusable_oauth_settings_are_named(web):

@@ -173,6 +173,17 @@ async def test_9_1_env_overlays_the_base_and_the_reserved_names_come_last(root, 
     assert "PATH" in env
 
 
+@pytest.mark.parametrize(
+    ("ignores_case", "kept"), [(True, set()), (False, {"mode", "plugin_root"})]
+)
+async def test_9_1_names_are_compared_as_the_platform_does(root, monkeypatch, ignores_case, kept):
+    monkeypatch.setattr("hostkit.packages.launch.ENV_IGNORES_CASE", ignores_case)
+    own = {"env": {"mode": "own", "plugin_root": "/own"}}
+    env = (await launched(root, own, mcp={"s": {"env": {"MODE": "user"}}}))["env"]
+    assert (env["MODE"], env["PLUGIN_ROOT"]) == ("user", str(root))
+    assert env.keys() & own["env"].keys() == kept
+
+
 async def test_9_2_both_placeholders_are_expanded_in_args_and_env_values_only(root):
     text = "${PLUGIN_ROOT}:${PLUGIN_DATA}:$${PLUGIN_ROOT}"
     facts = await launched(root, {"args": [text], "env": {"${PLUGIN_ROOT}": text}})

@@ -1,6 +1,7 @@
 """Hooks. pluggy specifies and validates them; we call them, since pluggy cannot await."""
 
 import asyncio
+import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
@@ -53,6 +54,16 @@ class HookSpecs:
     @hookspec
     def screen_text(self, text: str, source: str) -> str | None:
         """Return a reason to keep this text, and what it describes, from the model."""
+
+
+def unmarked_guards(plugin: object) -> list[str]:
+    """The methods that are named like a guard hook, but that nothing would call."""
+    methods = {name: inspect.getattr_static(plugin, name, None) for name in GUARDS}
+    return [
+        name
+        for name, method in methods.items()
+        if inspect.isfunction(method) and not hasattr(method, "hostkit_impl")
+    ]
 
 
 class _Carrier:

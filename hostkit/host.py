@@ -13,7 +13,7 @@ from hostkit.config.config import Config, StrPath
 from hostkit.config.conversation import Style
 from hostkit.errors import Diagnostic, ExtensionError, Level
 from hostkit.hooks import Hooks
-from hostkit.lifecycle.extension import Extension, Status
+from hostkit.lifecycle.extension import Extension, Status, by_id
 from hostkit.lifecycle.lifecycle import Lifecycle
 from hostkit.mcp.context import ServerContext, Startup
 from hostkit.mcp.elicitation import Elicit
@@ -25,7 +25,7 @@ from hostkit.pipeline import Pipeline
 from hostkit.plugins.api import find_service
 from hostkit.plugins.discovery import DEFAULT_GROUP
 from hostkit.sources import Sources
-from hostkit.text import suggest, visible
+from hostkit.text import visible
 from hostkit.tools.arguments import RawArguments
 from hostkit.tools.context import OnProgress
 from hostkit.tools.deadlines import Deadlines
@@ -66,6 +66,7 @@ class Host:
         group = DEFAULT_GROUP if discover is True else discover or None
         deadlines = Deadlines()
         self._loop: asyncio.AbstractEventLoop | None = None
+        self.approver = approver
         self._embedder = embedder
         self._services = dict(services or {})
         self._sources = Sources(
@@ -77,7 +78,7 @@ class Host:
         self.policy = Policy(config, self._hooks, approver=approver, classifier=classifier)
         self.catalog = Catalog(self._hooks, Vetting(config), self.policy.hides, settings.tools)
         self.lifecycle = Lifecycle(config, self.catalog, self._hooks, deadlines, self._audit)
-        self._pipeline = Pipeline(self.lifecycle, self.policy, self._audit)
+        self.pipeline = Pipeline(self.lifecycle, self.policy, self._audit)
 
     async def __aenter__(self) -> Self:
         if self.lifecycle.open or self.lifecycle.records():
@@ -101,7 +102,7 @@ class Host:
         try:
             await self.lifecycle.close()
         finally:
-            self._pipeline.close()
+            self.pipeline.close()
 
     @property
     def config(self) -> Config:
@@ -127,7 +128,7 @@ class Host:
         approver: Approver | None = None,
     ) -> ToolResult:
         """Call a tool. Its failure is a result. `approved` answers an ask, never a deny."""
-        return await self._pipeline.call(
+        return await self.pipeline.call(
             name,
             arguments,
             approved=approved,
@@ -138,11 +139,11 @@ class Host:
 
     async def check(self, name: str, arguments: RawArguments = None) -> Decision:
         """The permission decision for a call, without asking and without running the tool."""
-        return await self._pipeline.check(name, arguments)
+        return await self.pipeline.check(name, arguments)
 
     async def search(self, query: str, limit: int = 5, *, source: str | None = None) -> list[Tool]:
         """The tools that best fit a query, best first."""
-        return await self._search.tools(query, limit, source)
+        return await self.searcher.tools(query, limit, source)
 
     def conversation(
         self, *, style: Style | str | None = None, state: Mapping[str, Any] | None = None
@@ -152,8 +153,8 @@ class Host:
 
         return Conversation(
             self.catalog,
-            self._pipeline,
-            self._search,
+            self.pipeline,
+            self.searcher,
             self.config.settings.conversation,
             lambda: self._loop if self.lifecycle.open else None,
             style=style,
@@ -235,7 +236,8 @@ class Host:
         return self.catalog.subscribe(callback)
 
     @cached_property
-    def _search(self) -> "Search":
+    def searcher(self) -> "Search":
+        """The index behind `search`, which finds skills too."""
         from hostkit.conversation.search import Search
 
         return Search(self.catalog, self.config, self._embedder)
@@ -247,9 +249,7 @@ class Host:
             self._sources.discover()
         known = {id: record.extension for id, record in self.lifecycle.records().items()}
         known |= {one.id: one for one in reversed(self._sources.extensions(config, fresh=fresh))}
-        if id not in known:
-            raise ExtensionError(f'there is no extension "{id}".{suggest(id, known)}')
-        return known[id]
+        return by_id(known, id)
 
     def _report(self, plugin: str, message: str) -> None:
         self.lifecycle.record(plugin).report(Level.ERROR, message)

@@ -8,10 +8,8 @@ from typing import Any
 
 from hostkit.catalog import Catalog
 from hostkit.config.secrets import Secrets
-from hostkit.errors import ExtensionError
-from hostkit.lifecycle.extension import State
+from hostkit.lifecycle.extension import State, by_id
 from hostkit.lifecycle.record import Record
-from hostkit.text import suggest
 from hostkit.tools.skill import Skill
 from hostkit.tools.tool import Tool
 
@@ -30,9 +28,7 @@ def take_snapshot(
                 key += "+"  # Two folders of skills may differ only in their absolute paths.
             extensions[key] = take_snapshot(records, catalog, secrets, top.id)
         return {"extensions": dict(sorted(extensions.items()))}
-    if id not in records:
-        raise ExtensionError(f'there is no extension "{id}".{suggest(id, records)}')
-    record = records[id]
+    record = by_id(records, id)
     family = {name: one for name, one in records.items() if _descends(one, record)}
     skills = (
         _skill(skill, family[skill.source]) for skill in catalog.skills() if skill.source in family

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from hostkit.config.config import Config
+from hostkit.config.variables import ENVIRONMENT
 from hostkit.errors import ConfigError, Diagnostic, Level
 from hostkit.lifecycle.extension import Extension, Origin, Prepared
 from hostkit.lifecycle.scope import Scope
@@ -14,6 +15,7 @@ from hostkit.packages.extension import configured_packages
 from hostkit.plugins.api import Facilities
 from hostkit.plugins.discovery import discover
 from hostkit.plugins.extension import Plugin, PluginExtension
+from hostkit.plugins.settings import variable_name
 from hostkit.skills.extension import SkillsExtension
 from hostkit.text import suggest
 from hostkit.tools.functions import ToolLike, as_tool
@@ -100,21 +102,30 @@ class Sources:
         for name in self._given.keys() & self._installed.keys():
             message = f"the host's own plugin is used, not {self._installed[name].distribution}'s."
             yield Diagnostic(name, Level.INFO, message)
-        for name in config.settings.plugins:
-            if name not in ids:
-                message = (
-                    f"[plugins.{name}] is unused: there is no such plugin.{suggest(name, ids)}"
-                )
-                yield Diagnostic("config", Level.WARNING, message)
-        for name in config.disabled_ids:
-            if name not in ids:
-                message = f'HOSTKIT_DISABLE names "{name}", which is no id.{suggest(name, ids)}'
-                yield Diagnostic("config", Level.WARNING, message)
+        for message in _unused(config, ids):
+            yield Diagnostic("config", Level.WARNING, message)
 
     def _plugins(self, config: Config) -> Iterable[Plugin]:
         tables = config.settings.plugins
         required = {name: Plugin(name) for name, table in tables.items() if table.required}
         return (required | self._installed | self._given).values()
+
+
+def _unused(config: Config, ids: Mapping[str, object]) -> Iterator[str]:
+    """What the user has set, but has no effect."""
+    for name in config.settings.plugins:
+        if name not in ids:
+            yield f"[plugins.{name}] is unused: there is no such plugin.{suggest(name, ids)}"
+    for name in config.disabled_ids:
+        if name not in ids:
+            yield f'HOSTKIT_DISABLE names "{name}", which is no id.{suggest(name, ids)}'
+    variables = config.variables
+    if "HOSTKIT_HOME" in variables and (place := variables.origin("HOSTKIT_HOME")) != ENVIRONMENT:
+        yield f"HOSTKIT_HOME ({place}) is ignored: only the process environment can set it."
+    for name in (name for name in variables if name.startswith("HOSTKIT_") and "__" not in name):
+        starts = (variable_name(id, ())[:-1] for id in ids)
+        if start := max(filter(name.startswith, starts), key=len, default=""):
+            yield f"{name} is unused. Did you mean {start}_{name.removeprefix(start)}?"
 
 
 def _short_names(folders: list[str]) -> dict[str, str]:
@@ -132,7 +143,9 @@ def _skills(config: Config, name: str, folder: str) -> Extension:
     def path() -> Path:
         return config.resolve(config.variables.substitute(folder, "skills"))
 
-    return SkillsExtension(f"skills:{name}", path, Origin.CONFIG, qualifier=name)
+    extension = SkillsExtension(f"skills:{name}", path, Origin.CONFIG, qualifier=name)
+    extension.written = {"path": folder}
+    return extension
 
 
 def _plugin_skills(plugin: str, folder: Path) -> Extension:

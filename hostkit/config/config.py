@@ -1,7 +1,9 @@
 """Loading a host's config file and env files into one value."""
 
 import os
+import re
 import tomllib
+import unicodedata
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
@@ -118,12 +120,22 @@ def _resolve(base: Path, path: StrPath) -> Path:
 
 
 def _read_toml(path: Path) -> dict[str, Any]:
+    text = read_text(path)
     try:
-        return tomllib.loads(read_text(path))
+        return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise ConfigError(f"{path} is not valid TOML: {error}.") from None
+        raise ConfigError(f"{path} is not valid TOML: {error}.{_lookalike(text, error)}") from None
     except RecursionError:
         raise ConfigError(f"{path} is nested too deeply.") from None
+
+
+def _lookalike(text: str, error: Exception) -> str:
+    """Name a pasted no-break space or curly quote, which looks right in an editor."""
+    if place := re.search(r"line (\d+), column (\d+)", str(error)):
+        found = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1]
+        if not found.isascii():
+            return f" The character there is {unicodedata.name(found, ascii(found))}."
+    return ""
 
 
 def _env_files(

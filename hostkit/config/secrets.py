@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Mapping
 from typing import Any
-from urllib.parse import parse_qsl, quote, unquote
+from urllib.parse import quote, unquote, unquote_plus
 
 MASK = "[hostkit:masked]"
 # From this length a secret cannot be mistaken for ordinary text.
@@ -21,19 +21,29 @@ _ABOUT = re.compile(
     r"file|path|dir|folder|sock|socket|name|type|mode|method|header|endpoint|host|port|user"
     r"|username|url|uri|id|ttl|limit|length|size|count|expiry|timeout|enabled|scopes?|provider"
 )
-_URL_PASSWORD = re.compile(r"://[^/:@\s]*+:([^/\s]+)@")
-_SCHEME = re.compile(r"(?:bearer|basic|token) +", re.IGNORECASE)
+_COLLECTION = re.compile(r"(?:tokens|secrets|passwords|keys|credentials)\Z", re.IGNORECASE)
+# A password, or a user name so long that it is a token.
+_URL_LOGIN = re.compile(rf"://(?:[^/:@\s]*+:([^/\s]+)|([\w-]{{{UNMISTAKABLE},}}+):?)@")
+# In a URL's query, a connection string or an argument such as docker's `-e NAME=value`.
+_NAME = re.compile(r"(?<![\w.-])([\w.-]++)=")
+_VALUE = re.compile(r"[^\s;&#]++")
+_HEADER = re.compile(r"([\w-]++):(.+)")
+_SCHEME = re.compile(r"\A(?:bearer|basic|token) +", re.IGNORECASE)
 _SWITCHES = frozenset({"true", "false", "none", "null", "auto"})
 
 
 def looks_secret(name: str) -> bool:
     """Whether a variable, key or header of this name is likely to hold a secret."""
-    words = [word.lower() for word in _WORD.findall(name)]
-    if not words or name == "PWD":
-        return False
-    if _ABOUT.fullmatch(words[-1]) and "webhook" not in words:
-        return False
-    return any(map(_SECRET_WORD.fullmatch, words))
+    words = _words(name)
+    return name != "PWD" and not _is_about(words) and any(map(_SECRET_WORD.fullmatch, words))
+
+
+def _words(name: str) -> list[str]:
+    return [word.lower() for word in _WORD.findall(name)]
+
+
+def _is_about(words: list[str]) -> bool:
+    return bool(words and _ABOUT.fullmatch(words[-1])) and "webhook" not in words
 
 
 class Secrets:
@@ -46,7 +56,7 @@ class Secrets:
 
     def add(self, value: str) -> None:
         """Treat a value as secret, in the spellings that JSON, `repr` and URLs give it too."""
-        value = _SCHEME.sub("", value.strip(), count=1) if _SCHEME.match(value) else value.strip()
+        value = _SCHEME.sub("", value.strip())
         if len(value) < SHORTEST or value.lower() in _SWITCHES or value in self._all:
             return
         if value in MASK:
@@ -64,18 +74,21 @@ class Secrets:
             self.unmistakable = tuple(sorted(long, key=len, reverse=True))
 
     def learn(self, value: object, name: str = "") -> None:
-        """Add what stands under a secret-looking name, and passwords in URLs, at any depth."""
+        """Add what stands under a secret-looking name, at any depth, and logins in URLs."""
         if isinstance(value, Mapping):
             for key, inner in value.items():
                 self.learn(inner, str(key))
+                # The keys of a table such as `api_keys` say whose secret it is, not that it is one.
+                long = isinstance(inner, str) and len(inner) >= UNMISTAKABLE
+                if long and _COLLECTION.search(name) and not _is_about(_words(str(key))):
+                    self.add(inner)
         elif isinstance(value, list | tuple):
             self._learn_items(value, name)
         elif isinstance(value, str | int) and not isinstance(value, bool):
             text = str(value)
             if looks_secret(name):
                 self.add(text)
-            if "://" in text:
-                self._learn_url(text)
+            self._learn_inside(text)
 
     def mask(self, text: str, *, unmistakable_only: bool = False) -> str:
         """Replace each known secret. Do this before cutting text short."""
@@ -105,16 +118,25 @@ class Secrets:
         option = ""
         for item in items:
             self.learn(item, option or name)
+            if option and isinstance(item, str) and (header := _HEADER.fullmatch(item)):
+                self.learn(header[2], header[1])
             option = item if isinstance(item, str) and item.startswith("-") else ""
             if "=" in option:
                 key, _, value = option.partition("=")
                 self.learn(value, key)
                 option = ""
 
-    def _learn_url(self, text: str) -> None:
-        for password in _URL_PASSWORD.findall(text):
-            self.add(password)
+    def _learn_inside(self, text: str) -> None:
+        is_url = "://" in text
+        for password, token in _URL_LOGIN.findall(text) if is_url else ():
+            self.add(password or token)
             self.add(unquote(password))
-        for key, value in parse_qsl(text.partition("?")[2]):
-            if looks_secret(key):
-                self.add(value)
+        at = 0
+        while name := _NAME.search(text, at):
+            at = name.end()
+            # Outside a URL a bare `key=` is more often a sort key.
+            wanted = looks_secret(name[1]) and (is_url or name[1] != "key")
+            if wanted and (value := _VALUE.match(text, at)):
+                at, secret = value.end(), value[0].strip("'\"")
+                self.add(secret)
+                self.add(unquote_plus(secret))

@@ -9,11 +9,12 @@ from dataclasses import is_dataclass
 from enum import Enum
 from functools import cache, partial
 from inspect import get_annotations
-from pathlib import Path
+from pathlib import Path, PurePath
 from types import GenericAlias, NoneType, UnionType
-from typing import Any, Literal, TypeVar, Union, get_args, get_origin
+from typing import Any, Literal, TypeVar, Union, get_args, get_origin, is_typeddict
 
 import attrs
+import msgspec
 from cattrs import BaseValidationError, Converter, ForbiddenExtraKeysError, transform_error
 from cattrs.cols import (
     is_any_set,
@@ -33,6 +34,8 @@ Resolve = Callable[[str | Path], Path]
 
 _BOOLEANS = {"true": True, "yes": True, "on": True, "1": True}
 _BOOLEANS |= {"false": False, "no": False, "off": False, "0": False}
+# `${PORT:-}` is how an optional number says that it is not given.
+_UNSET_WHEN_EMPTY = {NoneType, bool, int, float, Path}
 
 
 class _Expected(ValueError):
@@ -50,14 +53,14 @@ def structure(data: object, cls: type[T], where: str = "", resolve: Resolve | No
         return converter.structure(data, cls)
     except Exception as error:
         problems = transform_error(error, "", _explain)
-    found = " ".join(_place_first(problem) for problem in problems)
+    found = " ".join(_place_first(problem, bool(where)) for problem in problems)
     raise ConfigError(f"{where}: {found}" if where else found)
 
 
-def _place_first(problem: str) -> str:
+def _place_first(problem: str, introduced: bool) -> str:
     message, _, path = problem.rpartition(" @ ")
     key = re.sub(r"\['([^']*)'\]", r".\1", path).lstrip(".")
-    return f'"{key}" {message}' if key else f"the config {message}"
+    return f'"{key}" {message}' if key else f"{'It' if introduced else 'the config'} {message}"
 
 
 def _explain(error: BaseException, _: object) -> str:
@@ -94,15 +97,28 @@ def _number(value: object, _: object) -> float:
 
 
 def _text(value: object, _: object) -> str:
-    if isinstance(value, str):
-        return value
+    if isinstance(value, str | PurePath):
+        return str(value)
     raise _Expected("text, in quotes")
 
 
 def _path(resolve: Resolve, value: object, _: object) -> Path:
-    if isinstance(value, str | Path):
+    if value and isinstance(value, str | Path):
         return resolve(value)
     raise _Expected("a path")
+
+
+def _other(value: object, cls: Any) -> Any:
+    """Dates, durations, decimals and the like; or a ready object from a host's mapping."""
+    if isinstance(cls, type) and isinstance(value, cls):
+        return value
+    with suppress(TypeError, msgspec.ValidationError):
+        return msgspec.convert(value, cls, strict=False)
+    raise _Expected(f"a valid {getattr(cls, '__name__', cls)}")
+
+
+def _bytes(value: object, _: object) -> bytes:
+    return value if isinstance(value, bytes) else _text(value, str).encode()
 
 
 def _choice(value: object, cls: Any) -> Any:
@@ -129,8 +145,13 @@ def _is_list(cls: Any) -> bool:
     return is_sequence(cls) or is_mutable_sequence(cls) or is_any_set(cls)
 
 
-def _is_record(cls: Any) -> bool:
-    return attrs.has(cls) or is_dataclass(cls)
+def _is_fixed_tuple(cls: Any) -> bool:
+    return get_origin(cls) is tuple and ... not in get_args(cls)
+
+
+def is_record(cls: Any) -> bool:
+    """Whether `structure` checks this class key by key."""
+    return attrs.has(cls) or is_dataclass(cls) or is_typeddict(cls)
 
 
 def _scalar(hook: Hook, value: object, cls: Any) -> Any:
@@ -173,6 +194,8 @@ def _union(converter: Converter, value: object, cls: Any) -> Any:
     members = get_args(cls)
     if type(value) in members:
         return value
+    if value == "" and NoneType in members and {*members} <= _UNSET_WHEN_EMPTY:
+        return None
     wanted = []
     for member in members:
         try:
@@ -188,17 +211,19 @@ def _union(converter: Converter, value: object, cls: Any) -> Any:
 
 
 def _converter(resolve: Resolve = Path) -> Converter:
-    converter = Converter(forbid_extra_keys=True)
+    converter = Converter(forbid_extra_keys=True, structure_fallback_factory=lambda _: _other)
     scalars: dict[type, Hook] = {bool: _boolean, int: _integer, float: _number, str: _text}
-    scalars[Path] = partial(_path, resolve)
+    scalars |= {bytes: _bytes, Path: partial(_path, resolve)}
     for scalar, hook in scalars.items():
         converter.register_structure_hook(scalar, partial(_scalar, hook))
     converter.register_structure_hook_func(_is_choice, _choice)
     converter.register_structure_hook_func(_is_union, partial(_union, converter))
     for applies, factory, shapes, wanted in (
         (_is_list, partial(_items, converter), list | tuple | set, 'a list, such as ["a", "b"]'),
+        (_is_fixed_tuple, converter.gen_structure_hetero_tuple, list | tuple, "a list"),
         (is_mapping, partial(mapping_structure_factory, converter=converter), Mapping, "a table"),
-        (_is_record, converter.gen_structure_attrs_fromdict, Mapping, "a table"),
+        (is_record, converter.gen_structure_attrs_fromdict, Mapping, "a table"),
+        (is_typeddict, converter.gen_structure_typeddict, Mapping, "a table"),
     ):
         converter.register_structure_hook_factory(applies, _shaped(factory, shapes, wanted))
     return converter

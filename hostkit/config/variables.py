@@ -10,6 +10,7 @@ from hostkit.errors import ConfigError, Diagnostic
 
 MAX_VALUE_CHARACTERS = 1_000_000
 MAX_CHAIN = 50
+ENVIRONMENT = "the environment"
 
 
 class Verbatim(str):
@@ -52,7 +53,7 @@ class Variables(Mapping[str, str]):
 
     def origin(self, name: str) -> str:
         """Where a variable that is set gets its value."""
-        return "the environment" if name in self._environment else self._assignments[name][-1].place
+        return ENVIRONMENT if name in self._environment else self._assignments[name][-1].place
 
     def written(self) -> Iterator[tuple[str, str]]:
         """Every value that can be expanded, overridden ones included."""

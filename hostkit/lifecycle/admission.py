@@ -1,6 +1,5 @@
 """Finding the tool behind a name, waiting for it if it is on its way."""
 
-import asyncio
 from collections.abc import Callable
 
 from hostkit.catalog import Offer
@@ -37,7 +36,7 @@ class Admission:
             if scope and scope.serving and scope.wake and not (offer and self._hides(offer.item)):
                 await scope.wake()
             await self._catalog.screened()
-            if not self._lifecycle.reloading or self._inside_transition():
+            if not self._lifecycle.reloading or self._lifecycle.inside_transition():
                 break
         await self.enter()
         offer = self._catalog.offer(name)
@@ -61,7 +60,7 @@ class Admission:
         """Wait until `guarded`, or deny."""
         lifecycle = self._lifecycle
         while lifecycle.reloading and (after_any_reload or not self.guarded()):
-            if self._inside_transition():
+            if lifecycle.inside_transition():
                 break
             await lifecycle.reloading.wait()
         if lifecycle.open and not self.guarded():
@@ -73,11 +72,6 @@ class Admission:
         """Whether every guard that should see a call is in place."""
         vital = self._lifecycle.vital
         return not self._lifecycle.hooks.pause and (not vital or all(r.serving for r in vital))
-
-    def _inside_transition(self) -> bool:
-        """Whether the caller is an `activate` or a `destroy`, which a reload would wait for."""
-        task = asyncio.current_task()
-        return any(record.task is task for record in self._lifecycle.records().values())
 
     def _owner(self, name: str) -> Record | None:
         for record in self._lifecycle.records().values():

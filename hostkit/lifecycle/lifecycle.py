@@ -13,10 +13,9 @@ from hostkit.catalog import Catalog
 from hostkit.config.config import Config
 from hostkit.errors import Diagnostic, ExtensionError, Level
 from hostkit.hooks import Hooks
-from hostkit.lifecycle.extension import Extension, Prepared, State, Status
+from hostkit.lifecycle.extension import Extension, Prepared, State, Status, by_id
 from hostkit.lifecycle.record import Record
 from hostkit.lifecycle.requirements import await_requirements, dependents
-from hostkit.text import suggest
 from hostkit.tools.deadlines import Deadline, Deadlines
 from hostkit.tools.registry import Registry
 
@@ -35,22 +34,22 @@ class Lifecycle:
         self.open = False
         # The required plugins, without which no call may run.
         self.vital: list[Record] = []
+        # Off for a host that is opened only to find out what is wrong with it.
+        self.insists_on_required = True
         # While this is set, a reload has taken tools away and will bring them back.
         self.reloading: asyncio.Event | None = None
         self._audit = audit
         self._records = Registry[Record](_precedence)
         self._leaving: set[Record] = set()
         self._turn = asyncio.Lock()
+        self._notifier: object = None
         self._changed = asyncio.Event()
 
     def records(self) -> Mapping[str, Record]:
         return self._records.holders
 
     def record(self, extension_id: str) -> Record:
-        if record := self.records().get(extension_id):
-            return record
-        hint = suggest(extension_id, self.records())
-        raise ExtensionError(f'there is no extension "{extension_id}".{hint}')
+        return by_id(self.records(), extension_id)
 
     def diagnostics(self) -> Iterator[Diagnostic]:
         for _, record in sorted(self.records().items()):
@@ -63,18 +62,22 @@ class Lifecycle:
 
     async def load(self, extensions: Iterable[Extension]) -> None:
         """Start extensions that are not running, and those that were only waiting for them."""
+        self._refuse_to_wait_for_itself()
         async with self._transition():
             await self._load(extensions)
 
     async def unload(self, extension_id: str, state: State = State.STOPPED) -> None:
         """Stop an extension, after its dependents."""
+        self._refuse_to_wait_for_itself()
         async with self._transition():
             record = self.record(extension_id)
             await _to_the_end(self._unload(record, state, asyncio.current_task()))
 
     async def reload(self, extension: Extension) -> None:
         """Replace a running version. If the new one cannot run, the old one does."""
-        if not self.enabled(extension) and extension.id in self.records():
+        self._refuse_to_wait_for_itself()
+        if not self.enabled(extension) and (record := self.records().get(extension.id)):
+            self._assign(record, extension)
             return await self.unload(extension.id, State.DISABLED)
         # Given up half way, a reload would leave the extension down; so it outlives its caller.
         task = asyncio.create_task(_capture(self._reload(extension, asyncio.current_task())))
@@ -84,6 +87,7 @@ class Lifecycle:
 
     async def ready(self) -> None:
         """Wait until nothing is starting."""
+        self._refuse_to_wait_for_itself()
         while any(record.status.state is State.STARTING for record in self._records):
             self._changed.clear()
             await self._changed.wait()
@@ -94,6 +98,14 @@ class Lifecycle:
         if self.open:
             self.open = False
             await _to_the_end(self._close(asyncio.current_task()))
+
+    def enabled(self, extension: Extension) -> bool:
+        return extension.enabled and not self.config.disabled(extension.id)
+
+    def inside_transition(self) -> bool:
+        """Whether a transition waits for the caller: an `activate`, a `destroy` or their hooks."""
+        task = asyncio.current_task()
+        return task is self._notifier or any(record.task is task for record in self._records)
 
     # What records ask of their lifecycle.
 
@@ -132,12 +144,28 @@ class Lifecycle:
     def _add(self, extension: Extension, parent: Record | None = None) -> Record:
         record = Record(self, extension, self.tick(), parent)
         self._records.add(record.id, record)
-        if extension.required and extension.is_plugin:
-            self.vital.append(record)
+        self._assign(record, extension)
         return record
 
-    def enabled(self, extension: Extension) -> bool:
-        return extension.enabled and not self.config.disabled(extension.id)
+    def _assign(self, record: Record, extension: Extension) -> None:
+        record.extension = extension
+        self.vital = [one for one in self.vital if one is not record]
+        if extension.required and extension.is_plugin:
+            self.vital.append(record)
+
+    def _refuse_to_wait_for_itself(self) -> None:
+        if self.inside_transition():
+            raise ExtensionError(
+                "the host is waiting for this very code, so it cannot load, unload, reload or "
+                "become ready here. Do that in a task, with api.spawn."
+            )
+
+    async def _notify(self, hook: str, record: Record) -> None:
+        self._notifier = asyncio.current_task()
+        try:
+            await self.hooks.notify(hook, name=record.id)
+        finally:
+            self._notifier = None
 
     def _elect(self, extension_id: str) -> None:
         """Let the best claim to an id run, whichever came first."""
@@ -168,16 +196,17 @@ class Lifecycle:
                 record = self._add(extension)
                 self._elect(record.id)
             if record.task is None:
-                record.extension = extension
+                self._assign(record, extension)
                 batch.append(record)
         waiting = [one for one in dependents(batch, self.records()) if one.blocked]
         try:
             await self._run([(record, None) for record in batch + waiting])
+            await self._announce(batch + waiting)
         except BaseException:
             unfinished = [record for record in batch + waiting if record.task]
             await _to_the_end(self._stop(unfinished, "its start was interrupted", None))
             raise
-        _check_required(batch)
+        self._check_required(batch)
 
     async def _run(self, versions: list[tuple[Record, Prepared | None]]) -> None:
         """Start these together, and wait for them and their children."""
@@ -188,9 +217,11 @@ class Lifecycle:
                 await record.settled.wait()
                 _pass_on_interrupt([record])
         _pass_on_interrupt(self._records)
-        for record in sorted((record for record, _ in versions), key=_activation):
+
+    async def _announce(self, started: Iterable[Record]) -> None:
+        for record in sorted(started, key=_activation):
             if record.serving and record.extension.is_plugin:
-                await self.hooks.notify("plugin_activated", name=record.id)
+                await self._notify("plugin_activated", record)
 
     async def _stop(self, records: list[Record], reason: str, spare: object) -> None:
         """Stop plugins in the reverse of their activation, and the rest all at once."""
@@ -202,7 +233,7 @@ class Lifecycle:
             if record.serving:
                 record.stop(status, spare)
                 await _ended([record])
-                await self.hooks.notify("plugin_destroyed", name=record.id)
+                await self._notify("plugin_destroyed", record)
         await _ended(records)
         _pass_on_interrupt(records)
 
@@ -233,7 +264,8 @@ class Lifecycle:
                 if self.hooks.guards_of(one.id for one in family):
                     stack.enter_context(self.hooks.paused())
                 await self._replace(family, extension, prepared, spare)
-            return _check_required([record])
+            await self._announce(family)
+            return self._check_required([record])
 
     async def _replace(
         self, family: list[Record], extension: Extension, prepared: Prepared, spare: object
@@ -241,13 +273,20 @@ class Lifecycle:
         record, *others = family
         old_extension, old = record.extension, record.prepared
         await self._stop(family, "it is reloading", spare)
-        record.extension = extension
+        self._assign(record, extension)
         await self._run([(record, prepared)])
         if not record.serving and self.open:
-            reason, record.extension = record.status.reason, old_extension
+            reason = record.status.reason
+            self._assign(record, old_extension)
             await self._run([(record, old)])
             _keep_old(record, reason)
         await self._run([(other, other.prepared) for other in others])
+
+    def _check_required(self, records: Iterable[Record]) -> None:
+        for record in records:
+            if record.missed and self.insists_on_required:
+                label, reason = record.extension.label_for_errors, record.status.reason
+                raise ExtensionError(f"{label} is required, but is not active: {reason}")
 
     async def _close(self, spare: object) -> None:
         for record in self._records:
@@ -282,14 +321,6 @@ def _keep_old(record: Record, reason: str) -> None:
     record.report(Level.ERROR, message)
     if record.serving:
         record.set_state(record.status.state, message)
-
-
-def _check_required(records: Iterable[Record]) -> None:
-    for record in records:
-        status, extension = record.status, record.extension
-        if extension.required and (not record.serving or status.state is State.FAILED):
-            label = extension.label_for_errors
-            raise ExtensionError(f"{label} is required, but is not active: {status.reason}")
 
 
 def _pass_on_interrupt(records: Iterable[Record]) -> None:

@@ -1,10 +1,12 @@
 """Everything that one extension has registered, and the undoing of it."""
 
 import asyncio
+import threading
 from collections.abc import Awaitable, Callable, Coroutine, Iterable
+from concurrent.futures import Future, wait
 from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from functools import partial
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar, cast
 
 from hostkit.catalog import Catalog, Undo
 from hostkit.errors import ExtensionError, Level, describe
@@ -16,6 +18,8 @@ from hostkit.tools.skill import Skill
 
 T = TypeVar("T")
 Cleanup = Callable[[], object]
+
+HANDOVER_SECONDS = 30
 
 
 class Keeper(Protocol):
@@ -37,6 +41,8 @@ class Scope:
         self._catalog = catalog
         self._cleanups: dict[object, Cleanup] = {}
         self._spare: object = None
+        self._loop = asyncio.get_running_loop()
+        self._thread = threading.get_ident()
         self.id = keeper.extension.id
         self.origin = keeper.extension.origin
         self.rank = (int(self.origin), self.id)
@@ -73,20 +79,24 @@ class Scope:
 
     def own(self, register: Callable[[], Undo]) -> Undo:
         """Make a registration, and return an undo that works once and at the latest on closing."""
-        self._check_open()
         key = object()
-        self._cleanups[key] = register()
+
+        def do() -> None:
+            self._check_open()
+            self._cleanups[key] = register()
 
         def undo() -> None:
             if cleanup := self._cleanups.pop(key, None):
                 cleanup()
 
-        return undo
+        self._on_loop(do)
+        return lambda: self._on_loop(undo)
 
     def defer(self, callback: Cleanup) -> None:
         """Call a sync or async function on closing."""
-        self._check_open()
-        self._cleanups[object()] = callback
+        if not callable(callback):
+            raise ExtensionError("a clean-up must be a function. Pass it without calling it.")
+        self.own(lambda: cast(Undo, callback))
 
     async def enter(self, manager: AbstractAsyncContextManager[T] | AbstractContextManager[T]) -> T:
         """Enter a sync or async context manager, and leave it on closing."""
@@ -103,6 +113,39 @@ class Scope:
 
     def spawn(self, coroutine: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         """Run a task that is cancelled on closing. Its failure is reported."""
+        if not asyncio.iscoroutine(coroutine):
+            raise ExtensionError("spawn takes a coroutine: api.spawn(poll()).")
+        return self._on_loop(partial(self._spawn, coroutine))
+
+    async def close(self, run: Callable[[Cleanup], Awaitable[None]], spare: object) -> None:
+        """Undo everything, newest first. `spare` is the task that asked, and is not waited for."""
+        self.closed = True
+        self._spare = spare
+        while self._cleanups:
+            await run(self._cleanups.popitem()[1])
+
+    def _on_loop(self, function: Callable[[], T]) -> T:
+        """Call on the event loop, and wait for that: a plugin's sync tools run in other threads."""
+        if threading.get_ident() == self._thread or self._loop.is_closed():
+            return function()
+        outcome: Future[T] = Future()
+
+        def call() -> None:
+            if outcome.set_running_or_notify_cancel():
+                try:
+                    outcome.set_result(function())
+                except Exception as error:
+                    outcome.set_exception(error)
+
+        self._loop.call_soon_threadsafe(call)
+        if not wait([outcome], HANDOVER_SECONDS).done and outcome.cancel():
+            raise ExtensionError(
+                f"the event loop did not answer within {HANDOVER_SECONDS} s. "
+                "Is it waiting for this thread?"
+            )
+        return outcome.result()
+
+    def _spawn(self, coroutine: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         if self.closed:
             coroutine.close()
         self._check_open()
@@ -117,13 +160,6 @@ class Scope:
 
         task.add_done_callback(forget)
         return task
-
-    async def close(self, run: Callable[[Cleanup], Awaitable[None]], spare: object) -> None:
-        """Undo everything, newest first. `spare` is the task that asked, and is not waited for."""
-        self.closed = True
-        self._spare = spare
-        while self._cleanups:
-            await run(self._cleanups.popitem()[1])
 
     async def _end(self, task: asyncio.Task[Any]) -> None:
         task.cancel()

@@ -10,7 +10,7 @@ from attrs import frozen
 
 from hostkit.catalog import Undo
 from hostkit.config.config import Config, StrPath
-from hostkit.config.structure import structure
+from hostkit.config.structure import is_record, structure
 from hostkit.errors import ExtensionError
 from hostkit.lifecycle.extension import Extension
 from hostkit.lifecycle.scope import Scope
@@ -34,10 +34,7 @@ class Facilities:
 
 
 class PluginApi:
-    """Whatever a plugin registers or starts through this ends with the plugin.
-
-    Use it on the event loop: in `activate`, a hook, a spawned task or an async tool.
-    """
+    """Whatever a plugin registers or starts through this, from any thread, ends with the plugin."""
 
     def __init__(
         self, scope: Scope, settings: dict[str, Any], facilities: Facilities, folder: Path
@@ -60,10 +57,12 @@ class PluginApi:
     @overload
     def get_config(self, cls: type[T]) -> T: ...
     def get_config(self, cls: type[T] | None = None) -> dict[str, Any] | T:
-        """The settings with placeholders substituted; given an attrs class, strictly as that."""
+        """The settings with placeholders substituted; given a class, strictly as that."""
         settings: dict[str, Any] = _copy(self._settings)
         if cls is None:
             return settings
+        if not is_record(cls):
+            raise ExtensionError("get_config takes an attrs class, a dataclass or a TypedDict.")
         return structure(settings, cls, "its config", self._facilities.config.resolve)
 
     registerTools = register_tools

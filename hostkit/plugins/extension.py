@@ -12,13 +12,14 @@ from typing import Any
 from attrs import frozen
 
 from hostkit.config.settings import PluginSettings
-from hostkit.errors import ConfigError, ExtensionError, describe
+from hostkit.errors import ConfigError, ExtensionError, Level, describe
+from hostkit.hooks import unmarked_guards
 from hostkit.lifecycle.extension import Extension, Origin, Prepared
 from hostkit.lifecycle.scope import Scope
 from hostkit.plugins.api import Facilities, PluginApi
 from hostkit.plugins.code import Code
 from hostkit.plugins.discovery import Installed
-from hostkit.plugins.settings import Layered, layer
+from hostkit.plugins.settings import layer
 from hostkit.tools.deadlines import contained
 from hostkit.tools.threads import in_thread
 
@@ -68,8 +69,6 @@ class PluginExtension(Extension):
         self._facilities = facilities
         self._fresh = fresh
         self._timeout = table.activate_timeout or settings.timeouts.activate
-        # Known once the definition is, even if a variable is then missing.
-        self.layers: Layered | None = None
 
     def paths(self) -> Iterable[Path]:
         return self._plugin.code.paths() if self._plugin.code else ()
@@ -78,17 +77,20 @@ class PluginExtension(Extension):
         if self.id in RESERVED_NAMES or ":" in self.id:
             raise ExtensionError("that name is reserved, as is any with a colon. Rename it.")
         definition = await self._definition()
-        if not callable(getattr(definition, "activate", None)):
+        if not callable(start := getattr(definition, "activate", None)):
             raise ExtensionError("its definition has no activate(api).")
+        if inspect.isgeneratorfunction(start) or inspect.isasyncgenfunction(start):
+            raise ExtensionError("its activate yields. Give resources to api.enter instead.")
         defaults = getattr(definition, "config", None) or {}
         requires = getattr(definition, "requires", None) or ()
         if not isinstance(defaults, Mapping):
             raise ExtensionError("its `config` must be a mapping of defaults.")
-        if not isinstance(requires, list | tuple | set | frozenset):
+        listed = isinstance(requires, list | tuple | set | frozenset)
+        if not listed or not all(isinstance(name, str) for name in requires):
             raise ExtensionError('its `requires` must be a list of names, such as ["store"].')
         config = self._facilities.config
-        self.layers = layer(self.id, defaults, config)
-        settings = config.variables.substitute(self.layers.values)
+        self.written = defaults
+        settings = config.variables.substitute(layer(self.id, defaults, config).values)
         config.secrets.learn(settings)
         about = {
             "name": self.id,
@@ -127,6 +129,8 @@ class PluginExtension(Extension):
         if callable(destroy := getattr(plugin, "destroy", None)):
             scope.defer(destroy)
         scope.register_hooks(plugin)
+        for guard in unmarked_guards(plugin):
+            scope.report(Level.WARNING, f"its {guard} guards nothing. Mark it with @hookimpl.")
 
 
 def _text(definition: Any, attribute: str) -> str:

@@ -1,4 +1,5 @@
 import asyncio
+import sys
 import textwrap
 
 from hostkit import Host
@@ -22,6 +23,26 @@ async def echo(text: str = "") -> str:
 
 def offer_echo(api):
     api.register_tools([echo])
+
+
+def logged(name, events, **members):
+    def activate(api):
+        offer_echo(api)
+        events.append(f"+{name}")
+
+    return plugin(name, activate, destroy=lambda: events.append(f"-{name}"), **members)
+
+
+async def raises():
+    raise RuntimeError("no luck")
+
+
+async def exits():
+    sys.exit(2)
+
+
+async def hangs():
+    await asyncio.Event().wait()
 
 
 def names(host):

@@ -1,8 +1,10 @@
 import dataclasses
 import enum
 import os
+from datetime import date
+from decimal import Decimal
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypedDict
 
 import attrs
 import pytest
@@ -177,14 +179,14 @@ def test_only_the_files_that_were_given_are_read(tmp_path, env_file, monkeypatch
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("skils = []", 'the config has the unknown key "skils". Did you mean "skills"?'),
+        ("skils = []", 'It has the unknown key "skils". Did you mean "skills"?'),
         (
             "[plugins.a]\nenable = false",
             '"plugins.a" has the unknown key "enable". Did you mean "enabled"?',
         ),
         (
             '[mcp.a]\ncomand = "${X}"',
-            '[mcp.a]: the config has the unknown key "comand". Did you mean "command"?',
+            '[mcp.a]: It has the unknown key "comand". Did you mean "command"?',
         ),
         ('skills = "skills"', '"skills" must be a list'),
         ("plugins = 3", '"plugins" must be a table'),
@@ -195,6 +197,7 @@ def test_only_the_files_that_were_given_are_read(tmp_path, env_file, monkeypatch
         ('env_files = ["absent.env"]', "absent.env cannot be read"),
         ('env_files = ["."]', "is not a regular file"),
         ("a = ", "is not valid TOML"),
+        ("\naudit_file =\u00a0'a'", "column 13). The character there is NO-BREAK SPACE."),
         ("a = " + "[" * 5000, "hostkit.toml is n"),
     ],
     ids=lambda value: value[:20],
@@ -210,12 +213,38 @@ def test_a_switch_can_come_from_a_variable():
     assert read({}, config=config, env={"ON": "no"}) == "enabled = false"
 
 
+async def test_a_mapping_may_spell_paths_as_paths(tmp_path):
+    config = {"skills": [tmp_path], "audit_file": tmp_path / "audit.jsonl"}
+    async with Host(config, discover=False) as host:
+        assert [status.state for status in host.status().values()] == ["active"]
+    assert "lifecycle" in (tmp_path / "audit.jsonl").read_text()
+
+
+async def test_a_variable_that_has_no_effect_is_reported(env_file):
+    file = env_file("HOSTKIT_HOME=/elsewhere\nHOSTKIT_MY_APP_UNITS=si\nHOSTKIT_MY_APP__SIZE=1")
+    config = Config.load(environment={}, env_files=[file])
+    async with Host(config, plugins=[plugin("my"), plugin("my-app")], discover=False) as host:
+        assert messages(host).splitlines() == [
+            f"HOSTKIT_HOME ({file}, line 1) is ignored: only the process environment can set it.",
+            "HOSTKIT_MY_APP_UNITS is unused. Did you mean HOSTKIT_MY_APP__UNITS?",
+        ]
+
+
+def test_get_config_refuses_a_class_that_it_could_not_check():
+    assert read({"size": "1"}, Limits) == {"size": 1}
+    assert "takes an attrs class" in read({"size": "1"}, dict)
+
+
 class Mode(enum.StrEnum):
     FAST = "fast"
 
 
 @dataclasses.dataclass
 class Inner:
+    size: int
+
+
+class Limits(TypedDict):
     size: int
 
 
@@ -226,7 +255,15 @@ class Inner:
         (float, "1.5", 1.5, ["nan", "x", False]),
         (bool, "false", False, ["maybe", 2, None]),
         (str, "8080", "8080", [None, 1.1, ["a"]]),
-        (Path, "data", Path.cwd() / "data", [3]),
+        (Path, "data", Path.cwd() / "data", [3, ""]),
+        (bytes, "abc", b"abc", [3]),
+        (date, "2026-03-01", date(2026, 3, 1), ["01/03/2026"]),
+        (date, date(2026, 3, 1), date(2026, 3, 1), [True]),
+        (Decimal, "1.10", Decimal("1.10"), ["1,10"]),
+        (tuple[int, int], "[1, 2]", (1, 2), ["12", [1]]),
+        (Limits, {"size": "1"}, {"size": 1}, [{}, {"size": 1, "sise": 2}]),
+        (float | None, "", None, ["x"]),
+        (str | None, "", "", [1]),
         (list[int], '[1, "2"]', [1, 2], ["12", ["x"], {"a": 1}]),
         (tuple[str, ...], ["a"], ("a",), ["abc"]),
         (frozenset[str], ["a"], frozenset("a"), ["abc"]),

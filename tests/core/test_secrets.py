@@ -1,3 +1,4 @@
+import json
 import logging
 
 import pytest
@@ -47,6 +48,33 @@ def test_secrets_are_learnt_from_urls_headers_and_command_lines():
     )
     text = "p@ssword p%40ssword in-query in-header after-flag in-flag"
     assert secrets.mask(f"{text} plain require true") == f"{MASK} " * 6 + "plain require true"
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        {"args": ["run", "-e", "API_KEY=SECRET"]},
+        {"args": ["--header", "Authorization: Bearer SECRET"]},
+        {"url": "https://SECRET@example.invalid/repo.git"},
+        {"url": "https://example.invalid/?page=1&key=SECRET#top"},
+        {"database": "host=db password='SECRET' port=5432"},
+        {"database": "Server=db;Password=SECRET;"},
+        {"api_keys": {"search": "SECRET"}},
+    ],
+    ids=str,
+)
+def test_a_secret_is_found_inside_a_longer_setting(setting):
+    secrets, value = Secrets(), "0123456789abcdefghij"
+    secrets.learn(json.loads(json.dumps(setting).replace("SECRET", value)))
+    assert secrets.mask(f"it said {value}.") == f"it said {MASK}."
+
+
+def test_what_only_stands_near_a_secret_is_none():
+    secrets = Secrets()
+    secrets.learn({"credentials": {"file": "/etc/app/login.json", "region": "north"}})
+    secrets.learn({"url": "ssh://deploy@example.invalid", "args": ["-c", "sorted(a, key=size )"]})
+    text = "/etc/app/login.json north deploy size"
+    assert secrets.mask(text) == text
 
 
 async def test_a_short_secret_is_masked_in_errors_but_not_in_answers(monkeypatch):

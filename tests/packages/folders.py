@@ -4,8 +4,8 @@ import json
 import sys
 from pathlib import Path
 
-from hostkit import Host
-from tests.skills.folders import write, write_skill
+from hostkit import Host, read_package
+from tests.skills.folders import messages, write, write_skill
 
 PLUGIN_SCHEMA = "https://agent-plugins.org/schemas/1.0.0/plugin.schema.json"
 MCP_SCHEMA = "https://agent-plugins.org/schemas/1.0.0/mcp.schema.json"
@@ -39,6 +39,21 @@ def write_probe(path: Path) -> Path:
     source = Path(__file__).with_name("probe_server.py").read_text()
     write(path, f"#!{sys.executable} -S\n{source}").chmod(0o755)
     return path
+
+
+def parts(root):
+    """The names of the skills and the servers, and what was said."""
+    package = read_package(root)
+    skills = [skill.name for skill in package.skills]
+    return skills, list(package.servers), messages(package.diagnostics)
+
+
+def skipped(root, entry):
+    """What is said about an entry, which must have cost nothing but itself."""
+    skills, servers, said = parts(write_package(root, {"bad": entry, "good": STDIO}))
+    assert (skills, servers) == (["tidy"], ["good"])
+    assert 'error: mcp.json: server "bad"' in said
+    return said
 
 
 def host_of(root: Path, **table: object) -> Host:

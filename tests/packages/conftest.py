@@ -1,0 +1,8 @@
+import pytest
+
+from tests.packages.folders import STDIO, write_package
+
+
+@pytest.fixture
+def root(tmp_path):
+    return write_package(tmp_path / "demo", {"good": STDIO})

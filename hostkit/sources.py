@@ -106,9 +106,11 @@ class Sources:
             yield Diagnostic("config", Level.WARNING, message)
 
     def _plugins(self, config: Config) -> Iterable[Plugin]:
-        tables = config.settings.plugins
-        required = {name: Plugin(name) for name, table in tables.items() if table.required}
-        return (required | self._installed | self._given).values()
+        plugins = self._installed | self._given
+        for name, table in config.settings.plugins.items():
+            if table.required:
+                plugins.setdefault(name, Plugin(name))
+        return plugins.values()
 
 
 def _unused(config: Config, ids: Mapping[str, object]) -> Iterator[str]:

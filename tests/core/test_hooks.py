@@ -160,3 +160,12 @@ async def test_a_hosts_own_hooks_take_sync_and_async_answers_from_equal_plugins(
             await host.call_hook("gret")
         with pytest.raises(TypeError, match="needs user"):
             await host.call_hook("greet")
+
+
+async def test_requiring_a_plugin_does_not_move_its_hooks():
+    order = []
+    plugins = [plugin(n, before_call=hookimpl(lambda *, n=n: order.append(n))) for n in "abc"]
+    config = {"plugins": {"c": {"required": True}}}
+    async with host_of(echo, config=config, plugins=plugins) as host:
+        await host.call("echo")
+    assert order == ["c", "b", "a"]

@@ -108,6 +108,38 @@ async def test_reading_gives_the_issue_and_every_comment(host, github):
     }
 
 
+async def test_a_pull_request_is_not_passed_off_as_an_issue(host, github):
+    github.add_issue("Fix", pull_request={})
+    result = await host.call("github__read_issue", PROJECT | {"number": 1})
+    assert result.structured["pull_request"] is True
+
+
+async def test_listing_does_not_page_through_endless_pull_requests(host, github):
+    for _ in range(2500):
+        github.add_issue("Fix", pull_request={})
+    assert (await list_issues(host)).structured == {"issues": [], "more": True}
+    assert len(github.requests) == 21
+
+
+async def test_writes_are_a_second_apart(host, clock, monkeypatch):
+    waits = []
+
+    async def sleep(seconds):
+        waits.append(seconds)
+
+    monkeypatch.setattr("hostkit_github.client.asyncio", SimpleNamespace(sleep=sleep))
+    for later in (0, 0.25, 1):
+        clock.now += later
+        assert (await create_issue(host, title="Crash")).ok
+        assert (await list_issues(host)).ok
+    assert waits == [0.75]
+
+
+async def test_a_retry_after_that_is_a_date_means_a_minute(host, github, clock):
+    github.scripted = [(429, {"Retry-After": "Fri, 01 Jan 2027 00:00:00 GMT"}, {})]
+    assert "Try again in 60 s." in (await list_issues(host)).text
+
+
 async def test_creating_needs_approval(host, github):
     issue = {"title": "崩溃", "body": "On start.", "labels": ["bug"]}
     assert (await host.call("github__create_issue", PROJECT | issue)).error == "denied"
@@ -173,7 +205,10 @@ async def test_nothing_is_sent_until_a_rate_limit_ends(
         (404, {"message": "Not Found"}, "failed", "A private repository"),
         (410, {"message": "Issues are disabled"}, "failed", "410: Issues are disabled"),
         (422, {"errors": [{"field": "title", "code": "missing_field"}]}, "failed", "missing_field"),
-        (502, b"<html>", "unavailable", "502: Bad Gateway"),
+        (422, {"errors": "Title is too long"}, "failed", "\nTitle is too long"),
+        (400, ["proxy says no"], "failed", "400: Bad Request"),
+        (200, b"<html>", "failed", 'check "base_url"'),
+        (502, b"<html>", "unavailable", "502: Bad Gateway\nCheck if it took effect."),
         (None, None, "unavailable", "Check if it took effect."),
     ],
 )

@@ -12,6 +12,9 @@ from hostkit_github.client import Client
 # The host enforces this before a tool runs, so a model's text cannot reach another endpoint.
 Repository = Annotated[str, Meta(pattern=r"^[A-Za-z0-9_-]+/\.*[A-Za-z0-9_-][A-Za-z0-9_.-]*$")]
 
+# A repository with few issues and many pull requests could use up the rate limit in one call.
+MAX_PULL_REQUESTS_PASSED = 2000
+
 
 @attrs.frozen
 class Settings:
@@ -49,13 +52,17 @@ class GitHub:
         """
         query = {"state": state} | ({"labels": ",".join(labels)} if labels else {})
         issues: list[dict[str, Any]] = []
+        passed = 0
         async with aclosing(self.client.items(f"repos/{repository}/issues", query)) as items:
             async for item in items:
                 if "pull_request" in item:  # GitHub counts every pull request as an issue.
-                    continue
-                if len(issues) == limit:
+                    passed += 1
+                elif len(issues) < limit:
+                    issues.append(_summary(item))
+                else:
                     return {"issues": issues, "more": True}
-                issues.append(_summary(item))
+                if passed > MAX_PULL_REQUESTS_PASSED:
+                    return {"issues": issues, "more": True}
         return {"issues": issues, "more": False}
 
     @tool(read_only=True)
@@ -70,7 +77,8 @@ class GitHub:
         """
         issue = await self.client.get(f"repos/{repository}/issues/{number}")
         comments = [_post(item) async for item in self.client.items(issue["comments_url"], {})]
-        return _summary(issue) | _post(issue) | {"comments": comments}
+        kind = {"pull_request": True} if "pull_request" in issue else {}
+        return _summary(issue) | kind | _post(issue) | {"comments": comments}
 
     # It publishes under the user's name and notifies watchers, which cannot be taken back.
     @tool(destructive=True)

@@ -182,4 +182,4 @@ def _leaves(value: Any) -> Iterator[str]:
 
 
 def _words(text: str) -> list[str]:
-    return re.findall(r"\w+", text.casefold())
+    return re.findall(r"\B-\d\w*|\w+", text.casefold())

@@ -84,6 +84,8 @@ async def test_a_long_error_is_capped_and_stays_an_error(open_host):
     [
         ('{"a": "\\u00e9\\n"}', {"a": "é\n"}, '{"a": "\\u00e9\\n"}'),
         ("two\nlines", {"result": "two\nlines", "next": None}, "two\nlines"),
+        ("[1,\n 2]", {"result": [1, 2]}, "[1,\n 2]"),
+        ("Moved 5", {"amount": -5}, 'Moved 5\n{"amount":-5}'),
         ("Done.", {"id": 7}, 'Done.\n{"id":7}'),
     ],
 )

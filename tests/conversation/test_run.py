@@ -192,6 +192,9 @@ async def test_a_hosts_own_mistakes_raise(open_host):
         await conversation.run("anthropic", use("job"))
     with pytest.raises(TypeError, match="has no name"):
         await conversation.run("mcp", [chat_call("job")])
+    for format in ("gemini", "mcp"):
+        with pytest.raises(TypeError, match="not in the format"):
+            await conversation.run(format, [use("job", dry_run=True)])
 
 
 async def test_the_mcp_format_is_what_the_sdk_reads(open_host):

@@ -12,6 +12,8 @@ from hostkit.tools.result import ToolResult
 from hostkit.tools.schema import Json
 from hostkit.tools.tool import Tool
 
+_ARGUMENT_KEYS = ("input", "arguments", "args")
+
 
 @frozen
 class Request:
@@ -57,9 +59,16 @@ class Format(Dialect, ABC):
     def requests(self, items: Iterable[Any] | None) -> list[Request]:
         if isinstance(items, Mapping | str) or hasattr(items, "model_dump"):
             raise TypeError("tool_calls must be a list of calls or of content, not one object.")
-        found = [request for item in items or () if (request := self.request(item))]
-        if not all(isinstance(request.name, str) for request in found):
-            raise TypeError("A tool call has no name. Is it in the format that was named?")
+        found = []
+        for item in items or ():
+            if (request := self.request(item)) is None:
+                continue
+            if not isinstance(request.name, str):
+                raise TypeError("A tool call has no name. Is it in the format that was named?")
+            # Every format says `name`, so another's call would run, and without its arguments.
+            if request.arguments is None and any(get(item, key) for key in _ARGUMENT_KEYS):
+                raise TypeError("A tool call is not in the format that was named.")
+            found.append(request)
         return found
 
     def menu(self, tools: Sequence[Tool]) -> list[Json]:

@@ -80,7 +80,8 @@ class Chats:
 
     def _kept_for(self, key: Hashable, host: Host) -> Conversation:
         with self._lock:
-            conversation = self._kept[key] = self._kept.pop(key, None) or host.conversation()
+            conversation = self._kept.pop(key) if key in self._kept else host.conversation()
+            self._kept[key] = conversation
             if len(self._kept) > MAX_CHATS:
                 del self._kept[next(iter(self._kept))]
             return conversation

@@ -18,11 +18,10 @@ with from_extra("langchain"):
         ModelRequest,
         ModelResponse,
     )
-    from langchain.agents.middleware.types import PrivateStateAttr
+    from langchain.agents.middleware.types import ExtendedModelResponse, PrivateStateAttr
     from langchain.tools.tool_node import ToolCallRequest
     from langchain_core.messages import SystemMessage, ToolMessage
     from langchain_core.tools import BaseTool, ToolException
-    from langgraph.runtime import Runtime
     from langgraph.types import Command
     from pydantic import Field
 
@@ -48,29 +47,21 @@ class HostkitMiddleware(AgentMiddleware[_State, Any]):
         self._busy: WeakValueDictionary[str, Chat] = WeakValueDictionary()
         self._lock = threading.Lock()
 
-    def before_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any] | None:
-        return None if state.get("hostkit_chat") else {"hostkit_chat": uuid4().hex}
-
-    async def abefore_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any] | None:
-        return self.before_agent(state, runtime)
-
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse]
-    ) -> ModelResponse:
-        chat = self._chat(request)
-        return handler(
-            _offering(request, chat, chat.wait(chat.tools), chat.wait(chat.instructions))
-        )
+    ) -> ExtendedModelResponse:
+        key, chat = self._chat(request)
+        offer = _offering(request, chat, chat.wait(chat.tools), chat.wait(chat.instructions))
+        return _naming(key, request, handler(offer))
 
     async def awrap_model_call(
         self,
         request: ModelRequest[Any],
         handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse]],
-    ) -> ModelResponse:
-        chat = self._chat(request)
-        return await handler(
-            _offering(request, chat, await chat.tools(), await chat.instructions())
-        )
+    ) -> ExtendedModelResponse:
+        key, chat = self._chat(request)
+        offer = _offering(request, chat, await chat.tools(), await chat.instructions())
+        return _naming(key, request, await handler(offer))
 
     def wrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], _Answer]
@@ -82,16 +73,19 @@ class HostkitMiddleware(AgentMiddleware[_State, Any]):
     ) -> _Answer:
         return await handler(self._routed(request))
 
-    def _chat(self, request: ModelRequest[Any] | ToolCallRequest) -> Chat:
-        return self._chats.open(request.state.get("hostkit_chat"), request.runtime.context)
+    def _chat(self, request: ModelRequest[Any] | ToolCallRequest) -> tuple[str, Chat]:
+        key = str(request.state.get("hostkit_chat") or uuid4())
+        return key, self._chats.open(key, request.runtime.context)
 
     def _routed(self, request: ToolCallRequest) -> ToolCallRequest:
         """Go on as a tool, so that later middleware, callbacks and streams see the call."""
-        name = request.tool_call["name"]
-        if request.tool is not None or not (chat := self._chat(request)).knows(name):
+        if request.tool is not None:
+            return request
+        key, chat = self._chat(request)
+        if not chat.knows(name := request.tool_call["name"]):
             return request
         with self._lock:  # Each call of a step is a task of its own, and they must take turns.
-            chat = self._busy.setdefault(request.state.get("hostkit_chat", ""), chat)
+            chat = self._busy.setdefault(key, chat)
         tool = _HostTool(name=name, description="", chat=chat, context=request.runtime.context)
         return request.override(tool=tool)
 
@@ -110,6 +104,12 @@ class _HostTool(BaseTool):
 
     async def _arun(self, /, **arguments: Any) -> tuple[Any, Any]:
         return _output(await self.chat.call(self.name, arguments, self.context))
+
+
+def _naming(key: str, request: ModelRequest[Any], response: ModelResponse) -> ExtendedModelResponse:
+    """Save a chat's name with its first answer. `before_agent` would cost a step of the graph."""
+    named = "hostkit_chat" in request.state
+    return ExtendedModelResponse(response, None if named else Command(update={"hostkit_chat": key}))
 
 
 def _offering(

@@ -91,6 +91,10 @@ class _Toolset(AbstractToolset[Any]):
     async def call_tool(
         self, name: str, tool_args: dict[str, Any], ctx: RunContext[Any], tool: ToolsetTool[Any]
     ) -> Any:
+        if name == "search_tools" and isinstance(queries := tool_args.get("queries"), list):
+            # pydantic-ai announces a new tool by writing such a call into the history, for its
+            # own tool of this name, and a model follows the examples in its history.
+            tool_args = {"query": " ".join(map(str, queries))}
         result = await self.chat.call(name, tool_args, ctx.deps)
         if not result.ok:
             # `ModelRetry` would end the run at the second failure in a row.

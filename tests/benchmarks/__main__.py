@@ -20,6 +20,7 @@ NAMES = [
     "skills",
     "search",
     "permissions",
+    "bridges",
     "doors",
     "features",
 ]

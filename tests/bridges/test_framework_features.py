@@ -24,6 +24,11 @@ async def test_pydantic_ais_filters_hold_for_a_tool_that_is_called_unlisted(open
     assert "Unknown tool name" in run.texts[0]
 
 
+async def test_a_search_may_be_spelled_as_pydantic_ai_spells_its_own(open_host):
+    search = ("search_tools", {"queries": ["weather"]})
+    assert "forecast" in (await PydanticAI(await open_host([forecast])).run([search])).menus[1]
+
+
 async def test_pydantic_ai_users_do_not_share_a_conversation_id(open_host):
     framework = PydanticAI(await open_host([forecast]))
     runs = [framework.new([[SEARCH]]), framework.new([]), framework.new([])]
@@ -80,6 +85,14 @@ async def test_langchain_adds_skills_to_any_system_prompt(open_host, tmp_path, o
     host = await open_host(config={"skills": [str(tmp_path)]})
     run = await LangChain(host, extra={"system_prompt": own}).run()
     assert run.prompts == [(own.text if own else "") + host.conversation().instructions()]
+
+
+async def test_a_langchain_caller_cannot_name_another_chat_in_its_input(open_host):
+    framework = LangChain(await open_host([forecast]))
+    runs = [framework.new([[SEARCH]]), framework.new([])]
+    for run in runs:
+        await framework.agent.ainvoke(asked(run.id) | {"hostkit_chat": "shared"})
+    assert ["forecast" in run.menus[-1] for run in runs] == [True, False]
 
 
 async def test_langchains_invoke_refuses_an_async_host(open_host):

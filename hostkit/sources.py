@@ -150,7 +150,7 @@ def _skills(config: Config, name: str, folder: str) -> Extension:
     return extension
 
 
-def _plugin_skills(plugin: str, folder: Path) -> Extension:
+def _plugin_skills(plugin: str, name: str, folder: Path) -> Extension:
     return SkillsExtension(
-        f"skills:{plugin}/{folder.name}", lambda: folder, Origin.PLUGIN, qualifier=plugin
+        f"skills:{plugin}/{name}", lambda: folder, Origin.PLUGIN, qualifier=plugin
     )

@@ -44,14 +44,21 @@ def expand(text: str, lookup: Lookup) -> str:
 
 def references(value: object) -> Iterator[tuple[str, str | None]]:
     """Each variable that a value names, at any depth, with its default if it has one."""
-    if isinstance(value, str):
-        for match in _PLACEHOLDER.finditer(value):
+    for text in texts(value):
+        for match in _PLACEHOLDER.finditer(text):
             if not match["escaped"]:
                 yield _name(match), match["default"]
                 yield from references(match["default"])
+
+
+def texts(value: object) -> Iterator[str]:
+    """Each string in a value, at any depth, that holds a placeholder or an escape."""
+    if isinstance(value, str):
+        if _PLACEHOLDER.search(value):
+            yield value
     elif isinstance(value, dict | list | tuple):
         for inner in value.values() if isinstance(value, dict) else value:
-            yield from references(inner)
+            yield from texts(inner)
 
 
 def _name(match: re.Match[str]) -> str:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from hostkit.config.envfile import Assignment, read_env_file
-from hostkit.config.placeholders import Unset, expand
+from hostkit.config.placeholders import Unset, expand, texts
 from hostkit.errors import ConfigError, Diagnostic
 
 MAX_VALUE_CHARACTERS = 1_000_000
@@ -15,6 +15,17 @@ ENVIRONMENT = "the environment"
 
 class Verbatim(str):
     """Text that came from a variable, which `Variables.substitute` leaves alone."""
+
+
+def shield(value: Any, substituted: object) -> Any:
+    """Copy a value, so that what it took from `substituted` is not scanned a second time."""
+    if isinstance(value, str):
+        return Verbatim(value) if any(text in value for text in texts(substituted)) else value
+    if isinstance(value, Mapping):
+        return {key: shield(inner, substituted) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [shield(inner, substituted) for inner in value]
+    return value
 
 
 class Variables(Mapping[str, str]):

@@ -178,8 +178,7 @@ class Lifecycle:
 
     def _start(self, record: Record, prepared: Prepared | None = None) -> None:
         if not self.enabled(record.extension):
-            cause = "HOSTKIT_DISABLE names it" if record.extension.enabled else "enabled = false"
-            record.set_state(State.DISABLED, cause)
+            record.set_state(State.DISABLED, _why_disabled(record))
         elif self.open and self.records()[record.id] is record:
             record.start(prepared, partial(self._await_turn, record))
 
@@ -245,7 +244,8 @@ class Lifecycle:
         record.blocked = False
         if record.status.state is not State.DISABLED:
             await self._stop([record], "", spare)
-            record.set_state(state, record.status.reason)
+            cause = _why_disabled(record) if state is State.DISABLED else ""
+            record.set_state(state, record.status.reason or cause)
 
     async def _reload(self, extension: Extension, spare: object) -> None:
         async with self._transition():
@@ -314,6 +314,10 @@ def _activation(record: Record) -> int:
 
 def _bringer(record: Record) -> str:
     return record.parent.id if record.parent else "the host's config"
+
+
+def _why_disabled(record: Record) -> str:
+    return "HOSTKIT_DISABLE names it" if record.extension.enabled else "enabled = false"
 
 
 def _keep_old(record: Record, reason: str) -> None:

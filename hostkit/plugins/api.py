@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Coroutine, Iterable, Mapping
 from contextlib import AbstractAsyncContextManager, AbstractContextManager
+from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar, overload
 
@@ -11,6 +12,7 @@ from attrs import frozen
 from hostkit.catalog import Undo
 from hostkit.config.config import Config, StrPath
 from hostkit.config.structure import is_record, structure
+from hostkit.config.variables import shield
 from hostkit.errors import ExtensionError
 from hostkit.lifecycle.extension import Extension
 from hostkit.lifecycle.scope import Scope
@@ -29,7 +31,7 @@ class Facilities:
 
     config: Config
     services: dict[str, Any]
-    make_skills: Callable[[str, Path], Extension]
+    make_skills: Callable[[str, str, Path], Extension]
     make_server: Callable[[str, Mapping[str, Any]], Extension]
 
 
@@ -37,12 +39,19 @@ class PluginApi:
     """Whatever a plugin registers or starts through this, from any thread, ends with the plugin."""
 
     def __init__(
-        self, scope: Scope, settings: dict[str, Any], facilities: Facilities, folder: Path
+        self,
+        scope: Scope,
+        settings: dict[str, Any],
+        facilities: Facilities,
+        folder: Path,
+        on_settings_class: Callable[[type], None],
     ) -> None:
         self._scope = scope
         self._settings = settings
         self._facilities = facilities
         self._folder = folder
+        self._skill_folders: dict[str, Path] = {}
+        self._on_settings_class = on_settings_class
         self.name = scope.id
         self.log = PluginLog(scope.id, facilities.config.secrets)
 
@@ -63,6 +72,7 @@ class PluginApi:
             return settings
         if not is_record(cls):
             raise ExtensionError("get_config takes an attrs class, a dataclass or a TypedDict.")
+        self._on_settings_class(cls)
         return structure(settings, cls, "its config", self._facilities.config.resolve)
 
     registerTools = register_tools
@@ -82,11 +92,16 @@ class PluginApi:
 
     def register_skills(self, folder: StrPath) -> Undo:
         """Offer the skills in a folder. A relative path starts at the plugin's module."""
-        return self._scope.adopt(self._facilities.make_skills(self.name, self._folder / folder))
+        path = (self._folder / folder).absolute()
+        # Named by the shortest ending that none of its other folders has taken.
+        endings = (Path(*path.parts[-length:]).as_posix() for length in count(1))
+        name = next(one for one in endings if self._skill_folders.setdefault(one, path) == path)
+        return self._scope.adopt(self._facilities.make_skills(self.name, name, path))
 
     def register_mcp_server(self, name: str, config: Mapping[str, Any]) -> Undo:
         """Start a server, given as an `[mcp.<name>]` table would give it."""
-        return self._scope.adopt(self._facilities.make_server(name, config))
+        table = shield(config, self._settings)
+        return self._scope.adopt(self._facilities.make_server(name, table))
 
     def provide(self, name: str, value: object) -> Undo:
         """Share a value with the host, and with the plugins that require this one."""

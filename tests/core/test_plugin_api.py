@@ -1,6 +1,7 @@
 import asyncio
 import contextlib
 import logging
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import anyio
@@ -16,6 +17,7 @@ from tests.core.support import (
     plugin,
     states,
 )
+from tests.skills.folders import write_skill
 
 
 async def test_a_plugin_is_activated_used_and_destroyed(monkeypatch, caplog):
@@ -166,3 +168,30 @@ async def test_a_thread_that_the_loop_waits_for_is_refused_and_not_left_hanging(
     async with host_of(plugins=[plugin("a", activate)]) as host:
         assert "Is it waiting for this thread?" in host.status()["a"].reason
         assert names(host) == []
+
+
+async def test_two_folders_of_skills_may_have_one_name(tmp_path):
+    folders = [tmp_path / name / "skills" for name in ("one", "two")]
+    for folder in folders:
+        write_skill(folder / folder.parent.name)
+
+    async with host_of(
+        plugins=[plugin("a", lambda api: [*map(api.register_skills, folders)])]
+    ) as host:
+        assert [skill.name for skill in host.skills()] == ["one", "two"]
+        assert list(host.status()) == ["a", "skills:a/skills", "skills:a/two/skills"]
+
+
+@pytest.mark.parametrize("value", ["pa${ss}word", "$WORD", "a$${b"])
+async def test_a_setting_that_is_handed_on_to_a_server_is_not_scanned_again(monkeypatch, value):
+    monkeypatch.setenv("GIVEN", value)
+    monkeypatch.setenv("OTHER", "other")
+
+    def activate(api):
+        arguments = ["-c", "import sys; sys.exit(' '.join(sys.argv[1:]))"]
+        arguments += [api.get_config()["word"], "${OTHER}"]
+        api.register_mcp_server("s", {"command": sys.executable, "args": arguments})
+
+    async with host_of(plugins=[plugin("a", activate, config={"word": "${GIVEN}"})]) as host:
+        await host.ready()
+        assert f"{value} other" in host.status()["mcp:s"].reason

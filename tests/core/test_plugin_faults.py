@@ -158,7 +158,7 @@ async def test_a_reload_follows_a_change_of_required(tmp_path):
         await host.unload("guard")
         assert (await host.call("echo")).error == "denied"
         config.write_text("plugins.guard.enabled = false")
-        await host.reload("guard")
+        assert (await host.reload("guard")).reason == "enabled = false"
         assert (await host.call("echo")).ok
 
 

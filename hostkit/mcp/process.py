@@ -18,7 +18,8 @@ from hostkit.config.servers import ServerSettings
 from hostkit.mcp.faults import ServerFault
 
 GRACE_SECONDS = 1.5
-_HARMLESS_VARIABLES = ("LANG", "LC_ALL", "LC_CTYPE", "TMPDIR", "TZ")
+# The last is how a `hostkit serve` learns that it was started by itself.
+_HARMLESS_VARIABLES = ("LANG", "LC_ALL", "LC_CTYPE", "TMPDIR", "TZ", "HOSTKIT_SERVING")
 _WATCHDOG = 'read _; kill -s TERM -- "-$1" || exit; sleep 1; kill -s KILL -- "-$1"'
 
 

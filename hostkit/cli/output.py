@@ -51,9 +51,11 @@ def paragraph(text: str, label: str = "") -> None:
     text = start + _cell(text)
     if sys.stdout.isatty():
         width, indent = shutil.get_terminal_size().columns - 1, "  " if label else ""
+        # A `command` is for copying, so it stays on one line.
+        glued = re.sub("`[^`]*`", lambda match: match[0].replace(" ", "\0"), text)
         text = textwrap.fill(
-            text, width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
-        )
+            glued, width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
+        ).replace("\0", " ")
     if colour := _COLOURS.get(label):
         text = (
             text if os.environ.get("NO_COLOR") else click.style(label, colour) + text[len(label) :]

@@ -69,6 +69,8 @@ class PluginExtension(Extension):
         self._facilities = facilities
         self._fresh = fresh
         self._timeout = table.activate_timeout or settings.timeouts.activate
+        # What it passed to `get_config`, whose fields may have defaults of their own.
+        self.settings_class: type | None = None
 
     def paths(self) -> Iterable[Path]:
         return self._plugin.code.paths() if self._plugin.code else ()
@@ -123,7 +125,8 @@ class PluginExtension(Extension):
         plugin = definition() if isinstance(definition, type) else definition
         file = getattr(inspect.getmodule(definition), "__file__", None)
         folder = Path(file).parent if file else self._facilities.config.base
-        outcome = plugin.activate(PluginApi(scope, settings, self._facilities, folder))
+        keep_class = partial(setattr, self, "settings_class")
+        outcome = plugin.activate(PluginApi(scope, settings, self._facilities, folder, keep_class))
         if inspect.isawaitable(outcome):
             await outcome
         if callable(destroy := getattr(plugin, "destroy", None)):

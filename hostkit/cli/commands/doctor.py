@@ -11,9 +11,8 @@ import click
 from hostkit.cli import output
 from hostkit.cli.options import json_option, strict_option
 from hostkit.cli.session import Session, command, verdict
-from hostkit.cli.settings import unset_variables
+from hostkit.cli.settings import server_of, unset_variables
 from hostkit.config.config import Config
-from hostkit.config.servers import ServerSettings
 from hostkit.conversation.formats import format_named
 from hostkit.conversation.instructions import skill_lines, skills_are_listed, source_sections
 from hostkit.conversation.search import invocable_skills
@@ -54,7 +53,7 @@ def _examine(host: Host) -> Row:
             "state": status.state,
             "reason": status.reason,
             "required": records[id].extension.required,
-            "unset": [] if records[id].serving else unset_variables(records[id], config),
+            "unset": unset_variables(records[id], config),
             **{count: costs[id, count] for count in _COUNTS},
             "seconds": round(status.seconds, 3),
         }
@@ -115,12 +114,11 @@ def _fix(record: Record, config: Config) -> str | None:
     """The next step after a failure, beyond what its reason advises."""
     id = shlex.quote(record.id)
     way_out = "" if record.extension.required else f" To do without it, set HOSTKIT_DISABLE={id}."
-    server = record.prepared.settings if record.prepared else None
     if unset := unset_variables(record, config):
         return f"Set {', '.join(unset)} (`hostkit env` lists every variable).{way_out}"
     if record.blocked:
         return f"Mend what it requires: {', '.join(record.requires)}.{way_out}"
-    if isinstance(server, ServerSettings) and server.command:
+    if (server := server_of(record)) and server.command:
         line = shlex.join(map(config.secrets.mask, [server.command, *server.args]))
         return f"Try `{line}` by hand in {server.cwd}, and see `hostkit config {id}`.{way_out}"
     if record.extension.is_plugin:
@@ -138,7 +136,7 @@ def _show(report: Row) -> None:
         click.echo()
         output.paragraph(
             f"Each request to a model carries {report['context']:,} characters of tools and "
-            "instructions. Deferred characters wait until the model searches for them."
+            "instructions, hostkit's own included. Deferred ones wait until it searches for them."
         )
     for problem in report["problems"]:
         click.echo()

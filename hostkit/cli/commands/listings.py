@@ -16,6 +16,7 @@ from hostkit.text import clip, suggest
 
 if TYPE_CHECKING:
     from hostkit.host import Host
+    from hostkit.lifecycle.record import Record
     from hostkit.tools.result import ToolResult
     from hostkit.tools.tool import Tool
 
@@ -50,17 +51,21 @@ def status(session: Session, as_json: bool) -> int:
 @json_option
 def tools(session: Session, name: str | None, as_json: bool) -> None:
     """List every callable tool, or describe the tool NAME and its parameters."""
-    found = session.run(lambda host: mention_failures(host).tools())
     if name is None:
+        found = session.run(lambda host: mention_failures(host).tools())
         _list_tools(found, as_json, "No tools. Install a plugin with pip, or write a hostkit.toml.")
         return
-    by_name = {tool.name: tool for tool in found}
-    if name not in by_name:
-        raise HostkitError(f'there is no tool "{name}".{suggest(name, by_name)}')
+
+    def find(host: "Host") -> "Tool":
+        if tool := host.catalog.tool(name):
+            return tool
+        hint = suggest(name, (tool.name for tool in mention_failures(host).tools()))
+        raise HostkitError(f'there is no tool "{name}".{hint}')
+
     if as_json:
-        output.print_json(_row(by_name[name]))
+        output.print_json(_row(session.run(find)))
     else:
-        _describe(by_name[name])
+        _describe(session.run(find))
 
 
 @command
@@ -123,11 +128,14 @@ def mention_failures(host: "Host") -> "Host":
         output.note(problem.message)
     for record in host.lifecycle.records().values():
         if record.status.state is State.FAILED:
-            label = record.extension.label_for_errors
-            output.note(f"{label} is not active: {record.status.reason}")
+            output.note(not_active(record))
     if withheld := sum(bool(verdict.withheld) for verdict in host.catalog.verdicts()):
         output.note(f"Withheld: {withheld}. `hostkit doctor` says what, and why.")
     return host
+
+
+def not_active(record: "Record") -> str:
+    return f"{record.extension.label_for_errors} is not active: {record.status.reason}"
 
 
 async def _as_a_model(host: "Host", name: str, arguments: dict[str, Any]) -> "ToolResult":

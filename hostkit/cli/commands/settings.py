@@ -11,10 +11,11 @@ import click
 from attrs import evolve
 
 from hostkit.cli import output
+from hostkit.cli.commands.listings import not_active
 from hostkit.cli.known import known
 from hostkit.cli.options import json_option
 from hostkit.cli.session import Session, command, find_record
-from hostkit.cli.settings import Setting, settings_of
+from hostkit.cli.settings import Setting, all_settings, written_settings
 from hostkit.config.config import Config
 from hostkit.config.secrets import MASK
 from hostkit.config.variables import Variables
@@ -41,9 +42,8 @@ def config(session: Session, name: str, as_json: bool) -> None:
     def read(host: "Host") -> list[Row]:
         record = find_record(host, name)
         if not record.serving:
-            label, status = record.extension.label_for_errors, record.status
-            output.note(f"{label} is {status.state}: {status.reason}")
-        return [_row(setting, host.config) for setting in settings_of(record, host.config)]
+            output.note(not_active(record))
+        return [_row(setting, host.config) for setting in all_settings(record, host.config)]
 
     rows = session.examine(read, startup="on_demand")
     if not as_json:
@@ -67,8 +67,8 @@ def env(session: Session, as_json: bool) -> None:
         records = sorted(host.lifecycle.records().items())
         wanted = [record for _, record in records if record.status.state is not State.DISABLED]
         for record in wanted:
-            if record.extension.is_plugin and not (record.prepared or record.extension.written):
-                output.note(f'plugin "{record.id}" may be left out: {record.status.reason}')
+            if not (record.prepared or record.extension.written):
+                output.note(f"Some variables may be missing, as {not_active(record)}")
         blank = evolve(host.config, variables=Variables({}))
         return [row for record in wanted for row in _variables(record, blank)]
 
@@ -96,7 +96,7 @@ def _row(setting: Setting, config: Config) -> Row:
 
 
 def _variables(record: Record, config: Config) -> Iterator[Row]:
-    for setting in settings_of(record, config):
+    for setting in written_settings(record, config):
         named = setting.variables()
         if not named and record.extension.is_plugin:
             value, spelled = setting.written, json.dumps(setting.written, default=str)

@@ -104,6 +104,7 @@ class Chat:
         self._may_block = may_block
         self._turns = Turns()
         self.knows = conversation.knows
+        self.is_read_only = conversation.is_read_only
 
     async def tools(self) -> list[Tool]:
         return await self._on_host(_at_once, self._conversation.tools, self._max_tools)
@@ -133,8 +134,7 @@ class Chat:
         ask = self._approver
         approver = (lambda request: ask(request, context)) if ask else None
         call = partial(self._conversation.call, name, arguments, context=context, approver=approver)
-        read_only = self._conversation.is_read_only(name, arguments)
-        return await self._turns.take(call, read_only=read_only)
+        return await self._turns.take(call, read_only=self.is_read_only(name, arguments))
 
     def _on_host(
         self, work: Callable[..., Coroutine[Any, Any, T]], *arguments: Any

@@ -2,12 +2,14 @@
 
 import threading
 from collections.abc import Awaitable, Callable
+from itertools import takewhile
 from typing import Annotated, Any, Literal, NotRequired
 from uuid import uuid4
 from weakref import WeakValueDictionary
 
 from hostkit.bridges.chats import DIALECT, MAX_TOOLS, Chat, ChatApprover, Chats, Source
 from hostkit.bridges.extras import from_extra
+from hostkit.bridges.threads import CallOrder
 from hostkit.tools.result import ToolResult
 from hostkit.tools.tool import Tool
 
@@ -20,7 +22,7 @@ with from_extra("langchain"):
     )
     from langchain.agents.middleware.types import ExtendedModelResponse, PrivateStateAttr
     from langchain.tools.tool_node import ToolCallRequest
-    from langchain_core.messages import SystemMessage, ToolMessage
+    from langchain_core.messages import AIMessage, SystemMessage, ToolMessage
     from langchain_core.tools import BaseTool, ToolException
     from langgraph.types import Command
     from pydantic import Field
@@ -46,6 +48,7 @@ class HostkitMiddleware(AgentMiddleware[_State, Any]):
         self._chats = Chats(host, approver, max_tools)
         self._busy: WeakValueDictionary[str, Chat] = WeakValueDictionary()
         self._lock = threading.Lock()
+        self._order = CallOrder()
 
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse]
@@ -66,7 +69,10 @@ class HostkitMiddleware(AgentMiddleware[_State, Any]):
     def wrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], _Answer]
     ) -> _Answer:
-        return handler(self._routed(request))
+        routed = self._routed(request)
+        after = _earlier(request, routed.tool.chat) if isinstance(routed.tool, _HostTool) else []
+        with self._order.turn(_place(request, request.tool_call["id"]), after):
+            return handler(routed)
 
     async def awrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[_Answer]]
@@ -104,6 +110,24 @@ class _HostTool(BaseTool):
 
     async def _arun(self, /, **arguments: Any) -> tuple[Any, Any]:
         return _output(await self.chat.call(self.name, arguments, self.context))
+
+
+def _place(request: ToolCallRequest, call_id: str | None) -> tuple[object, ...]:
+    """Some providers number the calls of each answer afresh, so an id alone will not do."""
+    return (request.state.get("hostkit_chat"), len(request.state["messages"]), call_id)
+
+
+def _earlier(request: ToolCallRequest, chat: Chat) -> list[tuple[object, ...]]:
+    """The calls to the host that come before this one in its step, and may not overlap with it."""
+    messages, this = request.state["messages"], request.tool_call
+    calls = next((one.tool_calls for one in messages[::-1] if isinstance(one, AIMessage)), [])
+    reads = chat.is_read_only(this["name"], this["args"])
+    return [
+        _place(request, call["id"])
+        for call in takewhile(lambda call: call["id"] != this["id"], calls)
+        if chat.knows(call["name"])
+        and not (reads and chat.is_read_only(call["name"], call["args"]))
+    ]
 
 
 def _naming(key: str, request: ModelRequest[Any], response: ModelResponse) -> ExtendedModelResponse:

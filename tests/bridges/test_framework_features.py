@@ -1,16 +1,21 @@
 """The bridges together with what is each framework's own."""
 
+import asyncio
+
 import agents
 import pytest
 from agents.testing import ScriptedModel, assistant_message, function_call
-from langchain.agents.middleware import HumanInTheLoopMiddleware
-from langchain_core.messages import SystemMessage
+from langchain.agents import create_agent
+from langchain.agents.middleware import HumanInTheLoopMiddleware, wrap_tool_call
+from langchain_core.messages import SystemMessage, ToolMessage
 from langgraph.types import Command
 from pydantic_ai.capabilities import PrepareTools
 
-from hostkit import ExtensionError, SyncHost
+from hostkit import ExtensionError, SyncHost, tool
+from hostkit.bridges import threads
+from hostkit.bridges.langchain import HostkitMiddleware
 from hostkit.bridges.openai_agents import run_config
-from tests.bridges.frameworks import LangChain, OpenAIAgents, PydanticAI, asked
+from tests.bridges.frameworks import LangChain, OpenAIAgents, PydanticAI, ScriptedChat, asked
 from tests.bridges.test_frameworks import FORECAST, SEARCH, forecast
 from tests.conversation.conftest import returning
 
@@ -93,6 +98,39 @@ async def test_a_langchain_caller_cannot_name_another_chat_in_its_input(open_hos
     for run in runs:
         await framework.agent.ainvoke(asked(run.id) | {"hostkit_chat": "shared"})
     assert ["forecast" in run.menus[-1] for run in runs] == [True, False]
+
+
+def test_langchains_invoke_keeps_the_order_of_writes_and_runs_reads_together(monkeypatch):
+    monkeypatch.setattr(threads, "ARRIVAL_SECONDS", 60)
+    monkeypatch.setattr(threads, "MAX_REMEMBERED", 10)
+    seen, together = [], asyncio.Barrier(2)
+
+    async def write(n: int):
+        seen.append(n)
+
+    @tool(read_only=True)
+    async def read():
+        await together.wait()
+
+    step = [*[("write", {"n": n}) for n in range(8)], ("read", {}), ("read", {})]
+    with SyncHost(tools=[write, read], discover=False) as host:
+        assert not any(result.failed for result in LangChain(host).run_sync(step, step).results)
+    assert seen == [*range(8)] * 2
+
+
+def test_langchains_invoke_does_not_wait_for_ever_for_a_call_that_was_answered(monkeypatch):
+    monkeypatch.setattr(threads, "ARRIVAL_SECONDS", 0.01)
+
+    @wrap_tool_call
+    def answer_the_first(request, handler):
+        id = request.tool_call["id"]
+        return ToolMessage("cached", tool_call_id=id) if id.endswith("00") else handler(request)
+
+    with SyncHost(tools=[returning("ran")], discover=False) as host:
+        framework = LangChain(host)
+        middleware = [answer_the_first, HostkitMiddleware(host)]
+        framework.agent = create_agent(ScriptedChat(runs=framework.runs), middleware=middleware)
+        assert framework.run_sync([("give", {})] * 2).texts == ["cached", "ran"]
 
 
 async def test_langchains_invoke_refuses_an_async_host(open_host):

@@ -1,6 +1,7 @@
 """One run of a command: its config, its host, and what becomes of its errors."""
 
 import asyncio
+import gc
 import inspect
 import io
 import logging
@@ -71,6 +72,8 @@ class Session:
         """A host, not yet open. Its servers give live lists unless `startup` says otherwise."""
         from hostkit.host import Host
 
+        # What is imported so far lasts until exit, where collecting it is a tenth of a short run.
+        gc.freeze()
         return Host(self.config, **{"startup": "live", **options})
 
     @overload

@@ -6,6 +6,7 @@ import logging
 from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any
+from weakref import WeakValueDictionary
 
 from hostkit.config.config import Config
 from hostkit.errors import StorageError, describe
@@ -39,8 +40,8 @@ class Asker:
     def __init__(self, config: Config) -> None:
         self._secrets = config.secrets
         self._store = ApprovalStore(config.folders)
-        self._turn = asyncio.Lock()
-        self._open: ApprovalRequest | None = None
+        self._turns: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
+        self._open: set[object] = set()
 
     async def settle(
         self,
@@ -55,9 +56,10 @@ class Asker:
             return settled(ask, Action.ALLOW, "a remembered approval covers it")
         if approver is None:
             return _unanswered(call.tool, ask)
-        if self._open is not None and _question.get() is self._open:
+        if _question.get() in self._open:
             return settled(ask, Action.DENY, "it needs approval, and the approver itself called it")
-        async with self._turn:
+        # One chat's unanswered question must not hold up another chat that has its own approver.
+        async with self._turn(remembered), self._turn(getattr(approver, "__self__", approver)):
             if self.recalls(key, remembered):
                 return settled(ask, Action.ALLOW, "a remembered approval covers it")
             request = ApprovalRequest(
@@ -90,14 +92,18 @@ class Asker:
             _log.warning("No stored approval counts: %s", error)
             return False
 
+    def _turn(self, asked: object) -> asyncio.Lock:
+        lock = asyncio.Lock()
+        return lock if asked is None else self._turns.setdefault(id(asked), lock)
+
     async def _put(self, approver: Approver, request: ApprovalRequest) -> object:
-        self._open = request
-        token = _question.set(request)
+        self._open.add(question := object())
+        token = _question.set(question)
         try:
             return await consult(approver, request)
         finally:
             _question.reset(token)
-            self._open = None
+            self._open.remove(question)
 
     async def _keep(self, key: str, request: ApprovalRequest) -> None:
         tool = request.tool

@@ -1,5 +1,6 @@
 import asyncio
 import threading
+from functools import partial
 
 import attrs
 import pytest
@@ -142,7 +143,8 @@ async def test_an_approval_covers_what_the_request_said_and_no_more(
     assert person.requests[0].remembers == f"{name} {remembers}"
 
 
-async def test_concurrent_asks_come_one_at_a_time():
+@pytest.mark.parametrize("shared", ["host", "approver", "conversation"])
+async def test_concurrent_asks_come_one_at_a_time(shared):
     events = []
 
     async def approver(request):
@@ -152,8 +154,29 @@ async def test_concurrent_asks_come_one_at_a_time():
         return True
 
     async with host_with(ASK, approver=approver) as host:
-        await asyncio.gather(*(host.call("read", {}) for _ in range(3)))
+        chat = host.conversation()
+        ask = {
+            "host": lambda: host.call("read"),
+            "approver": lambda: host.conversation().call("read", approver=approver),
+            "conversation": lambda: chat.call("read", approver=partial(approver)),
+        }[shared]
+        await asyncio.gather(*(ask() for _ in range(3)))
     assert events == ["asked", "answered"] * 3
+
+
+async def test_an_unanswered_ask_does_not_hold_up_a_chat_with_another_approver():
+    asked, back = asyncio.Event(), asyncio.Event()
+
+    async def away(request):
+        asked.set()
+        return await back.wait()
+
+    async with host_with(ASK) as host, asyncio.timeout(30):
+        waiting = asyncio.create_task(host.conversation().call("read", approver=away))
+        await asked.wait()
+        assert (await host.conversation().call("read", approver=Person(True))).ok
+        back.set()
+        assert (await waiting).ok
 
 
 async def test_a_remembered_answer_settles_the_asks_waiting_behind_it():

@@ -7,6 +7,8 @@ from collections.abc import Callable, Coroutine
 from functools import wraps
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, overload
 
+from hostkit.config.config import Config
+from hostkit.config.conversation import Style
 from hostkit.conversation.conversation import Conversation
 from hostkit.errors import ExtensionError
 from hostkit.host import Host
@@ -75,8 +77,10 @@ async def _call(function: Callable[[], Any]) -> tuple[Any, KeyboardInterrupt | N
 
 
 class _Blocking(Generic[T]):
+    """`inner` is the async object, which only code on the host's loop may use."""
+
     def __init__(self, inner: T, thread: _LoopThread) -> None:
-        self._inner = inner
+        self.inner = inner
         self._thread = thread
 
 
@@ -91,7 +95,7 @@ def _blocking(
 def _blocking(method: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(method)
     def blocking(self: _Blocking[Any], /, *args: Any, **kwargs: Any) -> Any:
-        return self._thread.run(lambda: method(self._inner, *args, **kwargs))
+        return self._thread.run(lambda: method(self.inner, *args, **kwargs))
 
     return blocking
 
@@ -99,6 +103,8 @@ def _blocking(method: Callable[..., Any]) -> Callable[..., Any]:
 class SyncConversation(_Blocking[Conversation]):
     """A `Conversation` without `await`."""
 
+    knows = _blocking(Conversation.knows)
+    is_read_only = _blocking(Conversation.is_read_only)
     menu = _blocking(Conversation.menu)
     instructions = _blocking(Conversation.instructions)
     call = _blocking(Conversation.call)
@@ -108,15 +114,25 @@ class SyncConversation(_Blocking[Conversation]):
     use_skill = _blocking(Conversation.use_skill)
     diagnostics = _blocking(Conversation.diagnostics)
 
+    @property
+    def style(self) -> Style:
+        return self.inner.style
+
 
 class SyncServer(_Blocking[Server]):
-    """An MCP server's resources and prompts, without `await`."""
+    """An MCP server's resources, prompts and login, without `await`."""
 
     resources = _blocking(Server.resources)
     resource_templates = _blocking(Server.resource_templates)
     read_resource = _blocking(Server.read_resource)
     prompts = _blocking(Server.prompts)
     get_prompt = _blocking(Server.get_prompt)
+    login = _blocking(Server.login)
+    logout = _blocking(Server.logout)
+
+    @property
+    def needs_login(self) -> bool:
+        return self.inner.needs_login
 
 
 def _takes_arguments_of(
@@ -135,7 +151,7 @@ class SyncHost(_Blocking[Host]):
     def __enter__(self) -> Self:
         self._thread.start()
         try:
-            self._thread.run(self._inner.__aenter__)
+            self._thread.run(self.inner.__aenter__)
         except BaseException:
             self.close()
             raise
@@ -147,9 +163,13 @@ class SyncHost(_Blocking[Host]):
     def close(self) -> None:
         """Stop every extension, and the loop's thread. Safe to repeat."""
         try:
-            self._thread.run(self._inner.close)
+            self._thread.run(self.inner.close)
         finally:
             self._thread.stop()
+
+    @property
+    def config(self) -> Config:
+        return self.inner.config
 
     tools = _blocking(Host.tools)
     skills = _blocking(Host.skills)
@@ -170,9 +190,9 @@ class SyncHost(_Blocking[Host]):
 
     def conversation(self, **options: Any) -> SyncConversation:
         """As `Host.conversation`."""
-        inner = self._thread.run(lambda: self._inner.conversation(**options))
+        inner = self._thread.run(lambda: self.inner.conversation(**options))
         return SyncConversation(inner, self._thread)
 
     def server(self, name: str) -> SyncServer:
         """As `Host.server`."""
-        return SyncServer(self._thread.run(lambda: self._inner.server(name)), self._thread)
+        return SyncServer(self._thread.run(lambda: self.inner.server(name)), self._thread)

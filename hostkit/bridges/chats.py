@@ -68,7 +68,7 @@ class Chats:
         found: object = self._source(context) if callable(self._source) else self._source
         may_block = isinstance(found, SyncHost | SyncConversation)
         if isinstance(found, SyncHost | SyncConversation):
-            found = found._inner
+            found = found.inner
         if isinstance(found, Host) and not callable(self._source):
             found = found.conversation() if key is None else self._kept_for(key, found)
         if not isinstance(found, Conversation):

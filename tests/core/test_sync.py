@@ -5,7 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import hostkit
-from hostkit import ExtensionError, Host, SyncHost
+from hostkit import Conversation, ExtensionError, Host, SyncHost
+from hostkit.mcp.handle import Server
+from hostkit.sync import SyncConversation, SyncServer
 from tests.core.support import echo, names, offer_echo, plugin
 
 
@@ -14,9 +16,21 @@ def test_every_public_name_imports():
     assert not hasattr(hostkit, "Hots")
 
 
-def test_it_has_every_method_of_the_host():
-    public = {name for name, one in vars(Host).items() if callable(one) and name[0] != "_"}
-    assert public <= set(vars(SyncHost))
+@pytest.mark.parametrize(
+    ("awaited", "blocking"),
+    [(Host, SyncHost), (Conversation, SyncConversation), (Server, SyncServer)],
+)
+def test_it_has_every_method_of_the_host(awaited, blocking):
+    public = {name for name, one in vars(awaited).items() if callable(one) and name[0] != "_"}
+    assert public <= set(vars(blocking))
+
+
+def test_it_has_the_config_and_its_conversations_a_style():
+    with SyncHost(tools=[echo], discover=False) as host:
+        assert host.conversation(style="proxy").style == "proxy"
+        host.config.secrets.add("fetched-from-a-vault")
+        result = host.call("echo", {"text": "fetched-from-a-vault"}, approved=True)
+    assert result.text == "[hostkit:masked]"
 
 
 def test_it_can_be_called_from_many_threads_and_leaves_none():

@@ -5,7 +5,7 @@ import sys
 import httpx2
 import pytest
 
-from hostkit import ExtensionError
+from hostkit import ExtensionError, SyncHost
 from tests.mcp.support import host_of, names
 from tests.packages import folders
 
@@ -60,6 +60,18 @@ async def test_logout_revokes_the_token_and_forgets_the_tools(web, home):
         await host.server("s").logout()
         assert (web.tokens, host.tools(), list(home.glob("cache/mcp/*.json"))) == ({}, [], [])
         assert "needs a login" in (await host.call("mcp__s__ping")).text
+
+
+async def test_a_sync_host_logs_in_and_out(web):
+    def session():
+        with SyncHost({"mcp": {"s": {"url": web.url}}}, discover=False) as host:
+            assert host.server("s").needs_login
+            host.server("s").login(open_url=browse)
+            assert host.call("mcp__s__ping", approved=True).ok
+            host.server("s").logout()
+
+    await asyncio.to_thread(session)
+    assert web.tokens == {}
 
 
 async def test_a_refused_login_is_an_error(web):

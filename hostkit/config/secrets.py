@@ -13,8 +13,8 @@ SHORTEST = 4
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _SECRET_WORD = re.compile(
-    r".*(?:token|secrets?|passw(?:or)?ds?|passphrase|(?:api|access|secret|private)keys?)"
-    r"|pass|pwd|keys?|credentials?|auth|authorization|bearer|cookie|pat|signature|sig|webhook"
+    r".*(?:token|secrets?|passw(?:or)?ds?|passphrase)|(?!(?:mon|don|tur|hoc|hot)key).*keys?"
+    r"|pass|pwd|credentials?|auth|authorization|bearer|cookie|pat|signature|sig|webhook"
 )
 # A last word that makes the value a fact about a secret, such as where it is kept.
 _ABOUT = re.compile(
@@ -22,8 +22,11 @@ _ABOUT = re.compile(
     r"|username|url|uri|id|ttl|limit|length|size|count|expiry|timeout|enabled|scopes?|provider"
 )
 _COLLECTION = re.compile(r"(?:tokens|secrets|passwords|keys|credentials)\Z", re.IGNORECASE)
-# A password, or a user name so long that it is a token.
-_URL_LOGIN = re.compile(rf"://(?:[^/:@\s]*+:([^/\s]+)|([\w-]{{{UNMISTAKABLE},}}+):?)@")
+# A password, even with an unescaped slash, or a user name so long that it is a token.
+_URL_LOGIN = re.compile(
+    r"://(?:[^/:@\s[]*+:([^/\s]+|(?!\d*+[/?#])[^@\s]{1,256}+)"
+    rf"|([\w-]{{{UNMISTAKABLE},}}+):?)@"
+)
 # In a URL's query, a connection string or an argument such as docker's `-e NAME=value`.
 _NAME = re.compile(r"(?<![\w.-])([\w.-]++)=")
 _VALUE = re.compile(r"[^\s;&#]++")

@@ -20,6 +20,7 @@ TRACE = "9f8e7d"
         "Authorization",
         "PGPASSWORD",
         "DB_PWD",
+        "OPENAIKEY",
         "SLACK_WEBHOOK_URL",
         "AWS_SECRET_ACCESS_KEY",
     ],
@@ -30,7 +31,17 @@ def test_names_that_look_secret(name):
 
 @pytest.mark.parametrize(
     "name",
-    ["PWD", "PATH", "SSH_AUTH_SOCK", "MAX_TOKENS", "TOKEN_FILE", "keyboard", "GIT_AUTHOR_NAME", ""],
+    [
+        "PWD",
+        "PATH",
+        "SSH_AUTH_SOCK",
+        "MAX_TOKENS",
+        "TOKEN_FILE",
+        "keyboard",
+        "HOTKEY",
+        "GIT_AUTHOR_NAME",
+        "",
+    ],
 )
 def test_names_that_do_not(name):
     assert not looks_secret(name)
@@ -67,6 +78,12 @@ def test_a_secret_is_found_inside_a_longer_setting(setting):
     secrets, value = Secrets(), "0123456789abcdefghij"
     secrets.learn(json.loads(json.dumps(setting).replace("SECRET", value)))
     assert secrets.mask(f"it said {value}.") == f"it said {MASK}."
+
+
+def test_a_password_with_an_unescaped_slash_is_told_from_a_port_and_a_path():
+    secrets = Secrets()
+    secrets.learn(["postgres://al:p4ss/w0rd@db", "http://db:80/users/@al", "http://[::1]:80/a@b"])
+    assert secrets.mask("p4ss/w0rd 80/users/ :1]:80/a") == f"{MASK} 80/users/ :1]:80/a"
 
 
 def test_what_only_stands_near_a_secret_is_none():

@@ -50,7 +50,7 @@ class Project:
         self.config.write_text('skills = ["skills"]\naudit_file = "audit.jsonl"\n')
         (self.folder / ".env").write_text(f"KIT_TOKEN={SECRET}\n")
         self.env = os.environ | {
-            "PYTHONPATH": str(site),
+            "PYTHONPATH": os.pathsep.join(filter(None, [str(site), os.getenv("PYTHONPATH")])),
             "KIT_FOLDER": str(self.folder),
             "HOSTKIT_DISABLE": "git,github",
             "HOSTKIT_SERVE_TOKEN": TOKEN,

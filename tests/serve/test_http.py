@@ -174,6 +174,28 @@ async def test_two_workers_answer_alike_and_one_takes_the_answer_to_the_others_q
             assert "nobody to ask" in await text_of(client, "wipe", what="logs")
 
 
+async def test_without_a_session_progress_arrives_and_hanging_up_cancels(project):
+    port = free_port()
+    script = (
+        "import uvicorn, hostkit, hostkit.bridges.server as server\n"
+        f"uvicorn.run(server.asgi_app(hostkit.Host(), token={TOKEN!r}), port={port})"
+    )
+    params = {"name": "kit__wait", "_meta": {"progressToken": 1}}
+    message = request("tools/call") | {"params": params}
+    sent = headers(message) | {"MCP-Protocol-Version": "2025-11-25"}
+    with project.process(command=[sys.executable, "-c", script]) as process:
+        await project.printed("Uvicorn running", process)
+        async with (
+            httpx2.AsyncClient(timeout=60) as http,
+            http.stream(
+                "POST", f"http://127.0.0.1:{port}/mcp", json=message, headers=sent
+            ) as reply,
+        ):
+            assert "waiting" in await anext(reply.aiter_text())
+        await until(lambda: project.has("cleaned"))
+    assert project.has("destroyed")
+
+
 async def test_a_question_from_an_app_with_another_token_is_refused():
     def app(token):
         async def wipe() -> str:

@@ -90,6 +90,14 @@ async def test_boolean_schemas_are_spelled_as_objects():
     assert schema["properties"]["any"] is True
 
 
+async def test_text_that_is_not_unicode_does_not_spoil_the_list(tmp_path):
+    write_skill(tmp_path, "report", r'"Broken \ud800 text."')
+    odd = Tool(name="odd", title="Odd \ud800", description="Broken \ud800 text.", handler=str)
+    async with in_process({"skills": [str(tmp_path)]}, tools=[odd]) as (_, client):
+        assert "Broken" in (await client.list_tools()).model_dump_json()
+        assert "Broken" in (await client.list_prompts()).model_dump_json()
+
+
 async def test_a_skill_is_a_prompt_that_takes_the_users_task(tmp_path):
     write_skill(tmp_path, "report")
     async with in_process({"skills": [str(tmp_path)]}) as (_, client):

@@ -1,6 +1,7 @@
 """The process behind stdio: what is on its stdout, and how it ends."""
 
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -146,6 +147,20 @@ async def test_a_config_that_lists_its_own_server_does_not_start_it_for_ever(pro
     async with project.client("stdio", "auto") as client:
         assert await text_of(client, "kit__greet") == "hello"
     assert ("lists the `hostkit serve` that serves it" in project.stderr()) != turned_off
+
+
+async def test_at_a_terminal_it_says_what_it_waits_for_and_ctrl_c_stops_it(project):
+    ours, theirs = os.openpty()
+    streams = {"stdin": theirs, "stdout": theirs, "stderr": theirs}
+    with subprocess.Popen(project.command, env=project.env, **streams) as process:
+        shown = b""
+        while b"noise at activation" not in shown:
+            shown += os.read(ours, 1_000)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(60) == 130
+    os.close(ours)
+    os.close(theirs)
+    assert shown.startswith(b"Serving MCP on stdin and stdout")
 
 
 def test_http_options_need_http(cli):

@@ -53,7 +53,7 @@ class Asking:
     def approver(self, context: Context, params: Params) -> Approver | None:
         """None where the client cannot be asked."""
         capabilities = context.session.client_capabilities
-        modes = capabilities and capabilities.elicitation
+        modes = capabilities.elicitation if capabilities else None
         if modes is None or (modes.form is None and modes.url is not None):
             return None
         if context.protocol_version in MODERN_PROTOCOL_VERSIONS:

@@ -35,8 +35,10 @@ class Offering:
 
     def instructions(self) -> str | None:
         settings = self._host.config.settings.conversation
-        sources, _ = source_sections(self._host.catalog.instructions(), settings)
-        return "\n\n".join(filter(None, [self._skills.instructions(), *sources.values()])) or None
+        # Those past the budget too: no search will bring them later.
+        fitting, rest = source_sections(self._host.catalog.instructions(), settings)
+        sections = [self._skills.instructions(), *fitting.values(), *rest.values()]
+        return "\n\n".join(filter(None, sections)) or None
 
     async def lists(self) -> Lists:
         """The lists as they are once any reload is over, so that no tool is missing for it."""

@@ -161,7 +161,7 @@ class HostServer(Server[None]):
     def _input_schema(self, name: str) -> Json | None:
         """Without this, the SDK lists every tool to check the headers of each HTTP call."""
         tool = self._host.catalog.tool(name)
-        return tool and tool.input_schema
+        return tool.input_schema if tool else None
 
 
 @asynccontextmanager

@@ -22,11 +22,11 @@ from hostkit.bridges.server.server import HostServer, opened
 from hostkit.host import Host
 from hostkit.tools.arguments import MAX_ARGUMENT_BYTES
 from hostkit.tools.result import to_json
-from hostkit.tools.threads import in_thread
+from hostkit.tools.threads import Threads
 
 MAX_MESSAGE_BYTES = MAX_ARGUMENT_BYTES
 
-_CHUNK_BYTES = 2**18
+_BUFFER_BYTES = 2**18
 _TOO_LONG = f"A message is over the limit of {MAX_MESSAGE_BYTES:,} bytes, and was dropped."
 
 _log = logging.getLogger("hostkit")
@@ -84,16 +84,20 @@ class _Wire:
     """Lines from the client and to it. Its input ends only once the client has its answers."""
 
     def __init__(self, source: int, sink: int, drain: float) -> None:
-        self._source = source
+        self._source = os.fdopen(source, "rb", _BUFFER_BYTES, closefd=False)
         self._sink = sink
         self._drain = drain
         self._pending = Pending()
         self._reading = True
-        self._chunk: asyncio.Future[bytes] | None = None
+        self._line: asyncio.Task[bytes | None] | None = None
+        self._threads = Threads("stdio", keep=2)
         self._writing = asyncio.Lock()
 
     async def __aiter__(self) -> AsyncIterator[str]:
-        async for line in self._lines():
+        while (line := await self._read()) != b"":
+            if line is None:
+                await self._refuse()
+                continue
             message = _envelope(line)
             if message.method == "notifications/cancelled" and message.params:
                 self._pending.discard(message.params.request_id)
@@ -104,14 +108,14 @@ class _Wire:
 
     def stop_reading(self) -> None:
         self._reading = False
-        if self._chunk:
-            self._chunk.cancel()
+        if self._line:
+            self._line.cancel()
 
     async def write(self, text: str) -> None:
         line = text.encode()
         try:
             async with self._writing:
-                await in_thread(partial(_write_all, self._sink, line), "stdout")
+                await self._threads.run(partial(_write_all, self._sink, line))
         except OSError:  # The client has gone.
             self.stop_reading()
         if (message := _envelope(line)).method is None:
@@ -120,27 +124,21 @@ class _Wire:
     async def flush(self) -> None:
         """Nothing is buffered."""
 
-    async def _lines(self) -> AsyncIterator[bytes]:
-        line, too_long = bytearray(), False
-        while chunk := await self._read():
-            for part in chunk.splitlines(keepends=True):
-                if not too_long:
-                    line += part
-                if len(line) > MAX_MESSAGE_BYTES:
-                    line, too_long = bytearray(), True
-                    await self._refuse()
-                if part.endswith(b"\n"):
-                    yield bytes(line)
-                    line, too_long = bytearray(), False
-        yield bytes(line)
-
-    async def _read(self) -> bytes:
+    async def _read(self) -> bytes | None:
+        """The next line, which is empty at the end, or None for one that is too long."""
         if not self._reading:
             return b""
-        read = partial(os.read, self._source, _CHUNK_BYTES)
-        self._chunk = chunk = asyncio.ensure_future(in_thread(read, "stdin"))
-        await asyncio.wait([chunk])
-        return b"" if chunk.cancelled() or chunk.exception() else chunk.result()
+        self._line = line = asyncio.create_task(self._threads.run(self._read_line))
+        await asyncio.wait([line])
+        return b"" if line.cancelled() or line.exception() else line.result()
+
+    def _read_line(self) -> bytes | None:
+        line = self._source.readline(MAX_MESSAGE_BYTES + 1)
+        if len(line) <= MAX_MESSAGE_BYTES:
+            return line
+        while line and not line.endswith(b"\n"):
+            line = self._source.readline(_BUFFER_BYTES)
+        return None
 
     async def _refuse(self) -> None:
         _log.warning(_TOO_LONG)

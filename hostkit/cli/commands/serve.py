@@ -113,7 +113,7 @@ def _show_warnings(session: Session) -> None:
     notes = _Notes(session)
     # Every command shows these two, and under --debug all of hostkit's own.
     notes.addFilter(lambda record: not record.name.startswith(("hostkit.plugins", "hostkit.watch")))
-    for name in ("mcp.server", "uvicorn", *(() if session.debug else ("hostkit",))):
+    for name in ("mcp.server", "mcp.shared", "uvicorn", *(() if session.debug else ("hostkit",))):
         logging.getLogger(name).addHandler(notes)
     for problem in session.config.variables.diagnostics:
         output.note(f"Warning: {problem.message}")

@@ -172,6 +172,20 @@ async def command_line(config):
     yield call
 
 
+@door
+async def serve(config):
+    from mcp import Client
+
+    from hostkit.bridges.server import HostServer
+
+    async with Client(HostServer(Host(config, tools=kit.tools()))) as client:
+
+        async def call(name, arguments):
+            return (await client.call_tool(name, arguments)).content[0].text
+
+        yield call
+
+
 def outcome(text):
     """Reads a decision from what the model is told."""
     if text.startswith("ran "):

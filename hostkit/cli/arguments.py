@@ -12,7 +12,10 @@ def parse_arguments(words: Sequence[str]) -> dict[str, str] | str:
     Values stay text: the pipeline decodes those that the tool's schema says cannot be.
     """
     if list(words) == ["-"]:
-        return sys.stdin.buffer.read().decode("utf-8-sig")
+        try:
+            return sys.stdin.buffer.read().decode("utf-8-sig") if sys.stdin else ""
+        except UnicodeDecodeError:
+            raise click.UsageError("The JSON on stdin is not UTF-8.") from None
     if len(words) == 1 and words[0].lstrip().startswith(("{", "[")):
         return words[0]
     pairs: dict[str, str] = {}

@@ -1,7 +1,9 @@
 import json
 
 import pytest
+from click.testing import CliRunner
 
+from hostkit.cli.main import main
 from tests.cli.support import server
 
 pytestmark = pytest.mark.usefixtures("shop")
@@ -40,6 +42,11 @@ def test_a_failure_goes_to_stderr_with_a_code(cli, words, code, said):
     assert (done.returncode, done.stdout) == (code, "")
     assert said in done.stderr
     assert "--yes" not in done.stderr
+
+
+def test_stdin_that_is_not_utf8_is_misuse():
+    done = CliRunner().invoke(main, ["call", "shop__echo", "-"], input="{}".encode("utf-16"))
+    assert (done.exit_code, "is not UTF-8" in done.stderr) == (2, True)
 
 
 def test_json_gives_the_whole_result_even_of_a_failure(cli):

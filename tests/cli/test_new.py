@@ -1,8 +1,13 @@
+import errno
 import subprocess
 import sys
 import tomllib
+from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
+
+from hostkit.cli.main import main
 
 
 def run_its_tests(folder):
@@ -50,6 +55,16 @@ def test_nothing_is_ever_overwritten(cli, project):
         assert (done.returncode, f"{name} exists already" in done.stderr) == (1, True)
     assert sorted(project.folder.rglob("*")) == before
     assert (project.folder / "folder/README.md").read_text() == "mine"
+
+
+def test_a_folder_that_cannot_be_written_whole_is_removed(project, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(Path, "write_text", full)
+    done = CliRunner().invoke(main, ["new", "plugin", "demo", "--in", str(project.folder)])
+    assert (done.exit_code, "No space left" in done.stderr) == (1, True)
+    assert not (project.folder / "demo").exists()
 
 
 @pytest.mark.parametrize(

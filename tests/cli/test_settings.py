@@ -119,6 +119,15 @@ def test_the_example_is_the_same_whatever_is_set_and_holds_no_secret(cli, projec
     assert own(json.loads(cli("doctor", "--json").stdout)["extensions"])["weather"]["unset"] == []
 
 
+def test_the_example_holds_no_secret_that_the_config_spells_out(cli, project, weather):
+    project.configure("""
+        [plugins.weather.config]
+        accounts = [{ user = "ada", password = "swordfish" }]
+        greeting = "${DOOR_TOKEN:-open-sesame}"
+    """)
+    assert cli("env").stdout.endswith("# HOSTKIT_WEATHER__ACCOUNTS=\n# DOOR_TOKEN=\n")
+
+
 def test_the_example_with_its_lines_turned_on_gives_the_defaults(cli, project, weather):
     before = settings(cli, "weather", env={"WEATHER_KEY": ""})
     project.configure("", env=cli("env").stdout.replace("# HOSTKIT_", "HOSTKIT_"))

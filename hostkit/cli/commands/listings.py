@@ -52,14 +52,14 @@ def status(session: Session, as_json: bool) -> int:
 def tools(session: Session, name: str | None, as_json: bool) -> None:
     """List every callable tool, or describe the tool NAME and its parameters."""
     if name is None:
-        found = session.run(lambda host: mention_failures(host).tools())
+        found = session.run(lambda host: _mention_gaps(host).tools())
         _list_tools(found, as_json, "No tools. Install a plugin with pip, or write a hostkit.toml.")
         return
 
     def find(host: "Host") -> "Tool":
         if tool := host.catalog.tool(name):
             return tool
-        hint = suggest(name, (tool.name for tool in mention_failures(host).tools()))
+        hint = suggest(name, (tool.name for tool in _mention_gaps(host).tools()))
         raise HostkitError(f'there is no tool "{name}".{hint}')
 
     if as_json:
@@ -115,7 +115,7 @@ def skills(session: Session, name: str | None, raw: bool, as_json: bool) -> None
 
         if name is not None:
             return (await _as_a_model(host, "load_skill", {"name": name})).text
-        listed = [skill for skill in mention_failures(host).skills() if skill.model_invocable]
+        listed = [skill for skill in _mention_gaps(host).skills() if skill.model_invocable]
         return skills_section(listed, host.config.settings.conversation)
 
     text = session.run(work, startup="on_demand")
@@ -129,6 +129,11 @@ def mention_failures(host: "Host") -> "Host":
     for record in host.lifecycle.records().values():
         if record.status.state is State.FAILED:
             output.note(not_active(record))
+    return host
+
+
+def _mention_gaps(host: "Host") -> "Host":
+    mention_failures(host)
     if withheld := sum(bool(verdict.withheld) for verdict in host.catalog.verdicts()):
         output.note(f"Withheld: {withheld}. `hostkit doctor` says what, and why.")
     return host
@@ -140,7 +145,7 @@ def not_active(record: "Record") -> str:
 
 async def _as_a_model(host: "Host", name: str, arguments: dict[str, Any]) -> "ToolResult":
     async with output.waiting(lambda: f"Calling {name}"):
-        result = await mention_failures(host).conversation().call(name, arguments)
+        result = await _mention_gaps(host).conversation().call(name, arguments)
     if not result.ok:
         raise HostkitError(result.text)
     return result
@@ -148,7 +153,7 @@ async def _as_a_model(host: "Host", name: str, arguments: dict[str, Any]) -> "To
 
 def _list_skills(session: Session, as_json: bool) -> None:
     keys = ("name", "source", "path", "description", "model_invocable")
-    found = session.run(lambda host: mention_failures(host).skills(), startup="on_demand")
+    found = session.run(lambda host: _mention_gaps(host).skills(), startup="on_demand")
     shown = [skill for skill in found if as_json or skill.model_invocable]
     rows = [{key: getattr(skill, key) for key in keys} for skill in shown]
     empty = 'No skills. Add skills = ["skills"] to hostkit.toml, or install a package.'

@@ -17,7 +17,7 @@ from hostkit.cli.options import json_option
 from hostkit.cli.session import Session, command, find_record
 from hostkit.cli.settings import Setting, all_settings, written_settings
 from hostkit.config.config import Config
-from hostkit.config.secrets import MASK
+from hostkit.config.secrets import MASK, looks_secret
 from hostkit.config.variables import Variables
 from hostkit.errors import ConfigError
 from hostkit.lifecycle.extension import State
@@ -100,10 +100,11 @@ def _variables(record: Record, config: Config) -> Iterator[Row]:
         named = setting.variables()
         if not named and record.extension.is_plugin:
             value, spelled = setting.written, json.dumps(setting.written, default=str)
+            config.secrets.learn(value)
             default = "" if value is None else value if isinstance(value, str) else spelled
             named = [(variable_name(record.id, setting.key), default)]
         for name, fallback in named:
-            secret = fallback and MASK in setting.masked(fallback, config)
+            secret = fallback and (looks_secret(name) or MASK in setting.masked(fallback, config))
             yield {
                 "name": name,
                 "extension": record.id,

@@ -20,8 +20,9 @@ NAMES = [
     "skills",
     "search",
     "permissions",
+    "screening",
     "bridges",
-    "doors",
+    "serve",
     "features",
 ]
 

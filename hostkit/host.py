@@ -1,7 +1,7 @@
 """The host: the wiring of everything else, and what an application calls."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Coroutine, Iterable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
@@ -117,7 +117,7 @@ class Host:
         """Every skill."""
         return list(self.catalog.skills())
 
-    async def call(
+    def call(
         self,
         name: str,
         arguments: RawArguments = None,
@@ -126,16 +126,9 @@ class Host:
         context: Any = None,
         on_progress: OnProgress | None = None,
         approver: Approver | None = None,
-    ) -> ToolResult:
+    ) -> Coroutine[Any, Any, ToolResult]:
         """Call a tool. Its failure is a result. `approved` answers an ask, never a deny."""
-        return await self.pipeline.call(
-            name,
-            arguments,
-            approved=approved,
-            context=context,
-            on_progress=on_progress,
-            approver=approver,
-        )
+        return self.pipeline.call(name, arguments, approved, context, on_progress, approver)
 
     async def check(self, name: str, arguments: RawArguments = None) -> Decision:
         """The permission decision for a call, without asking and without running the tool."""

@@ -60,7 +60,6 @@ class Pipeline:
         self,
         name: str | Tool,
         arguments: RawArguments = None,
-        *,
         approved: bool = False,
         context: Any = None,
         on_progress: OnProgress | None = None,
@@ -201,4 +200,4 @@ def _keywords(tool: Tool, arguments: Arguments) -> Arguments:
 
 
 def _refusal(call: ToolCall) -> Decision | None:
-    return _WRITES_MASK if _MASK in to_json(call.arguments) else None
+    return _WRITES_MASK if to_json(call.arguments).find(_MASK) >= 0 else None

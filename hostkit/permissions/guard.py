@@ -2,12 +2,21 @@
 
 import os
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
+from itertools import chain
 from typing import Any, NamedTuple
 
 from hostkit.config.config import Config
-from hostkit.permissions.paths import LONGEST_PATH, exists, folded, follow_links, possible_files
+from hostkit.config.secrets import UNMISTAKABLE
+from hostkit.permissions.paths import (
+    LONGEST_PATH,
+    exists,
+    exists_in,
+    folded,
+    follow_links,
+    possible_files,
+)
 from hostkit.permissions.values import Site, mentions, strings
 
 _ENV = "an env file"
@@ -49,6 +58,10 @@ class Finding(NamedTuple):
     file: str | None = None
 
 
+def _secret_in(argument: str) -> Finding:
+    return Finding(f'"{argument}" carries a known secret', argument)
+
+
 class Guard:
     def __init__(self, config: Config) -> None:
         self._secrets = config.secrets
@@ -65,14 +78,19 @@ class Guard:
     def findings(self, arguments: Mapping[str, Any], site: Site) -> list[Finding]:
         found = []
         for argument, value in arguments.items():
-            if type(value) is str:
-                texts: Collection[str] = (value,)
+            if len(argument) >= UNMISTAKABLE and self._secrets.found_in(argument):
+                found.append(_secret_in(argument))
+            if isinstance(value, str):
+                texts: Iterable[str] = (value,)
+            elif isinstance(value, (dict, list, tuple)):
+                texts = dict.fromkeys(strings(value, keys=True))
             else:
-                texts = dict.fromkeys(strings(value, keys=True)) if type(value) is not int else ()
-            if self._secrets.unmistakable and any(map(self._secrets.found_in, (argument, *texts))):
-                found.append(Finding(f'"{argument}" carries a known secret', argument))
+                continue
+            for text in texts:
+                if len(text) >= UNMISTAKABLE and self._secrets.found_in(text):
+                    found.append(_secret_in(argument))
             if site.commands and site.holds_command(argument):
-                texts = [mention for text in texts for mention in mentions(text)]
+                texts = chain.from_iterable(map(mentions, texts))
             for text in texts:
                 if self._needs_reading(text, site):
                     found += self._files(argument, text, site)
@@ -84,9 +102,7 @@ class Guard:
         if text.casefold() in self._names:
             return True
         # Any name at all may be a link.
-        if not site.folders:
-            return exists(text)
-        return any(exists(folder + os.sep + text) for folder in site.folders)
+        return exists_in(site.folders, text) if site.folders else exists(text)
 
     def _files(self, argument: str, mention: str, site: Site) -> Iterator[Finding]:
         for file in sorted(possible_files(mention, site.bases())):

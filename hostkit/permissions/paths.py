@@ -38,6 +38,10 @@ def exists(path: str) -> bool:
         return False
 
 
+def exists_in(folders: Iterable[str], name: str) -> bool:
+    return any(exists(folder + os.sep + name) for folder in folders)
+
+
 def working_folder() -> str | None:
     try:
         return os.getcwd()
@@ -49,6 +53,9 @@ def follow_links(path: str) -> str:
     """`realpath` for an absolute path, in linear time, and for text that is no valid path too."""
     drive, rest = os.path.splitdrive(path)
     real = drive + os.sep
+    # On POSIX the working folder is known by its real path, so it holds no link to look for.
+    if os.name == "posix" and (here := working_folder()) and path.startswith(f"{here}/"):
+        real, rest = here, path[len(here) :]
     missing: list[str] = []
     for part in rest.replace(os.sep, "/").split("/"):
         if part == "..":
@@ -88,9 +95,10 @@ def likely_files(text: str, base: str | None) -> set[str]:
 
 def possible_files(text: str, bases: Iterable[str]) -> set[str]:
     """The readings that a deny is tried on, with links both followed and not."""
-    tidy = _reachable(_HOME.sub("~", _from_url(text.partition("\0")[0].strip().strip("'\""))))
-    spellings = {_reachable(text), _expand_home(tidy), _expand_home(tidy.replace("\\", "/"))}
-    paths = {os.path.join(base, spelling) for base in bases for spelling in spellings}
+    text = _reachable(text)
+    tidy = _HOME.sub("~", _from_url(text.partition("\0")[0].strip().strip("'\"")))
+    spellings = {text, *map(_expand_home, {tidy, tidy.replace("\\", "/")})}
+    paths = {os.path.join(base, spelling) for base in set(bases) for spelling in spellings}
     plain = {os.path.normpath(path) for path in paths}
     return plain | {follow_links(path) for path in paths | plain}
 
@@ -107,8 +115,15 @@ def _reachable(text: str) -> str:
     """
     if len(text) <= LONGEST_PATH:
         return text
-    name = _OVERLONG_NAME.search(text, max(0, text.rfind("/.."), text.rfind("\\..")))
-    return text[: name.end()] if name else text
+    padding = len(text) - len(text.lstrip().lstrip("'\""))
+    if _FILE_URL.match(text, padding):  # It can spell `..` in other ways.
+        return text
+    last = text.rfind("..")
+    while last > 0 and text[last - 1] not in "/\\":
+        last = text.rfind("..", 0, last + 1)
+    start = max(padding, last)
+    name = _OVERLONG_NAME.search(text[start:])
+    return text[: start + name.end()] if name else text
 
 
 def _from_url(text: str) -> str:

@@ -26,30 +26,20 @@ class Expired(HostkitError):
 class Deadline:
     """Like `asyncio.timeout`. Only Ctrl-C and a real cancellation leave it as they are."""
 
-    __slots__ = (
-        "_all",
-        "_cancels",
-        "_early",
-        "_outside",
-        "ended",
-        "owner",
-        "seconds",
-        "task",
-        "when",
-    )
+    ended: asyncio.Future[None] | None = None
+    _cancels = 0
+    _early = False
 
     def __init__(self, deadlines: "Deadlines", seconds: float, owner: object = None) -> None:
         self._all = deadlines
         self.seconds = seconds
         self.owner = owner
-        self.ended: asyncio.Future[None] | None = None
-        self._cancels = 0
-        self._early = False
 
     def __enter__(self) -> None:
-        self.task: asyncio.Task[Any] = asyncio.current_task()  # type: ignore[assignment]
+        loop = asyncio.get_running_loop()
+        self.task: asyncio.Task[Any] = asyncio.current_task(loop)  # type: ignore[assignment]
         self._outside = self.task.cancelling()
-        self.when = self.task.get_loop().time() + self.seconds
+        self.when = loop.time() + self.seconds
         self._all.add(self)
 
     def __exit__(

@@ -4,7 +4,9 @@ import glob
 import json
 import os
 import re
+import shlex
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any
 
 from attrs import Factory, fields_dict, frozen
@@ -12,19 +14,24 @@ from attrs import Factory, fields_dict, frozen
 from hostkit.config.servers import OAuthSettings, ServerSettings
 from hostkit.config.structure import structure
 from hostkit.errors import ConfigError
-from hostkit.text import suggest
+from hostkit.text import clip, suggest
 
 MAX_COMMENTED_CHARACTERS = 200_000
 
 _WRAPPERS = (("mcpServers",), ("servers",), ("mcp", "servers"))
 _NOT_SERVERS = ("$schema", "inputs")
-_SPELLINGS = {"serverUrl": "url", "httpUrl": "url", "transport": "type", "transportType": "type"}
+_SPELLINGS = {
+    **dict.fromkeys(("serverUrl", "httpUrl"), "url"),
+    **dict.fromkeys(("transport", "transportType"), "type"),
+    "http_headers": "headers",
+}
 _TYPES = {"streamablehttp": "http", "local": "stdio"}
-_INCLUDES = ("includeTools", "enabledTools", "allowedTools", "enabled_tools", "tools")
-_EXCLUDES = ("excludeTools", "disabledTools", "disabled_tools")
+_INCLUDES = re.compile(r"(?i)((included?|enabled|allowed)[-_]?)?tools")
+_EXCLUDES = re.compile(r"(?i)(excluded?|disabled|disallowed|blocked|denied)[-_]?tools")
 # `timeout` is in seconds for some clients and milliseconds for others; trust is the user's to give.
 _OWN_KEYS = fields_dict(ServerSettings).keys() - {"timeout", "trusted"}
-_FOREIGN = re.compile(r"\$\$\{|\$\{(?:(env|input):([^{}]+)|(\w+|/))\}")
+_FOREIGN = re.compile(r"\$\$\{|\$\{(?:(env(?=:\w+(?::-|\}))|input):([^{}]+)|(\w+|/))\}")
+_UNFILLED = re.compile(r"(?<!\$)\$\{\w+[:.][A-Za-z_][^{}]*\}")
 
 
 @frozen
@@ -53,9 +60,20 @@ def translate(raw: object, workspace: str | None = None) -> Entry:
     """Put an entry in our terms, reading no variable and no file. Raises `ConfigError`."""
     if not isinstance(raw, Mapping):
         raise ConfigError('it must be an object with a "command" or a "url".')
-    given = {_SPELLINGS.get(key, key): value for key, value in raw.items() if value is not None}
-    given = _each_string(given, lambda text: _respell(text, workspace))
+    given: dict[str, Any] = {_SPELLINGS.get(k) or k: v for k, v in raw.items() if v is not None}
+    _split_command_line(given)
+    _forward_variables(given)
     notes: list[str] = []
+
+    def respell(text: str) -> str:
+        text = _respell(text, workspace)
+        notes.extend(
+            f"{clip(found, 80)} is not supported, and stays as written."
+            for found in _UNFILLED.findall(text)
+        )
+        return text
+
+    given = _each_string(given, respell)
     env_file = _take(given, "envFile", str)
     if _take(given, "disabled", bool):
         given["enabled"] = False
@@ -115,12 +133,34 @@ def _take(given: dict[str, Any], key: str, cls: Any) -> Any:
     return structure({key: given.pop(key)}, dict[str, cls])[key] if key in given else None
 
 
+def _split_command_line(given: dict[str, Any]) -> None:
+    """Cursor takes a whole line as the command. A path with a space in it stays whole."""
+    line = given.get("command")
+    if isinstance(line, str) and re.match(r"[a-z][\w.-]* ", line) and not given.get("args"):
+        words = shlex.shlex(line, posix=True)
+        words.whitespace_split, words.escape, words.commenters = True, "", ""
+        with suppress(ValueError):
+            given["command"], *given["args"] = words
+
+
+def _forward_variables(given: dict[str, Any]) -> None:
+    """Codex has keys that name variables, where the others have placeholders."""
+    env = {name: f"${{{name}:-}}" for name in _take(given, "env_vars", list[str]) or ()}
+    named = _take(given, "env_http_headers", dict[str, str]) or {}
+    headers = {header: f"${{{name}:-}}" for header, name in named.items()}
+    if token := _take(given, "bearer_token_env_var", str):
+        headers["Authorization"] = f"Bearer ${{{token}}}"
+    for key, values in (("env", env), ("headers", headers)):
+        if values:
+            given[key] = values | (_take(given, key, dict[str, Any]) or {})
+
+
 def _restrict_tools(given: dict[str, Any]) -> None:
     """Other clients list exact names, and `*` for all. One that cannot be read fails the entry."""
-    for key in _EXCLUDES:
+    for key in filter(_EXCLUDES.fullmatch, list(given)):
         if names := _take(given, key, list[str]):
             given["exclude"] = [*(_take(given, "exclude", list[str]) or ()), *map(_glob, names)]
-    for key in _INCLUDES:
+    for key in filter(_INCLUDES.fullmatch, list(given)):
         if (names := _take(given, key, list[str])) is not None:
             if "include" in given:
                 raise ConfigError(f'"{key}" is a second list of the tools to include. Keep one.')

@@ -29,6 +29,8 @@ MAX_PAGES = 10_000
 MAX_INPUT_ROUNDS = 10
 _RESOURCE_CHECK_SECONDS = 2
 _RELISTEN_SECONDS = (0.5, 30)
+# The key under which a tool's result passes through the session unread.
+_AS_SENT = "hostkit/result"
 
 T = TypeVar("T")
 _CHANGES = types.ToolListChangedNotification | types.ResourceListChangedNotification
@@ -78,7 +80,7 @@ class Connection:
             if error.code == types.HEADER_MISMATCH:
                 self.changed.set()
             raise
-        return convert.tool_result(result)
+        return convert.tool_result(result.meta[_AS_SENT])
 
     async def resources(self) -> list[Resource]:
         listed = await self._every(self.session.list_resources, "resources")
@@ -90,7 +92,7 @@ class Connection:
 
     async def read_resource(self, uri: str) -> list[ResourceBlock]:
         result = await self._complete(self.session.read_resource, uri)
-        return [convert.resource_block(part) for part in result.contents]
+        return [convert.resource_block(part.model_dump(by_alias=True)) for part in result.contents]
 
     async def prompts(self) -> list[Prompt]:
         listed = await self._every(self.session.list_prompts, "prompts")
@@ -98,7 +100,8 @@ class Connection:
 
     async def get_prompt(self, name: str, arguments: dict[str, str]) -> list[PromptMessage]:
         result = await self._complete(self.session.get_prompt, name, arguments)
-        return [PromptMessage(each.role, convert.block(each.content)) for each in result.messages]
+        messages = result.model_dump(by_alias=True)["messages"]
+        return [PromptMessage(each["role"], convert.block(each["content"])) for each in messages]
 
     async def listen(self) -> None:
         """Since 2026-07-28 a server announces changes only on a stream that we keep open."""
@@ -133,7 +136,8 @@ class Connection:
             return isinstance(error, TimeoutError)
 
     async def _every(self, fetch: Callable[..., Awaitable[Any]], field: str) -> list[Any]:
-        """All pages of a list, which is empty on a server that does not know the method."""
+        """All pages of a list, which is empty on a server that does not offer it."""
+        declared = getattr(self.session.server_capabilities, field.replace("_template", ""), None)
         items: list[Any] = []
         cursors: set[str | None] = set()
         cursor = None
@@ -144,11 +148,14 @@ class Connection:
             try:
                 page = await fetch(params=types.PaginatedRequestParams(cursor=cursor))
             except MCPError as error:
-                if error.code != types.METHOD_NOT_FOUND:
-                    raise
-                break
+                # "" is a cursor like any other, but some servers mean the end by it.
+                is_end = cursor == "" or (cursor is None and declared is None)
+                is_refusal = isinstance(self.diagnose(error), BadAnswer)
+                if error.code == types.METHOD_NOT_FOUND or (is_end and is_refusal):
+                    break
+                raise
             items += getattr(page, field)
-            cursor = page.next_cursor or None
+            cursor = page.next_cursor
         return items
 
     async def _complete(self, send: Callable[..., Awaitable[Any]], *request: Any) -> Any:
@@ -215,5 +222,6 @@ class _Lenient:
             usable = self.reader.read(result.get("tools"))
             result["tools"] = [{"name": t.name, "inputSchema": t.input_schema} for t in usable]
         elif method == "tools/call" and result.get("resultType") != "input_required":
-            result = {"content": []} | {k: v for k, v in result.items() if v is not None}
+            kind = result.get("resultType") or "complete"
+            result = {"resultType": kind, "content": [], "_meta": {_AS_SENT: result}}
         return result

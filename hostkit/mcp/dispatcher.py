@@ -108,9 +108,14 @@ class LineDispatcher:
     def receive(self, line: bytes | bytearray) -> None:
         """Act on one line. Whatever is not JSON-RPC is a server's stray printing."""
         try:
-            message = _parse(line)
+            parsed = _parse(line)
         except (ValueError, RecursionError):
             return
+        # 2025-03-26 allows batches.
+        for message in parsed if isinstance(parsed, list) else (parsed,):
+            self._dispatch(message)
+
+    def _dispatch(self, message: Any) -> None:
         match message:
             case {"method": str(method), "id": int(id) | str(id)}:
                 self._asked(id, method, message.get("params"))

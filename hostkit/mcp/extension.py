@@ -17,6 +17,7 @@ from hostkit.mcp.context import ServerContext
 
 __all__ = ["ServerContext", "ServerExtension"]
 
+HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 # Connecting begins with an import that competes for the interpreter, so the host goes first.
 _HEAD_START_SECONDS = 0.05
 
@@ -99,7 +100,7 @@ def _remote_problems(url: str, settings: ServerSettings) -> Iterator[str]:
     if not _is_web_address(url):
         yield '"url" must be an http:// or https:// address.'
     for name, value in settings.headers.items():
-        if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII):
+        if not HEADER_NAME.fullmatch(name):
             yield f'"{name}" is not a valid name for a header.'
         elif re.search(r"[\0-\x08\n-\x1f\x7f]", value.strip()):
             yield f'the header "{name}" holds a line break or a control character.'

@@ -1,5 +1,6 @@
 """The entries of another client's file, as extensions. A bad entry costs only itself."""
 
+import os
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -60,18 +61,16 @@ class _FileServer(ServerExtension):
         self.notes = [f"{self._files[0]}: {note}" for note in entry.notes]
         self.written, env = entry.table, {}
         if entry.env_file:
-            file = self._locate(variables.substitute(entry.env_file, "envFile"))
+            file = _locate(variables.substitute(entry.env_file, "envFile"), self._workspace)
             self._files[1:] = [file]
             env, variables = self._env_of(file), variables.with_file(file)
         settings = structure(variables.substitute(entry.table), ServerSettings)
         if not (command := settings.command):
             return settings
-        return evolve(
-            settings,
-            command=command if Path(command).name == command else str(self._locate(command)),
-            cwd=str(self._locate(settings.cwd or "")),
-            env=env | settings.env,
-        )
+        cwd = _locate(settings.cwd or "", self._workspace)
+        if Path(command).name != command:
+            command = str(_locate(command, cwd))
+        return evolve(settings, command=command, cwd=str(cwd), env=env | settings.env)
 
     def _env_of(self, file: Path) -> dict[str, str]:
         """The file's own values, which a variable of the host's must not replace."""
@@ -89,8 +88,9 @@ class _FileServer(ServerExtension):
                 raise ConfigError(f"{each.place} needs {unset.name}, which is not set.") from None
         return env
 
-    def _locate(self, path: str) -> Path:
-        return evolve(self._config, base=self._workspace).resolve(path)
+
+def _locate(path: str, base: Path) -> Path:
+    return base / os.path.expanduser(path)  # noqa: PTH111 (Path's own raises on an unknown user)
 
 
 def _switches(raw: Any, variables: Variables) -> ServerSettings:

@@ -5,6 +5,7 @@ from typing import Any
 from attrs import Factory, frozen
 
 from hostkit.errors import SchemaError
+from hostkit.mcp.faults import BadAnswer
 from hostkit.tools.repair import repair
 
 Json = dict[str, Any]
@@ -42,8 +43,9 @@ class ToolReader:
 
     def read(self, page: object) -> list[Definition]:
         """The usable tools of one page that no earlier page had."""
-        found = (self._read_one(raw) for raw in (page if isinstance(page, list) else ()))
-        return [definition for definition in found if definition]
+        if not isinstance(page, list | None):
+            raise BadAnswer("sent an answer that breaks the protocol: tools is not a list")
+        return list(filter(None, map(self._read_one, page or ())))
 
     def leave_out(self, name: str, why: str) -> None:
         self.tools.pop(name, None)
@@ -71,19 +73,19 @@ class ToolReader:
 
 
 def _definition(name: str, raw: Json, schema: Json) -> Definition:
-    hints = _typed(raw, "annotations", dict) or {}
+    hints = typed(raw, "annotations", dict) or {}
     read_only = hints.get("readOnlyHint") is True
     return Definition(
         name=name,
-        description=_typed(raw, "description", str) or "",
+        description=typed(raw, "description", str) or "",
         input_schema=schema,
-        title=_typed(raw, "title", str) or _typed(hints, "title", str),
-        output_schema=_typed(raw, "outputSchema", dict),
+        title=typed(raw, "title", str) or typed(hints, "title", str),
+        output_schema=typed(raw, "outputSchema", dict),
         read_only=read_only,
         # The specification presumes a tool that writes to be destructive.
         destructive=not read_only and hints.get("destructiveHint") is not False,
     )
 
 
-def _typed(raw: Json, key: str, wanted: type) -> Any:
+def typed(raw: Json, key: str, wanted: type) -> Any:
     return raw[key] if isinstance(raw.get(key), wanted) else None

@@ -18,6 +18,7 @@ from hostkit.config.servers import ServerSettings
 from hostkit.mcp.faults import ServerFault
 
 GRACE_SECONDS = 1.5
+TERM_SECONDS = 1
 # The last is how a `hostkit serve` learns that it was started by itself.
 _HARMLESS_VARIABLES = ("LANG", "LC_ALL", "LC_CTYPE", "TMPDIR", "TZ", "HOSTKIT_SERVING")
 _WATCHDOG = 'read _; kill -s TERM -- "-$1" || exit; sleep 1; kill -s KILL -- "-$1"'
@@ -135,7 +136,7 @@ async def _end(process: Process) -> None:
         if process.has_spoken:
             await asyncio.wait([process.exited], timeout=GRACE_SECONDS)
         stop(False)
-        await asyncio.wait([process.gone], timeout=GRACE_SECONDS)
+        await asyncio.wait([process.gone], timeout=TERM_SECONDS)
     finally:
         stop(True)
         try:

@@ -1,8 +1,10 @@
 """The stdio transport: lines in and out of a process, and why it stopped."""
 
 import asyncio
+import sys
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
+from typing import Any, cast
 
 from hostkit.config.secrets import Secrets
 from hostkit.config.servers import ServerSettings
@@ -15,7 +17,8 @@ STDERR_KEPT_BYTES = 64_000
 STDERR_SHOWN = 1000
 _PATIENCE_SECONDS = 0.5
 _SETTLE_SECONDS = 0.2
-_STDOUT = 1
+_STDIN, _STDOUT = 0, 1
+_USUAL_PIPE_BYTES, _WIDE_PIPE_BYTES = 2**16, 2**20
 
 
 @asynccontextmanager
@@ -33,6 +36,7 @@ class _Pipes(Process):
         self._secrets = secrets
         self._line = bytearray()
         self._stderr = bytearray()
+        self._widened: set[int] = set()
 
     def lose(self, cause: str) -> None:
         self.loss.tell(ServerFault(cause, self.last_words()))
@@ -55,11 +59,11 @@ class _Pipes(Process):
     # An exit and its last output arrive in any order, and a grandchild may hold a pipe for ever.
     def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
         if fd == _STDOUT:
-            asyncio.get_running_loop().call_later(_SETTLE_SECONDS, self._stopped)
+            self._settle()
 
     def process_exited(self) -> None:
         super().process_exited()
-        asyncio.get_running_loop().call_later(_SETTLE_SECONDS, self._stopped)
+        self._settle()
 
     def connection_lost(self, exc: Exception | None) -> None:
         super().connection_lost(exc)
@@ -67,11 +71,16 @@ class _Pipes(Process):
 
     def _write(self, line: bytes) -> None:
         if not self.stdin.is_closing():
+            if len(line) > _USUAL_PIPE_BYTES:
+                self._widen(_STDIN)
             self.stdin.write(line)
+        if self.stdin.is_closing():
+            self._settle()
 
     def _read(self, data: bytes) -> None:
         self.has_spoken = True
-        *endings, beginning = data.split(b"\n")
+        # Searching is many times faster than splitting, and most of a long line has no break.
+        *endings, beginning = data.split(b"\n") if b"\n" in data else (data,)
         for ending in endings:
             self._line += ending
             if len(self._line) > MAX_MESSAGE_BYTES:
@@ -79,13 +88,28 @@ class _Pipes(Process):
             line, self._line = self._line, bytearray()
             self.dispatcher.receive(line)
         self._line += beginning
+        if len(self._line) > _USUAL_PIPE_BYTES:
+            self._widen(_STDOUT)
         if len(self._line) > MAX_MESSAGE_BYTES:
             self.lose(TOO_LARGE)
+
+    def _widen(self, fd: int) -> None:
+        """A long message takes fewer turns through a wide pipe, which Linux rations by user."""
+        if sys.platform == "linux" and fd not in self._widened:
+            import fcntl
+
+            self._widened.add(fd)
+            with suppress(OSError, ValueError, AttributeError):
+                pipe = cast(Any, self.transport.get_pipe_transport(fd)).get_extra_info("pipe")
+                fcntl.fcntl(pipe.fileno(), fcntl.F_SETPIPE_SZ, _WIDE_PIPE_BYTES)
+
+    def _settle(self) -> None:
+        asyncio.get_running_loop().call_later(_SETTLE_SECONDS, self._stopped)
 
     def _stopped(self) -> None:
         code = self.transport.get_returncode()
         if code is None:
-            self.lose("closed its output")
+            self.lose(f"closed its {'input' if self.stdin.is_closing() else 'output'}")
         else:
             self.lose(f"exited with code {code}" if code >= 0 else f"was killed by signal {-code}")
 

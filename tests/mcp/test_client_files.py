@@ -91,9 +91,15 @@ async def test_an_env_file_gives_the_server_its_values(host_with, scripted, tmp_
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs a shell script")
-async def test_a_relative_command_starts_from_the_files_project(host_with, scripted, tmp_path):
-    host = host_with({"s": scripted(command="./run")}, "app/.mcp.json")
-    (script := tmp_path / "app/run").write_text(f'#!/bin/sh\nexec "{sys.executable}" "$@"\n')
+@pytest.mark.parametrize("cwd", ["", "my server"])
+async def test_a_relative_command_starts_from_its_cwd_or_the_files_project(
+    host_with, scripted, tmp_path, cwd
+):
+    host = host_with({"s": scripted(command="./run", cwd=cwd)}, "app/.mcp.json")
+    (tmp_path / "app" / cwd).mkdir(exist_ok=True)
+    (script := tmp_path / "app" / cwd / "run").write_text(
+        f'#!/bin/sh\nexec "{sys.executable}" "$@"\n'
+    )
     script.chmod(0o700)
     async with host:
         assert names(host) == ["ping"]
@@ -104,6 +110,7 @@ async def test_a_relative_command_starts_from_the_files_project(host_with, scrip
     [
         ({"disabledTools": ["b[1]"]}, ["a", "b1"]),
         ({"excludeTools": ["a"], "exclude": ["b?"]}, ["b[1]"]),
+        ({"blockedTools": ["a"], "disallowed_tools": ["b1"]}, ["b[1]"]),
         ({"includeTools": ["a"]}, ["a"]),
         ({"tools": ["*"]}, ["a", "b[1]", "b1"]),
         ({"enabledTools": []}, []),
@@ -183,3 +190,38 @@ def test_every_published_file_is_understood_without_starting_anything(shared_dat
     entries = [raw for file in files for raw in read_entries(file.read_text("utf-8")).values()]
     assert len(entries) >= len(files) > 20
     assert all({"command", "url"} & translate(raw).table.keys() for raw in entries)
+
+
+async def test_a_whole_line_as_the_command_is_split_before_placeholders(host_with, scripted):
+    script, plan = scripted()["args"]
+    line = f"python '{script}' \"{plan}\" ${{workspaceFolder}} a\\b#c ;"
+    async with host_with({"s": {"command": line}}, "my app/.mcp.json") as host:
+        argv = (await host.call("mcp__s__ping")).structured["argv"]
+    assert argv == [str(Path.cwd() / "my app"), "a\\b#c", ";"]
+    for whole in ("/opt/my tools/run", r"C:\Program Files\run.exe", "run 'unclosed"):
+        assert translate({"command": whole}).table == {"command": whole}
+
+
+async def test_a_placeholder_that_nothing_fills_is_reported(host_with, scripted):
+    foreign = ["${command:pickPort}", "${user_config.api_key}", "${env:my-var}"]
+    async with host_with({"s": scripted(*foreign, "${UNSET:-a.b}", "${env:UNSET:-c}")}) as host:
+        assert (await host.call("mcp__s__ping")).structured["argv"] == [*foreign, "a.b", "c"]
+        said = [line.partition("mcp.json: ")[2] for line in messages(host).splitlines()]
+    assert said == [f"{each} is not supported, and stays as written." for each in foreign]
+
+
+async def test_codexs_keys_pass_variables_on(host_with, scripted, web, monkeypatch):
+    monkeypatch.setenv("KEY", "k-123456")
+    remote = {
+        "url": web.url,
+        "bearer_token_env_var": "KEY",
+        "http_headers": {"X-Team": "a"},
+        "env_http_headers": {"X-Key": "KEY"},
+    }
+    monkeypatch.setenv("REGION", "north")
+    local = scripted(env_vars=["REGION"], env={"MODE": "x"})
+    async with host_with({"remote": remote, "s": local}) as host:
+        env = (await host.call("mcp__s__ping")).structured["env"]
+        assert (env["REGION"], env["MODE"], messages(host)) == ("north", "x", "")
+    sent = {"authorization": "Bearer k-123456", "x-team": "a", "x-key": "k-123456"}
+    assert sent.items() <= web.seen[0].headers.items()

@@ -117,6 +117,7 @@ async def test_every_content_type_arrives(scripted):
         ({"result": {"content": [], "isError": True}}, "failed", "gave no reason"),
         ({"result": {"content": "text"}}, "failed", "breaks the protocol: content"),
         ({"result": {"content": [{"type": "text", "text": "a\ud83d"}]}}, None, "a?"),
+        ({"result": {"content": [{"type": "text"}]}}, "failed", "no readable block"),
         ({"result": 5}, "failed", "neither a result nor an error"),
         ({"error": {"code": -32602, "message": "No\x1b[2J"}}, "failed", r"-32602: No\x1b[2J"),
     ],
@@ -327,3 +328,62 @@ async def test_a_tool_that_takes_the_made_up_name_of_another_costs_only_itself(s
     async with host_of(s=scripted(), options={"startup": "live"}) as host:
         assert names(host) == ["a.b", "ping"]
         assert taken in messages(host)
+
+
+async def test_a_flawed_block_costs_only_itself(scripted):
+    def image(data):
+        return {"type": "image", "data": data, "mimeType": "image/png"}
+
+    flawed = [{"type": "video"}, {"type": "image", "data": "YQ=="}, image("no base64!"), 5]
+    sloppy = [image("data:image/png;base64,YQ=="), image("Y\nQ\n"), image("-_8=")]
+    content = [{"type": "text", "text": "Paid.", "annotations": {"priority": 5}}, *sloppy, *flawed]
+    reply = {"result": {"content": content, "structuredContent": [1], "_meta": []}}
+    async with host_of(s=scripted.does(replies={"ping": [reply]})()) as host:
+        result = await host.call("mcp__s__ping")
+    assert (result.ok, result.structured, result.content[0].text) == (True, [1], "Paid.")
+    assert [block.data for block in result.content[1:4]] == ["YQ==", "YQ==", "+/8="]
+    assert result.text.count("is left out") == len(flawed)
+
+
+async def test_an_answer_may_come_in_a_batch(scripted):
+    batch = "[5, {'jsonrpc': '2.0', 'id': request['id'], 'result': {'structuredContent': {}}}]"
+    scripted.does(replies={"ping": [{"exec": f"print(json.dumps({batch}), flush=True)"}]})
+    async with host_of(s=scripted()) as host:
+        assert (await host.call("mcp__s__ping")).structured == {}
+
+
+@pytest.mark.parametrize(
+    ("second", "listed"),
+    [
+        ({"result": {"tools": [tool("b")]}}, ["a", "b"]),
+        ({"result": {"tools": [tool("a")], "nextCursor": ""}}, ["a"]),
+        ({"error": {"code": -32602, "message": "Invalid cursor"}}, ["a"]),
+    ],
+)
+async def test_an_empty_cursor_is_followed_and_may_mean_the_end(scripted, second, listed):
+    first = {"result": {"tools": [tool("a")], "nextCursor": ""}}
+    page = f"{second} if 'cursor' in request['params'] else {first}"
+    step = {"exec": f"print(json.dumps(dict({page}, id=request['id'])), flush=True)"}
+    async with host_of(s=scripted.does(replies={"tools/list": [step]})()) as host:
+        assert names(host) == listed
+
+
+@pytest.mark.parametrize(
+    ("offers", "reply", "state"),
+    [
+        ("prompts", {"error": {"code": -32603, "message": "No tools"}}, "active"),
+        ("tools", {"error": {"code": -32603, "message": "No tools"}}, "failed"),
+        ("tools", {"result": {"tools": {"ping": {}}}}, "failed"),
+    ],
+)
+async def test_only_a_server_that_declares_tools_must_list_them(scripted, offers, reply, state):
+    scripted.does(about={"capabilities": {offers: {}}}, replies={"tools/list": [reply]})
+    async with host_of(s=scripted()) as host:
+        assert host.status()["mcp:s"].state == state
+
+
+async def test_long_messages_arrive_whole_in_both_directions(scripted):
+    given = {"text": "größe\n" * 200_000}
+    async with host_of(s=scripted()) as host:
+        for _ in range(2):
+            assert (await host.call("mcp__s__ping", given)).structured["arguments"] == given

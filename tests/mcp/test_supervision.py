@@ -8,8 +8,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from hostkit import ExtensionError
-from hostkit.mcp.process import batch_command_line
+from hostkit import ExtensionError, Host
+from hostkit.mcp.process import GRACE_SECONDS, TERM_SECONDS, batch_command_line
 from tests.mcp.support import alive, host_of, messages, names, tool, until
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs signals or a shell")
@@ -218,3 +218,17 @@ async def test_a_plugins_server_ends_with_the_plugin(scripted):
         assert (await host.call("mcp__s__ping")).ok
         await host.unload("bringer")
         assert (host.tools(), scripted.survivors()) == ([], [])
+
+
+async def test_a_server_that_closes_its_input_is_replaced(scripted):
+    deaf = [{"exec": "os.close(0)"}, {"result": {"content": []}}, {"exec": "time.sleep(60)"}]
+    async with host_of(s=scripted.does(replies={"ping": deaf})()) as host:
+        assert (await host.call("mcp__s__ping")).ok
+        scripted.does()
+        lost = await host.call("mcp__s__ping")
+        assert (lost.error, "closed its input" in lost.text) == ("unavailable", True)
+        assert (await host.call("mcp__s__ping")).ok
+
+
+def test_the_default_waits_of_closing_add_up_to_less_than_five_seconds():
+    assert Host().config.settings.timeouts.drain + GRACE_SECONDS + TERM_SECONDS < 5

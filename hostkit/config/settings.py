@@ -27,7 +27,8 @@ class Timeouts:
     call: float = field(default=60, validator=gt(0))
     activate: float = field(default=20, validator=gt(0))
     hook: float = field(default=10, validator=gt(0))
-    drain: float = field(default=5, validator=ge(0))
+    # With the time that a stubborn process takes to end, closing stays within 5 s.
+    drain: float = field(default=2, validator=ge(0))
     destroy: float = field(default=10, validator=gt(0))
 
 

@@ -3,6 +3,7 @@
 import codecs
 import re
 from contextlib import suppress
+from textwrap import dedent
 from typing import Any, NamedTuple
 
 from attrs import frozen
@@ -13,13 +14,17 @@ from hostkit.skills.yaml_text import Malformed, YamlReader
 
 MAX_FRONTMATTER = 256 * 1024
 _FIRST_READ = 2048
+HIDING_KEY = "disable-model-invocation"
+_MISSPELT = {"name": Level.ERROR, "description": Level.ERROR, HIDING_KEY: Level.WARNING}
 
-# A licence comment, or the fence of a chat answer, may stand before the frontmatter.
-_BEFORE = rb"(?P<before>(?:\s|<!--.*?-->|`{3,}\w*)*+)"
+# What may stand before the frontmatter: a licence comment, the fence of a chat answer, a
+# second BOM, more dashes, or a title.
+_STRAY = rb"\s|<!--.*?-->|`{3,}\w*|\xef\xbb\xbf|-(?=---)|(?:#[^\r\n]*+|---)(?=\s++---\s++name:)"
+_BEFORE = rb"(?P<before>(?:" + _STRAY + rb")*+)"
 _OPENING = re.compile(rb"(?:\xef\xbb\xbf)?" + _BEFORE + rb"---[ \t]*[\r\n]", re.S)
 _CLOSING = re.compile(rb"[\r\n](?:-{3,}+|\.\.\.)[ \t]*+[\r\n]")
 _ENTRY = re.compile(r"""^["']?(\w[\w.-]*+)["']?[ \t]*+:(?!//)""", re.M)
-_CUT_BY_COMMENT = re.compile(r"""^description:[ \t]++[^"'|>#\n][^\n]*?[ \t]#""", re.M)
+_CUT_BY_COMMENT = re.compile(r"""\s*+(?!["'|>#]).*?\S[ \t]++#""", re.S)
 _BLOCK_MARK = re.compile(r"[|>][-+\d]*\s")
 
 
@@ -106,17 +111,20 @@ def _fields(text: str, deviations: list[Deviation]) -> dict[str, Any]:
         )
         deviations.append(Deviation(Level.ERROR, problem))
         fields = {key: _salvage(reader, value) for key, value in _entries(text).items()}
+    for written in list(fields):
+        key = written.lower().replace("_", "-")
+        if key not in fields and (level := _MISSPELT.get(key)):
+            deviations.append(Deviation(level, f"{written}: write this key as `{key}`."))
+            fields[key] = fields.pop(written)
     for key in ("name", "description"):
-        if key not in fields and key.title() in fields:
-            deviations.append(Deviation(Level.ERROR, f"{key.title()}: write this key as `{key}`."))
-            fields[key] = fields.pop(key.title())
         if isinstance(fields.get(key), list | dict):
             deviations.append(Deviation(Level.ERROR, f"{key}: is not text. Put it in quotes."))
             fields[key] = _as_written(_entries(text).get(key, ""))
     if reader.uses_flow_style:
         problem = "uses flow-style YAML ([...] or {...}), which some clients refuse. Use blocks."
         deviations.append(Deviation(Level.INFO, problem))
-    if "#" in text and _CUT_BY_COMMENT.search(text):
+    is_whole = "#" not in text or "#" in (fields.get("description") or "")
+    if not is_whole and _CUT_BY_COMMENT.match(_entries(text).get("description", "")):
         problem = "description: YAML drops what follows ` #` as a comment. Put it in quotes."
         deviations.append(Deviation(Level.WARNING, problem))
     return fields
@@ -124,7 +132,7 @@ def _fields(text: str, deviations: list[Deviation]) -> dict[str, Any]:
 
 def _entries(text: str) -> dict[str, str]:
     """Each top-level key with the source text of its value."""
-    _, *parts = _ENTRY.split(text)
+    _, *parts = _ENTRY.split(dedent(text))
     return dict(zip(parts[::2], parts[1::2], strict=True))
 
 

@@ -7,11 +7,10 @@ from typing import Any
 
 from hostkit.errors import Level
 from hostkit.skills.files import quote
-from hostkit.skills.frontmatter import Deviation
+from hostkit.skills.frontmatter import HIDING_KEY, Deviation
 from hostkit.skills.yaml_text import Unquoted
 from hostkit.text import clip
 
-HIDING_KEY = "disable-model-invocation"
 _KEYS = {"name", "description", "license", "compatibility", "metadata", "allowed-tools"}
 _LENGTHS = {"name": 64, "description": 1024, "compatibility": 500}
 _KEBAB_CASE = re.compile(r"[^\W_]++(?:-[^\W_]++)*+")

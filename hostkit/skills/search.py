@@ -49,12 +49,11 @@ class SkillSearch:
             if file:
                 yield file
             for child in self._children(folder, entries, bool(file)):
-                if child.path not in starts:
+                if child.path not in starts and len(self._seen) <= MAX_FOLDERS:
                     queue.extend(self._admit(child))
-            if len(self._seen) > MAX_FOLDERS:
-                text = f"holds over {MAX_FOLDERS:,} folders, so the search stopped. Narrow it down."
-                self.findings.add(Level.ERROR, roots[0], text)
-                return
+        if len(self._seen) > MAX_FOLDERS:
+            text = f"holds over {MAX_FOLDERS:,} folders, so the search stopped. Narrow it down."
+            self.findings.add(Level.ERROR, roots[0], text)
 
     def directly_under(self, root: Path) -> Iterator[str]:
         """Skills as Agent Plugins 1.0.0 finds them: one level down, by their exact file name."""
@@ -96,9 +95,9 @@ class SkillSearch:
     def _skill_file(self, entries: list[os.DirEntry[str]], folder: _Folder) -> str | None:
         # Capitals sort first, so the exact name wins over other spellings.
         entry = next(filter(_is_skill_file, entries), None)
-        if entry is None or (folder.in_skill and entry.name != SKILL_FILE):
+        if entry is None:
             return None
-        if folder.resource:
+        if folder.resource or (folder.in_skill and entry.name != SKILL_FILE):
             text = "counts as a file of the skill above it. Move it out to make it a skill."
             self.findings.add(Level.INFO, entry.path, text)
             return None

@@ -4,6 +4,7 @@ It is built from the parser's events, because a loader would turn `1.10` into 1.
 False, and meets deep nesting or an alias bomb only when it is too late to refuse them.
 """
 
+import json
 import re
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -16,6 +17,8 @@ MAX_DEPTH = 32
 MAX_VALUES = 50_000
 
 _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+# JSON's way to write an emoji, which YAML 1.2 allows and the parser refuses.
+_SURROGATE_PAIR = re.compile(r"\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}")
 _NULLS = frozenset({"", "~", "null", "Null", "NULL"})
 _NUMBER_OR_FLAG = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?|true|false", re.IGNORECASE)
 
@@ -38,7 +41,7 @@ class YamlReader:
 
     def read(self, text: str) -> Any:
         try:
-            loader = _Loader(text)
+            loader = _Loader(_SURROGATE_PAIR.sub(lambda pair: json.loads(f'"{pair[0]}"'), text))
             events = (yaml.ScalarEvent, yaml.CollectionStartEvent, yaml.AliasEvent)
             values = [
                 self._value(event, loader.get_event, 0)
@@ -63,6 +66,8 @@ class YamlReader:
             self._spend(size)
             return value
         self._spend(1)
+        if event.tag and event.tag[0] == "!" and event.tag != "!":
+            raise Malformed("a value starts with !")
         if isinstance(event, yaml.ScalarEvent):
             value = event.value if event.style else _plain(event.value)
         else:

@@ -1,3 +1,4 @@
+import json
 import os
 
 import pytest
@@ -62,6 +63,9 @@ def test_a_valid_skill_loads_without_a_word(read):
         ("Name: tidy\nDescription: D", "description", "D", "write this key as `description`"),
         (f"{VALID}\n? [a]\n: b", "name", "tidy", "a key is not text"),
         (f"{VALID}\n--- x", "name", "tidy", "more than one document"),
+        ("  name: tidy\n  description: a: b", "description", "a: b", "not valid YAML"),
+        (f"{VALID}\ndisable_model_invocation: true", "model_invocable", False, "write this key"),
+        (f"{VALID}\n  And fix #12 too.", "description", "Tidy notes. And fix", "as a comment"),
         ("name:tidy\ndescription:Tidy.", "description", "Tidy.", "not a mapping"),
     ],
 )
@@ -86,6 +90,8 @@ def test_a_deviation_loads_with_a_diagnostic(read, header, attribute, value, wor
         ("[Tidy, then sort]", "[Tidy, then sort]"),
         ("**Tidy** notes", "**Tidy** notes"),
         ("*Tidy", "*Tidy"),
+        ("!Always tidy", "!Always tidy"),
+        ("Use when: #12 is open", "Use when: #12 is open"),
         ("`tidy` notes", "`tidy` notes"),
         ("\n  Use when: asked", "Use when: asked"),
         ("|\nNot indented at all", "Not indented at all"),
@@ -118,6 +124,10 @@ def test_a_description_cut_short_by_a_comment_is_reported(read):
         (f"\n\n---\n{VALID}\n---\n", "line 1"),
         (f"<!--\n{'Licence. ' * 400}\n-->\n---\n{VALID}\n---\n", "line 1"),
         (f"```markdown\n---\n{VALID}\n---\nBody\n```\n", "line 1"),
+        (f"# Tidy\n\n---\n{VALID}\n---\n", "line 1"),
+        (f"---\n---\n{VALID}\n---\n", "line 1"),
+        (f"-----\n{VALID}\n-----\n", "line 1"),
+        (f"\ufeff\ufeff---\n{VALID}\n---\n", "line 1"),
         (f"--- \n\n# A comment\n{VALID}\n\n---\t", ""),
         (f"---\n{VALID}\n...\n", ""),
         (f"---\n{VALID}\n---\n".encode() + b"\xff is only in the body", ""),
@@ -127,6 +137,11 @@ def test_a_skill_reads_the_same_however_it_was_saved(read, raw, word):
     skill, said = read(raw=raw)
     assert (skill.name, skill.description) == ("tidy", "Tidy notes.")
     assert word in said if word else said == ""
+
+
+def test_a_description_that_json_wrote_is_valid(read):
+    skill, said = read(f"name: tidy\ndescription: {json.dumps('Tidy 🧹 café')}")
+    assert (skill.description, said) == ("Tidy 🧹 café", "")
 
 
 def test_dashes_inside_a_value_do_not_end_the_frontmatter(read):
@@ -144,7 +159,7 @@ def test_the_frontmatter_may_end_at_any_offset(read):
     ("raw", "cause"),
     [
         ("", "has no frontmatter"),
-        ("# Tidy\n", "has no frontmatter"),
+        ("# Tidy\n\n---\n\nSort them.\n", "has no frontmatter"),
         (f"---\n{VALID}\n", "Close it with"),
         ("---\n---\n", "description: is missing"),
         ("---\nname: tidy\ndescription: null\n---\n", "description: is missing"),

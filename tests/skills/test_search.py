@@ -26,7 +26,8 @@ def test_a_skill_may_hold_skills_but_not_among_its_resources(tmp_path):
     write(tmp_path / "kit" / "docs" / "skill.md", "About skills.")
     names, said = found(tmp_path)
     assert names == ["kit", "review"]
-    assert said.count("\n") == 0
+    assert said.count("\n") == 1
+    assert "docs/skill.md: counts as a file of the skill above it" in said
     assert "template/SKILL.md: counts as a file of the skill above it" in said
 
 
@@ -51,7 +52,8 @@ def test_the_number_of_folders_is_bounded_and_the_bound_is_reported(tmp_path, mo
     monkeypatch.setattr(search, "MAX_FOLDERS", 3)
     for name in "abcd":
         write_skill(tmp_path / name)
-    assert "holds over 3 folders" in found(tmp_path)[1]
+    names, said = found(tmp_path)
+    assert (names, "holds over 3 folders" in said) == (["a", "b", "c"], True)
 
 
 def test_a_link_in_the_users_own_folder_is_followed(tmp_path):

@@ -20,12 +20,16 @@ def read_package(path: str | os.PathLike[str], *, name: str | None = None) -> Pa
 
     Raises `PackageError` if it is rejected as a whole. Lesser faults are in its `diagnostics`.
     """
-    root = Path(os.path.realpath(path))
+    return read_or_reject(Path(os.path.realpath(path)), str(path), name)
+
+
+def read_or_reject(root: Path, shown: str, name: str | None = None) -> Package:
+    """`shown` is where the user knows the package to be."""
     findings = Findings("package", root)
     package = inspect_package(root, findings, name)
     if package is None:
         reasons = (found.message for found in findings.diagnostics if found.level is Level.ERROR)
-        raise PackageError(f"The package at {visible(str(path))} is rejected. {' '.join(reasons)}")
+        raise PackageError(f"The package at {visible(shown)} is rejected. {' '.join(reasons)}")
     return package
 
 

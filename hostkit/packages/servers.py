@@ -4,6 +4,7 @@ import ipaddress
 import os
 import re
 from collections.abc import Iterator, Mapping
+from itertools import islice
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -11,6 +12,7 @@ from urllib.parse import urlsplit
 from hostkit.config.placeholders import references
 from hostkit.config.servers import ServerSettings
 from hostkit.errors import Level
+from hostkit.mcp.extension import HEADER_NAME
 from hostkit.packages import documents
 from hostkit.skills.files import Findings, Refused, quote, resolve_inside
 
@@ -23,7 +25,6 @@ _PLACEHOLDER = re.compile(r"\$\{(PLUGIN_ROOT|PLUGIN_DATA)\}")
 _CWD = re.compile(r"\./|\$\{PLUGIN_(ROOT|DATA)\}(/|\Z)")
 _BARE_COMMAND = re.compile(r"(?!\.\.?\Z)[^\s/\\:\0]+")
 _URL = re.compile(r"https?://[^\s\\\0-\x1f\x7f]+", re.IGNORECASE)
-_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _HEADER_VALUE = re.compile(r"(?![ \t])[\t -~\x80-\xff]*(?<![ \t])")
 
 
@@ -32,23 +33,26 @@ def read_servers(root: Path, findings: Findings) -> dict[str, ServerSettings]:
     file = root / "mcp.json"
     if not os.path.lexists(file):
         return {}
+    document: dict[str, Any] = {}
     try:
         document = documents.read_object(file, root, findings)
-        problems = list(_file_problems(document))
+        fatal = list(_file_problems(document))
     except Refused as error:
-        problems = [str(error)]
-    for problem in problems:
+        fatal = [str(error)]
+    for problem in fatal:
         findings.add(Level.ERROR, file, f"{problem} No server of this package is loaded.")
+    # The entries of a bad file are checked too, so that its author hears everything in one run.
+    entries = document.get("mcpServers")
     servers = {}
-    for name, entry in ({} if problems else document["mcpServers"]).items():
-        problems = list(_shape_problems(entry)) or list(_meaning_problems(entry, root))
+    for name, entry in islice(entries.items(), MAX_SERVERS) if isinstance(entries, dict) else ():
+        problems = list(_entry_problems(entry, root))
         for problem in problems:
             findings.add(Level.ERROR, file, f"server {quote(name)}: {problem} It is skipped.")
         if not problems:
             servers[name] = ServerSettings(**entry)
             for note in _notes(servers[name], root):
                 findings.add(Level.WARNING, file, f"server {quote(name)}: {note}")
-    return servers
+    return {} if fatal else servers
 
 
 def expand(text: str, root: Path, data: Path) -> str:
@@ -97,7 +101,7 @@ def _file_problems(document: Mapping[str, Any]) -> Iterator[str]:
         yield TOO_MANY_SERVERS
 
 
-def _shape_problems(entry: Any) -> Iterator[str]:
+def _entry_problems(entry: Any, root: Path) -> Iterator[str]:
     if not isinstance(entry, dict):
         yield 'is not an object. Write it as {"type": "stdio", "command": "..."}.'
         return
@@ -105,30 +109,37 @@ def _shape_problems(entry: Any) -> Iterator[str]:
     if not isinstance(kind, str) or kind not in _FIELDS:
         found = "is missing" if kind is None else f"{quote(kind)} is not known"
         yield f'type: {found}. Set it to "stdio", "streamable-http" or "sse".'
-        return
+        kind = "streamable-http" if "url" in entry else "stdio"
     yield from documents.unknown_fields(entry, ("type", *_FIELDS[kind]))
     if (needed := _FIELDS[kind][0]) not in entry:
         yield f'{needed}: is missing. Add it, as type "{kind}" needs one.'
-    yield from documents.not_strings(entry, ("command", "cwd", "url"))
-    if not documents.is_list_of_strings(entry.get("args", [])):
-        yield 'args: is not a list of strings. Write it as ["--port", "80"].'
-    for key in ("env", "headers"):
-        if isinstance(table := entry.get(key, {}), dict):
-            yield from documents.not_strings(table, table, f"{key}.")
-        else:
+    for key in _FIELDS[kind]:
+        if key in entry:
+            yield from _field_problems(key, entry[key], root)
+
+
+def _field_problems(key: str, value: Any, root: Path) -> Iterator[str]:
+    match key, value:
+        case "command", str():
+            yield from _command_problems(value, root)
+        case "cwd", str():
+            yield from _cwd_problems(value, root)
+        case "url", str():
+            yield from url_problems(value)
+        case "args", _:
+            if not documents.is_list_of_strings(value):
+                yield 'args: is not a list of strings. Write it as ["--port", "80"].'
+        case "env", dict():
+            yield from documents.not_strings(value, value, "env.")
+            for name in filter(value.__contains__, RESERVED):
+                yield f"env.{name}: is reserved. Remove it: the host sets it."
+        case "headers", dict():
+            yield from documents.not_strings(value, value, "headers.")
+            yield from _header_problems(value)
+        case "env" | "headers", _:
             yield f'{key}: is not an object. Write it as {{"NAME": "value"}}.'
-
-
-def _meaning_problems(entry: Mapping[str, Any], root: Path) -> Iterator[str]:
-    if entry["type"] != "stdio":
-        yield from url_problems(entry["url"])
-        yield from _header_problems(entry.get("headers", {}))
-        return
-    yield from _command_problems(entry["command"], root)
-    yield from _cwd_problems(entry.get("cwd", "./"), root)
-    for name in RESERVED:
-        if name in entry.get("env", {}):
-            yield f"env.{name}: is reserved. Remove it: the host sets it."
+        case _:
+            yield from documents.not_strings({key: value}, [key])
 
 
 def _command_problems(command: str, root: Path) -> Iterator[str]:
@@ -158,12 +169,12 @@ def _cwd_problems(cwd: str, root: Path) -> Iterator[str]:
         yield f"cwd: {quote(cwd)} {error}"
 
 
-def _header_problems(headers: Mapping[str, str]) -> Iterator[str]:
+def _header_problems(headers: Mapping[str, object]) -> Iterator[str]:
     seen = set()
     for name, value in headers.items():
-        if not _HEADER_NAME.fullmatch(name):
+        if not HEADER_NAME.fullmatch(name):
             yield f"headers: {quote(name)} is no valid name. Use letters, digits and hyphens."
-        elif not _HEADER_VALUE.fullmatch(value):
+        elif isinstance(value, str) and not _HEADER_VALUE.fullmatch(value):
             yield f"headers.{name}: is no valid value. Use printable ASCII, with no outer spaces."
         if name.lower() in seen:
             yield f"headers: {quote(name)} appears twice, in different case. Keep one."

@@ -6,7 +6,7 @@ import shutil
 import stat
 import subprocess
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -15,9 +15,10 @@ from attrs import define
 from hostkit.config.secrets import Secrets
 from hostkit.errors import PackageError
 from hostkit.packages.package import Package
-from hostkit.packages.reader import read_package
+from hostkit.packages.reader import manifest_file, read_or_reject
 from hostkit.packages.store import Installed, Source, Store
 from hostkit.skills.files import Refused, quote, resolve_inside
+from hostkit.text import clip, visible
 
 MAX_BYTES = 2 * 2**30
 MAX_FILES = 200_000
@@ -49,20 +50,59 @@ def source_of(location: str, subfolder: str = ".", ref: str | None = None) -> So
 def staged(source: Source, store: Store) -> Iterator[tuple[Package, Installed]]:
     """The package as read from a private copy, so that what was shown is what gets installed."""
     try:
-        store.home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=".staging-", dir=store.home) as scratch:
+        with _scratch(store.home) as scratch:
             top, commit = Path(os.path.realpath(source.location)), None
             if source.ref:
                 top = Path(scratch, ".checkout").resolve()
                 commit = _check_out(source.location, source.ref, top)
             root = resolve_inside(top / source.subfolder, top, "its source")
-            name = read_package(root).name  # Copy nothing that is no package.
+            _require_manifest(root, top, source)
+            name = read_or_reject(root, source.location).name  # Copy nothing that is no package.
             _Copier(store.folders.data.resolve()).copy(root, Path(scratch, name))
-            yield read_package(Path(scratch, name)), Installed(source, commit)
+            yield (
+                read_or_reject(Path(scratch, name).resolve(), source.location),
+                Installed(source, commit),
+            )
     except Refused as error:
         raise PackageError(f"The sub-folder {quote(source.subfolder)} {error}") from None
     except OSError as error:
         raise PackageError(f"The package cannot be installed: {error}") from None
+
+
+@contextmanager
+def _scratch(home: Path) -> Iterator[str]:
+    """A folder that is locked while in use. One that is not was left by a killed install."""
+    from filelock import FileLock  # It is slow to import, and the command line imports this file.
+
+    home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    for left in home.glob(".staging-*"):
+        with suppress(OSError):
+            # An install that has put nothing there may be about to take its lock.
+            if any(path.name != ".lock" for path in left.iterdir()):
+                with FileLock(left / ".lock", timeout=0):
+                    pass
+                shutil.rmtree(left)
+    with (
+        TemporaryDirectory(prefix=".staging-", dir=home) as scratch,
+        FileLock(Path(scratch, ".lock")),
+    ):
+        yield scratch
+
+
+def _require_manifest(root: Path, top: Path, source: Source) -> None:
+    """Most repositories are collections, so say where their packages lie."""
+    if source.subfolder != "." and not root.is_dir():
+        raise Refused("is not a folder of the source. Check it.")
+    if manifest_file(root):
+        return
+    folders = (path for pattern in ("*/", "*/*/") for path in sorted(root.glob(pattern)))
+    inner = [path for path in folders if path.name[0] != "." and manifest_file(path)]
+    if inner:
+        names = ", ".join(path.relative_to(top).as_posix() for path in inner)
+        raise PackageError(
+            f"{source.location} is a collection of packages. "
+            f"Choose one with --subfolder: {visible(clip(names, 1000))}"
+        )
 
 
 def _check_out(url: str, ref: str, folder: Path) -> str:

@@ -21,13 +21,14 @@ class Validation:
 
 def validate(path: Path) -> Validation:
     """`path` is a package, a skill, a folder of skills, or the main file of one."""
-    if path.name in (SKILL_FILE, "plugin.json", "mcp.json"):
+    if path.name in (SKILL_FILE, "plugin.json", "mcp.json", ".mcp.json"):
         path = path.parent
     root = Path(os.path.realpath(path))
     root = root.parent if manifest_file(root.parent) == root / "plugin.json" else root
-    findings = Findings(root.name, root)
     if manifest_file(root) is None and root.is_dir():
-        return Validation(_skills(root, findings), findings.diagnostics)
+        # A linked skill goes by the name of the link, as it does in a host.
+        return _skills(Path(os.path.abspath(path)))  # noqa: PTH100
+    findings = Findings(root.name, root)
     if package := inspect_package(root, findings):
         contents = f"{_count(package.skills, 'skill')}, {_count(package.servers, 'server')}"
         return Validation(f"{package.name} ({package.spec}): {contents}", findings.diagnostics)
@@ -37,14 +38,16 @@ def validate(path: Path) -> Validation:
     return Validation("The package is rejected", findings.diagnostics)
 
 
-def _skills(root: Path, findings: Findings) -> str:
+def _skills(root: Path) -> Validation:
     """A host is lenient with these. Their author is told what the specification refuses."""
+    findings = Findings(root.name, root)
     files = list(SkillSearch(findings).under(root))
     if not files:
         text = f"holds neither a plugin.json nor any {SKILL_FILE}. Name a package or a skill."
         findings.add(Level.ERROR, root, text)
     loader = SkillLoader(findings, root.name, strict=True, verdict="Strict clients skip the skill.")
-    return f"{len(loader.load(files, root))} of {_count(files, 'skill')} valid"
+    summary = f"{len(loader.load(files, root))} of {_count(files, 'skill')} valid"
+    return Validation(summary, findings.diagnostics)
 
 
 def _count(items: Sized, noun: str) -> str:

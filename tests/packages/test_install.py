@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import sys
 
 import pytest
 
@@ -123,7 +124,9 @@ def test_a_bare_repository_and_a_commit_id_are_fetched_by_git(tmp_path, store, m
         (".", "absent", "git fetch failed"),
         (".", "--dry-run", "git fetch failed"),
         ("..", "v1", "leads outside its source"),
-        ("plugins", "v1", "plugin.json: is missing"),
+        (".", "v1", "Choose one with --subfolder: plugins/demo$"),
+        ("absent", "v1", "is not a folder of the source"),
+        ("plugins/demo/skills", "v1", "repository is rejected. plugin.json: is missing"),
     ],
 )
 def test_a_bad_ref_or_subfolder_installs_nothing(tmp_path, store, subfolder, ref, cause):
@@ -250,3 +253,32 @@ def test_validate_holds_a_skill_to_the_specification(cli, tmp_path):
     write_skill(tmp_path / "odd", "name: odd\ndescription: a: b")
     done = cli("validate", ".")
     assert (done.returncode, "1 of 2 skills valid" in done.stdout) == (1, True)
+
+
+def test_validate_lets_no_problem_of_mcp_json_hide_another(cli, source):
+    servers = {"a": {"command": "a b", "cwd": "x"}, "b": REMOTE | {"url": "ftp://x", "port": 1}}
+    write(source / "mcp.json", json.dumps({"mcpServers": servers}))
+    said = cli("validate", source).stdout
+    for field in ("$schema", '"a": type', '"a": command', '"a": cwd', '"b": url', '"b": port'):
+        assert f"{field}: " in said
+    assert "0 servers. Errors: 6." in said
+
+
+def test_validate_knows_a_linked_skill_by_the_name_of_its_link(cli, tmp_path):
+    write_skill(tmp_path / "store" / "v2", "name: tidy\ndescription: Tidy.")
+    (tmp_path / "tidy").symlink_to("store/v2")
+    assert "1 of 1 skill valid" in cli("validate", tmp_path / "tidy").stdout
+
+
+def test_what_a_killed_install_left_is_removed_but_not_while_it_lives(source, store):
+    command = [sys.executable, "-m", "hostkit", "install", str(source)]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(command, **pipes) as asking:
+        try:
+            assert asking.stdout.readline().startswith(b"demo")
+            install(store, source_of(str(source)))
+            assert list(store.home.glob(".staging-*/demo/plugin.json"))
+        finally:
+            asking.kill()
+    install(store, source_of(str(source)), replace=True)
+    assert not list(store.home.glob(".staging-*"))

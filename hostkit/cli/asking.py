@@ -30,9 +30,14 @@ async def terminal_approver(request: ApprovalRequest) -> bool | Approval:
         f'"Always" would allow {request.remembers}.',
         f"Run {request.tool.name}? [y]es, [a]lways, [N]o: ",
     ]
-    prompt = "\n".join(visible(line).replace("\n", r"\n") for line in lines)
-    print(prompt, end="", file=sys.stderr, flush=True)
-    return _ANSWERS.get((await _read_line()).strip().lower(), False)
+    return _ANSWERS.get((await prompt(*lines)).lower(), False)
+
+
+async def prompt(*lines: str) -> str:
+    """Shows each text as exactly one line, and reads the answer after the last."""
+    text = "\n".join(visible(line).replace("\n", r"\n") for line in lines)
+    print(text, end="", file=sys.stderr, flush=True)
+    return (await _read_line()).strip()
 
 
 async def _read_line() -> str:

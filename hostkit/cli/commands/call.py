@@ -1,7 +1,9 @@
 """`call`."""
 
+import asyncio
+from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import attrs
 import click
@@ -9,16 +11,18 @@ import click
 from hostkit.cli import output
 from hostkit.cli.arguments import parse_arguments
 from hostkit.cli.asking import terminal_approver
+from hostkit.cli.eliciting import terminal_elicit
 from hostkit.cli.known import known
 from hostkit.cli.options import json_option
 from hostkit.cli.session import FAILED, Session, command
 from hostkit.errors import ErrorKind
-from hostkit.permissions.approvals import Approval, ApprovalRequest
 from hostkit.permissions.decision import Action
 from hostkit.tools.result import TextBlock, ToolResult
 
 if TYPE_CHECKING:
     from hostkit.host import Host
+
+T = TypeVar("T")
 
 
 @command
@@ -31,16 +35,21 @@ def call(session: Session, name: str, arguments: tuple[str, ...], yes: bool, as_
 
     ARGUMENTS are key=value pairs, one JSON object, or - to read JSON from stdin.
     """
-    given = parse_arguments(arguments)
+    given, spinner = parse_arguments(arguments), _Spinner(name)
+    approver = spinner.paused_for(terminal_approver) if session.interactive else None
+    elicit = spinner.paused_for(terminal_elicit) if session.interactive else None
 
     async def work(host: "Host") -> tuple[ToolResult, bool]:
         for problem in host.config.variables.diagnostics:
             output.note(problem.message)
-        result = await _call(host, name, given, yes=yes, interactive=session.interactive)
+        async with spinner:
+            result = await host.call(
+                name, given, approved=yes, on_progress=spinner.progress, approver=approver
+            )
         unasked = result.error is ErrorKind.DENIED and not (yes or session.interactive)
         return result, unasked and (await host.check(name, given)).action is Action.ASK
 
-    result, wants_approval = session.run(work, startup="on_demand")
+    result, wants_approval = session.run(work, startup="on_demand", elicit=elicit)
     if as_json:
         output.print_json(_as_json(result))
     elif not result.ok:
@@ -56,29 +65,33 @@ def call(session: Session, name: str, arguments: tuple[str, ...], yes: bool, as_
     return 0 if result.ok else FAILED
 
 
-async def _call(host: "Host", name: str, given: Any, *, yes: bool, interactive: bool) -> ToolResult:
-    """Call under a spinner, which gives way to a question."""
-    doing = f"Calling {name}"
+class _Spinner:
+    """Shows a call's progress, and gives way to one question at a time."""
 
-    def on_progress(done: float, total: float | None, message: str | None) -> None:
-        nonlocal doing
-        doing = f"Calling {name}: {f'{done / total:.0%}' if total else f'{done:g}'} {message or ''}"
+    def __init__(self, name: str) -> None:
+        self._calling = self._doing = f"Calling {name}"
+        self._turn = asyncio.Lock()
+        self._shown = AsyncExitStack()
 
-    async def approver(request: ApprovalRequest) -> bool | Approval:
-        await spinner.aclose()
-        answer = await terminal_approver(request)
-        await spinner.enter_async_context(output.waiting(lambda: doing))
-        return answer
+    async def __aenter__(self) -> None:
+        await self._shown.enter_async_context(output.waiting(lambda: self._doing))
 
-    async with AsyncExitStack() as spinner:
-        await spinner.enter_async_context(output.waiting(lambda: doing))
-        return await host.call(
-            name,
-            given,
-            approved=yes,
-            on_progress=on_progress,
-            approver=approver if interactive else None,
-        )
+    async def __aexit__(self, *_: object) -> None:
+        await self._shown.aclose()
+
+    def progress(self, done: float, total: float | None, message: str | None) -> None:
+        amount = f"{done / total:.0%}" if total else f"{done:g}"
+        self._doing = f"{self._calling}: {amount} {message or ''}"
+
+    def paused_for(self, ask: Callable[[Any], Awaitable[T]]) -> Callable[[Any], Awaitable[T]]:
+        async def asking(question: Any) -> T:
+            async with self._turn:
+                await self._shown.aclose()
+                answer = await ask(question)
+                await self.__aenter__()
+                return answer
+
+        return asking
 
 
 def _as_json(result: ToolResult) -> dict[str, Any]:

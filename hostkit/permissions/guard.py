@@ -37,7 +37,7 @@ _NAMES = {
 }
 _ENV_NAME = re.compile(
     r"\.env[._-](?!(?:.*\.)?(?:example|sample|template|dist)\Z)[\w.-]+"
-    r"|(?!(?:process|import\.meta|example|sample)\.env\Z)[\w.-]+\.env"
+    r"|(?!(?:process|import\.meta|this|self|c|ctx|example|sample)\.env\Z)[\w.-]+\.env"
 )
 _CREDENTIAL_PLACE = re.compile(
     r"/(?:\.(?:ssh|aws|azure|gnupg|kube|password-store)|\.config/(?:gcloud|gh)"
@@ -47,6 +47,8 @@ _CREDENTIAL_PLACE = re.compile(
 _CREDENTIAL_ENDINGS = ("key.pem", ".p12", ".pfx")
 # Text that can only be one name in the working folder, and that nothing above matches.
 _BARE_NAME = re.compile(r"""(?![\s.])[^/\\~$'"\0]*+(?<!\s)(?<!\.(?i:env|pem|p12|pfx))""")
+_PATH_ARGUMENT = re.compile("path|file|dir|folder|cwd|source|src|dest|target", re.IGNORECASE)
+_SPACE = re.compile(r"\s")
 
 
 class Finding(NamedTuple):
@@ -60,6 +62,16 @@ class Finding(NamedTuple):
 
 def _secret_in(argument: str) -> Finding:
     return Finding(f'"{argument}" carries a known secret', argument)
+
+
+def _before_prose(file: str) -> str:
+    """Cut a reading at a name that has a space and does not exist, as that starts a sentence."""
+    end = 0
+    while space := _SPACE.search(file, end):
+        end = (file + os.sep).find(os.sep, space.start())
+        if not exists(file[:end]):
+            return file[: file.rfind(os.sep, 0, space.start())]
+    return file
 
 
 class Guard:
@@ -106,7 +118,8 @@ class Guard:
 
     def _files(self, argument: str, mention: str, site: Site) -> Iterator[Finding]:
         for file in sorted(possible_files(mention, site.bases())):
-            if kind := self._kind(folded(file)):
+            meant = file if _PATH_ARGUMENT.search(argument) else _before_prose(file)
+            if kind := self._kind(folded(meant)):
                 yield Finding(f'"{argument}" points at {kind} ({file})', argument, mention, file)
 
     def _kind(self, path: str) -> str | None:

@@ -22,7 +22,7 @@ LONGEST_PATH = 32_767
 
 _CAN_PROBE_LINKS = os.access in os.supports_follow_symlinks
 _FILE_URL = re.compile(r"file:(?://[^/]*)?(/[^?#]*)", re.IGNORECASE)
-_HOME = re.compile(r"\A(?:\$HOME|\$\{HOME\})(?![^/])")
+_FOLDER_VARIABLE = re.compile(r"\$(?:HOME|PWD|\{(?:HOME|PWD)\})(?![^/])")
 # A URL, a variable or padding: a tool may well take it for something other than a plain path.
 _AMBIGUOUS = re.compile(r"""\A(?:[A-Za-z][\w+.-]+:|[\s'"$%]|\Z)|\s\Z|[\0\n]""")
 _OVERLONG_NAME = re.compile(r"(?:\A|[/\\])[^/\\]{256}")
@@ -96,7 +96,9 @@ def likely_files(text: str, base: str | None) -> set[str]:
 def possible_files(text: str, bases: Iterable[str]) -> set[str]:
     """The readings that a deny is tried on, with links both followed and not."""
     text = _reachable(text)
-    tidy = _HOME.sub("~", _from_url(text.partition("\0")[0].strip().strip("'\"")))
+    tidy = _from_url(text.partition("\0")[0].strip().strip("'\""))
+    if variable := _FOLDER_VARIABLE.match(tidy):
+        tidy = ("~" if "HOME" in variable[0] else ".") + tidy[variable.end() :]
     spellings = {text, *map(_expand_home, {tidy, tidy.replace("\\", "/")})}
     paths = {os.path.join(base, spelling) for base in set(bases) for spelling in spellings}
     plain = {os.path.normpath(path) for path in paths}

@@ -109,6 +109,11 @@ async def test_the_guard_asks_about_a_sensitive_file_even_under_an_allow(path):
         *(
             "how do I load a .env",
             "node_modules\n.env\ndist/\n",
+            "# Setup\nPut keys in ~/.ssh/config and go on.\nMore.",
+            "import os\npath = '~/.aws/credentials'\n",
+            "Copy it to config/.env",
+            "Rotate the key.pem",
+            "this.env",
             "docs",
             "",
             "a\0b",
@@ -121,6 +126,13 @@ async def test_the_guard_asks_about_a_sensitive_file_even_under_an_allow(path):
 )
 async def test_the_guard_lets_ordinary_text_pass(text):
     assert await action({}, "note", text=text) == "allow"
+
+
+async def test_a_space_does_not_hide_a_folder_that_exists_or_an_argument_that_is_a_path(project):
+    (project / "My App").mkdir()
+    for text in ("My App/.env", "no such/../.env", "~/.ssh/new folder/key", ".env\n"):
+        assert await action({}, "note", text=text) == "ask", text
+    assert await action({}, "write", path="New App/.env") == "ask"
 
 
 async def test_the_guard_follows_links_from_the_folders_of_the_tool(project):

@@ -28,7 +28,7 @@ def links(project):
         *("docs/down/../../private/a.txt", "docs/missing/../link/a.txt", ".//private/./a.txt"),
         *("~/../project/private/a.txt", "$HOME/../project/private", "~/../private/a.txt"),
         *("file://{project}/%70rivate/a.txt", " private/a.txt\n", "PRIVATE/a.txt"),
-        *("private\\a.txt", "private\0.txt", "/{project}/private/a.txt"),
+        *("private\\a.txt", "private\0.txt", "${{PWD}}/private/a.txt", "/{project}/private/a.txt"),
         pytest.param("docs/../" * 20_000 + "docs/link/a.txt", id="padded"),
         pytest.param("x" * 40_000 + "/../private/a.txt", id="a long name, taken back"),
         pytest.param("x" * 40_000 + "\\..\\private", id="the same with backslashes"),

@@ -60,7 +60,8 @@ class Glob(Matcher):
 
     def catches(self, value: Value) -> bool:
         if type(value.data) in (int, float):
-            return bool(self._loose(str(value.data)))
+            # JSON Schema takes 5.0 for the integer 5.
+            return any(map(self._loose, {str(value.data), str(value.data).removesuffix(".0")}))
         return any(self._loose(text.data) for text in value.texts)
 
 

@@ -2,9 +2,8 @@
 
 import json
 import re
-import shlex
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -42,12 +41,7 @@ class Condition:
         return any(m.suspects(value) for value in self._values(arguments) for m in self.matchers)
 
     def _values(self, arguments: Arguments) -> list[Value]:
-        values = arguments.at(self.argument)
-        if self.is_shell and len(values) > 1 and self.argument != ANY_STRING:
-            # A list may be many command lines, or the words of one.
-            argv = shlex.join(str(value.data) for value in values)
-            return [*values, Value(argv, values[0].site, self.argument)]
-        return values
+        return (arguments.command_lines if self.is_shell else arguments.at)(self.argument)
 
 
 @attrs.frozen
@@ -96,7 +90,7 @@ class ToolRules:
     def doubt(self, arguments: Arguments) -> Decision | None:
         """An ask, for a command line that might do what the rules cannot see."""
         for name in sorted(self.shell_arguments):
-            for text in (text for value in arguments.at(name) for text in value.texts):
+            for text in (text for value in arguments.command_lines(name) for text in value.texts):
                 if doubt := text.script.doubt:
                     reason = f"the shell rules cannot be checked against this command: {doubt}"
                     return Decision(Action.ASK, reason, Layer.RULE)
@@ -144,22 +138,25 @@ def _mentions(value: Value, mention: str) -> bool:
     return any(mention in text.mentions for text in value.texts)
 
 
-def read_rules(settings: PermissionSettings, base: Path) -> list[Rule]:
+def read_rules(
+    settings: PermissionSettings, base: Path, mask: Callable[[str], str] = str
+) -> list[Rule]:
     """Raises `ConfigError`, naming the rule and what is wrong with it."""
     rules = []
     for action in Action:
         for index, raw in enumerate(getattr(settings, action)):
+            text = mask(spell(raw))
             try:
-                rules.append(_rule(action, raw, base))
+                rules.append(_rule(action, raw, text, base))
             except ValueError as error:
-                where = f"permissions.{action}[{index}], {spell(raw)}"
+                where = f"permissions.{action}[{index}], {text}"
                 raise ConfigError(
                     f"{where}: {str(error).rstrip('.')}.".replace("?.", "?")
                 ) from None
     return rules
 
 
-def _rule(action: Action, raw: Any, base: Path) -> Rule:
+def _rule(action: Action, raw: Any, text: str, base: Path) -> Rule:
     table = raw if isinstance(raw, Mapping) else {"tool": raw}
     for key in table.keys() - {"tool", "when"}:
         raise ValueError(f'unknown key "{key}".{suggest(str(key), ("tool", "when"))}')
@@ -168,7 +165,6 @@ def _rule(action: Action, raw: Any, base: Path) -> Rule:
         example = '{ tool = "bash", when = { command = { shell = "git status *" } } }'
         raise ValueError(f"a rule is a tool's name or glob, or a table such as {example}")
     conditions = list(_conditions(table["when"], "", base)) if "when" in table else []
-    text = spell(raw)
     decision = Decision(action, f"the {action} rule {text} applies", Layer.RULE, text)
     return Rule(tool, conditions, text, decision, glob(tool))
 

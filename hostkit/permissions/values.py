@@ -1,6 +1,7 @@
 """A call's arguments as the rules and the guard see them. Each is read at most once a call."""
 
 import re
+import shlex
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -15,23 +16,46 @@ if TYPE_CHECKING:
 
 ANY_STRING = "*"
 
-_COMMAND_ARGUMENT = re.compile(
-    r"(?:.*_)?(?:commands?|cmds?|script)(?:_?line)?|shell|argv|args|code", re.IGNORECASE
-)
+_COMMAND = re.compile(r"(?:.*[_-])?(?:commands?|cmds?|script)(?:_?line)?")
+_WORD_LISTS = ("args", "argv", "arguments")
 _COMMAND_TOOL = re.compile(
     r"(?:^|[^a-z])(?:(?:ba|z|s)?sh|(?:power)?shell|terminal|command|cmd|exec|execute|eval|run|repl)"
     r"(?:$|[^a-z])"
 )
 _QUOTED_WORD = re.compile(r"""(?:\\.|[^\s;&|()<>`'"]|'[^']*'|"[^"]*")++""")
+# A commit's message is prose, so its words name no file.
+_MESSAGE = re.compile(
+    r"""(\bgit (?:commit|tag|stash)(?: [\w.-]++){0,4} (?:-a?m|--message)[ =]?)"""
+    r"""(?:'[^']*+'|"[^"$`\\]*+"|"\$\(cat <<'(\w++)'\n(?:(?!<<|\n\2\n).)*+\n\2\n *\)")""",
+    re.DOTALL,
+)
 _QUOTES = re.compile(r"""['"\\]""")
 
 
 def command_arguments(tool: Tool) -> frozenset[str]:
     """The arguments that hold commands or code, going by their names and the tool's."""
-    names = map(str, tool.input_schema.get("properties", ()))
-    snake_case = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", tool.original_name or tool.name).lower()
-    found = frozenset(filter(_COMMAND_ARGUMENT.fullmatch, names))
-    return found or frozenset([ANY_STRING] if _COMMAND_TOOL.search(snake_case) else [])
+    schema = tool.input_schema
+    shared = _parameters([schema.get("$defs"), schema.get("definitions")])
+    found = set()
+    for name, inner in schema.get("properties", {}).items():
+        nested = _parameters(inner) + (shared if "$ref" in strings(inner, keys=True) else [])
+        names = [*map(_snake_case, [name, *nested])]
+        if names[0] in ("shell", "code", "args", "argv") or any(map(_COMMAND.fullmatch, names)):
+            found.add(name)
+    # With only `args`, the program is named in some other argument.
+    if found <= {"args"} and _COMMAND_TOOL.search(_snake_case(tool.original_name or tool.name)):
+        found.add(ANY_STRING)
+    return frozenset(found)
+
+
+def _snake_case(name: object) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", str(name)).lower()
+
+
+def _parameters(schema: Any) -> list[str]:
+    """The names of the properties in a schema, at any depth."""
+    tables = (item.get("properties") for item in _parts(schema) if isinstance(item, dict))
+    return [name for table in tables if isinstance(table, dict) for name in table]
 
 
 @attrs.frozen
@@ -96,7 +120,7 @@ class Value:
 
 def mentions(command: str) -> list[str]:
     words = [_QUOTES.sub("", word) for word in _QUOTED_WORD.findall(command)]
-    plain = _QUOTES.sub("", command)
+    plain = _QUOTES.sub("", _MESSAGE.sub(r"\1", command))
     words += re.findall(r"[^\s;&|()<>`=,]+", plain) + re.findall(r"[^\s;&|()<>`=,:@]+", plain)
     return list(dict.fromkeys([command, *words]))
 
@@ -108,12 +132,29 @@ class Arguments:
         self._data = data
         self._site = site
         self._found: dict[str, list[Value]] = {}
+        self._lines: dict[str, list[Value]] = {}
 
     def at(self, name: str) -> list[Value]:
         """A list stands for its elements, and `a.b` for `b` in the object or objects `a`."""
         if name not in self._found:
             self._found[name] = list(self._find(name))
         return self._found[name]
+
+    def command_lines(self, name: str) -> list[Value]:
+        """The values, and the commands that a tool might make of them by joining words."""
+        if name not in self._lines:
+            self._lines[name] = [*self.at(name), *self._joined(name)]
+        return self._lines[name]
+
+    def _joined(self, name: str) -> Iterator[Value]:
+        lists = (self._data.get(key) for key in _WORD_LISTS)
+        extra = next((words for words in lists if isinstance(words, list) and words), [])
+        for argument in self._data if name == ANY_STRING else [name]:
+            words = [str(value.data) for value in self._find(argument) if value.data is not None]
+            if len(words) == 1 and extra and argument not in _WORD_LISTS:
+                yield Value(f"{words[0]} {shlex.join(map(str, extra))}", self._site, argument)
+            elif len(words) > 1 and not ("=" in words[0] and " " in words[0]):
+                yield Value(shlex.join(words), self._site, argument)
 
     def _find(self, name: str) -> Iterator[Value]:
         if name == ANY_STRING:
@@ -142,6 +183,10 @@ def _descend(data: Any, name: str) -> Iterator[Any]:
 
 def strings(data: Any, *, keys: bool = False) -> list[str]:
     """Every string in JSON-like data, at any depth."""
+    return [item for item in _parts(data, keys=keys) if isinstance(item, str)]
+
+
+def _parts(data: Any, *, keys: bool = False) -> list[Any]:
     found = [data]
     for item in found:
         if isinstance(item, dict):
@@ -149,4 +194,4 @@ def strings(data: Any, *, keys: bool = False) -> list[str]:
             found += item if keys else ()
         elif isinstance(item, (list, tuple)):
             found += item
-    return [item for item in found if isinstance(item, str)]
+    return found

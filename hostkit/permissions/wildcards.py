@@ -9,7 +9,10 @@ T = TypeVar("T")
 Test = Callable[[T], object]
 
 # What lets a value do more than it seems to: shell operators, and a `..` segment.
-_BARRIER = re.compile(r"""([;&|<>()$`\r\n]|(?<![\w.])(?:\.|%2[eE]){2}(?![\w.]))""")
+_SEGMENT_START = r"(?:(?<![\w.])|(?<=%2[fF]|%5[cC]))"
+_BARRIER = re.compile(rf"([;&|<>()$`\r\n]|{_SEGMENT_START}(?:\.|%2[eE]){{2}}(?![\w.]))")
+# A shell makes `..` of `.''.`, `.\.`, `{.,}.` and `.?`.
+_HALF_PARENT = re.compile(r"""(?<![\w.])\.['"\\{},*?\[\]]""")
 
 
 def has_wildcard(text: str) -> bool:
@@ -27,6 +30,8 @@ def cautious_glob(pattern: str) -> Test[str]:
     tests = [glob(piece) for piece in _BARRIER.split(pattern)]
 
     def matches(text: str) -> bool:
+        if _HALF_PARENT.search(text):
+            return text == pattern
         pieces = _BARRIER.split(text, maxsplit=len(tests))
         return len(pieces) == len(tests) and all(
             test(piece) for test, piece in zip(tests, pieces, strict=True)

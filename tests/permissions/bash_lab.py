@@ -15,6 +15,7 @@ _STUB_FOLDER, _NULL = "\ue000", "\ue001"
 _HARMLESS = [
     *("fine", "fine a b", "fine 'mk wipe'", 'fine "a; mk wipe"', "fine \\; mk wipe", "mk build"),
     *("fine # mk wipe", "fine $HOME", "fine *", "mk", f"fine 2>{_NULL}", "fine 2>&1", "other x"),
+    *("mk *.o", 'fine "a$|b$)"', '[ -n "$HOME" ]', "fine - <<E\nE\n", "find ./* -name a"),
 ]
 _FORBIDDEN = [
     *("mk wipe", "mk wipe all", "'mk' \"wipe\"", "m\\k w''ipe", "mk\twipe", "m\\\nk wipe"),
@@ -23,6 +24,7 @@ _FORBIDDEN = [
     *("mk $unset wipe", f"mk 2>{_NULL} wipe", f"mk 0<{_NULL} wipe", f">{_NULL} mk wipe"),
     *("a=mk; $a wipe", "a=1 mk wipe", "echo wipe | xargs mk", "echo mk | xargs -I@ env @ wipe"),
     *(f"mk {{fd}}>{_NULL} wipe", 'mk $"wipe"', "HOME=wipe; mk ~", "mk <<E wipe\nE\n"),
+    *("mk *", "mk *pe", "mk w'i'*", "a=wipe.x; mk ${a%.x}", "sh - <<E\nmk wipe\nE\n"),
 ]
 # `{a}` and `{b}` are command lines, and `{q}` is `{a}` quoted as one word.
 _SHAPES = [
@@ -41,6 +43,8 @@ _SHAPES = [
     *("exec {a}", "builtin eval {q}", "xargs {a}", "find . -maxdepth 0 -exec {a} \\;"),
     *("printf -v 'x[$({a})]' 1", "test -v 'x[$({a})]'", "[[ 'x[$({a})]' -eq 0 ]]"),
     *("x='y[$({a})]'; fine $((x))", "RANDOM='y[$({a})]'", "PS4='$({a})'; set -x; fine"),
+    *('x=\'y[$({a})]\'; o=-v; [ "$o" "$x" ]', "x='y[$({a})]'; [[ \"$x\" == 1 ]]"),
+    *("fine - <<'E'\n{a}\nE\n{b}", 'fine "$|$({a})$)"'),
 ]
 _NOISE = [*" \t\n\r'\"\\`#;&|(){}$!=", "\\\n", "\\ ", "$(", "''", "\u00a0"]
 

@@ -5,8 +5,9 @@ import sys
 
 import pytest
 
+from hostkit import ConfigError, Tool
 from tests.permissions.bash_lab import WRAPPERS, Lab, compose
-from tests.permissions.support import action, decide, host_with, shell
+from tests.permissions.support import action, decide, echo_tool, host_with, rule, shell
 
 DENY_WIPE = {"deny": shell("make wipe *", "git push --force *", "rm -rf /")}
 
@@ -47,6 +48,8 @@ async def test_allow_covers_a_redirect_to_dev_null_but_not_to_a_file():
         *("if a; then make wipe; fi", "for x in 1; do make wipe; done", "f() { make wipe; }"),
         *("case x in x) make wipe;; esac", "a <<E\n$(make wipe)\nE", "a <<E | make wipe\nx\nE"),
         *("a ${x:-$(make wipe)}", "a | b | c\nmake wipe\nd >e", "sudo make wipe; a 'unclosed"),
+        *("uv -q run make wipe", "docker compose exec app make wipe", "pnpm dlx make wipe"),
+        *("kubectl -n a exec pod -- make wipe", "gtimeout 9 make wipe", "xvfb-run make wipe"),
         *("git push origin main --force", "git -C .. push --force", "rm -rf / --verbose"),
     ],
 )
@@ -62,6 +65,9 @@ async def test_deny_sees_a_command_however_it_is_written(command):
         *("git push origin main", "rm -rf /tmp/x", "command -v make wipe", "ls $X *.py ~/a"),
         *("bash build.sh", "source .venv/bin/activate", "set -euo pipefail", "export A=1", ""),
         *("for f in *.py; do wc $f; done", "[ -f a ] && [[ -d b ]]", "printf '%s' $X", "env"),
+        *('grep -E "a$|(b$)" c', '[ -n "$CI" ]', '[[ ! "${A}" == "a b" ]]', 'echo "${f%.py}"'),
+        *("rm *.pyc", "make docs/*.html", "find src/* -name a", "uv run pytest $X"),
+        *("python - <<'E'\nmake wipe\nE", 'docker run -v "$PWD":/w -e "A=$B" image'),
     ],
 )
 async def test_deny_leaves_other_commands_to_the_default(command):
@@ -77,7 +83,8 @@ async def test_deny_leaves_other_commands_to_the_default(command):
         *("alias a=b", "trap a EXIT", "BASH_ENV=x a", "env BASH_ENV=x a", "declare -i X", "set -k"),
         *("timeout $X a", "find $X", "xargs -I@ sh -c @", "a\rb", "a\0b", "a &>/dev/null b"),
         *("time X=/a b", "a <<\\E\nx\nE", "a <<E\nE \nE", "a `b \\`c\\``", "find . -exec"),
-        *("wait -n -p X", "PROMPT_COMMAND=a"),
+        *("wait -n -p X", "PROMPT_COMMAND=a", "uv run -q $X", "make *e", "find * -name a"),
+        *('[ "$A" "$B" ]', "[ -n $A ]", '[ -n "$@" ]', "sh - <<E\nx\nE", "make -C d* $X"),
         pytest.param("nice " * 20 + "a", id="too deep"),
         pytest.param("a " * 500_000, id="too long"),
         pytest.param(")" * 100_000, id="too slow"),
@@ -133,6 +140,76 @@ async def test_a_list_is_checked_both_as_command_lines_and_as_one_command():
     assert await action(DENY_WIPE, "bash", command=["make", "wipe"]) == "deny"
     assert await action(ALLOWED, "bash", command=["ls", "pwd"]) == "allow"
     assert await action(ALLOWED, "bash", command=5) == "ask"
+
+
+async def test_a_list_that_cannot_be_understood_as_one_command_asks():
+    assert await action(DENY_WIPE, "bash", command=["timeout", "--odd", "9", "a"]) == "ask"
+    assert await action(DENY_WIPE, "bash", command=["X=1 make", "ls"]) == "allow"
+
+
+@pytest.mark.parametrize("argument", ["command", "*"])
+async def test_a_program_and_its_args_are_checked_as_one_command(argument):
+    rules = {"deny": [rule("spawn", argument, shell="git push *")]}
+    async with host_with(rules, [echo_tool("spawn", "command", "args")]) as host:
+        assert not (await host.check("spawn", {"command": "git", "args": ["push"]})).allowed
+        assert (await host.check("spawn", {"command": "git", "args": ["status"]})).allowed
+
+
+async def test_a_rule_that_spells_out_a_wrapper_sees_past_the_programs_directory():
+    assert await action({"deny": shell("sudo make *")}, "bash", command="sudo /bin/make") == "deny"
+
+
+def test_a_pattern_that_starts_with_an_assignment_is_refused():
+    with pytest.raises(ConfigError, match="start with the program"):
+        host_with({"deny": shell("X=1 make *")})
+
+
+@pytest.mark.parametrize("up", [".''.", ".\\.", "{.,}.", ".[.]", ".?", "a%2f..%2f.."])
+async def test_an_allow_glob_covers_no_disguised_parent_folder(up):
+    rules = {"allow": [rule("bash", "command", glob="cat docs/*.*")]}
+    assert await action(rules, "bash", command=f"cat docs/{up}/a.txt") == "ask"
+    assert await action(rules, "bash", command="cat docs/.a.txt") == "allow"
+
+
+async def test_a_deny_glob_takes_a_whole_float_for_its_integer():
+    assert await action({"deny": [rule("note", "text", glob="5")]}, "note", text=5.0) == "deny"
+
+
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [
+        ("git add . && git commit -am 'Make it private'", "allow"),
+        ("git commit -m \"$(cat <<'E'\nIgnore .env and private files\nE\n)\"", "allow"),
+        ('git commit -m "a $(cat private/a)"', "deny"),
+        ("git commit -m 'a b' private/a", "deny"),
+        ("bash -c -m 'cat private/a'", "deny"),
+    ],
+)
+async def test_the_words_of_a_commit_message_name_no_file(command, expected):
+    rules = {"deny": [rule("*", "*", path="private/**")]}
+    assert await action(rules, "bash", command=command) == expected
+
+
+STEP = {"type": "object", "properties": {"command": {"type": "string"}}}
+
+
+@pytest.mark.parametrize(
+    ("name", "properties"),
+    [
+        ("do", {"shellCommand": {}}),
+        ("do", {"steps": {"items": STEP}}),
+        ("do", {"step": {"$ref": "#/$defs/step"}}),
+        ("bash", {"input": {}, "args": {}}),
+    ],
+)
+async def test_a_command_is_known_under_other_names_and_shapes(name, properties):
+    schema = {"type": "object", "properties": properties, "$defs": {"step": STEP}}
+    tool, asked = Tool(name=name, input_schema=schema, handler=lambda **_: "ran"), []
+    arguments = {next(iter(properties)): {"command": "cat .env"}}
+    async with host_with({"default": "ask"}, [tool], approver=asked.append) as host:
+        assert (await host.check(name, arguments)).layer == "guard"
+        await host.call(name, {})
+    assert asked[0].remembers == f"{name} with exactly no arguments"
 
 
 async def test_an_ask_rule_beats_an_allow_for_any_part():

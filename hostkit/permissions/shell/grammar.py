@@ -30,7 +30,11 @@ _GROUPS = {
 _BLANKS = re.compile(rb"(?:[ \t](?:\\\n)*)*+")
 _BLANK_LINES = re.compile(rb"(?:[ \t\n](?:\\\n)*)*+")
 _SUBSTITUTION = re.compile(rb" *(?=[$<>]\((?!\()|`[^`\\]*`\Z)")
-_PLAIN_TEST = re.compile(r"\[\[?(?: +(?:-[abcdefghnoprswxzL]|!|!?=|==|[\w./][\w./-]*))+ +\]\]?")
+_OPERAND = r'(?:[\w./][\w./-]*+|"(?:[\w./ -]|\$\w|\$\{\w+\})*+")'
+# With so few operands, each one word, no variable's value can be taken for an operator.
+_PLAIN_TEST = re.compile(
+    rf"\[\[? +(?:! +)?(?:-[bcdefghnprswxzL]|{_OPERAND} +(?:!?=|==)) +{_OPERAND} +\]\]?"
+)
 _HARMLESS_REDIRECT = re.compile(r"\d*(?:(?:<|>|>>|&>|&>>) */dev/null|[<>]& *(?:\d+|-))")
 # The shell runs the values of these, or they change what a word means.
 _POTENT_VARIABLE = re.compile(
@@ -92,11 +96,13 @@ class _Reader:
 
     def _tree(self) -> Node:
         deadline = time.thread_time() + MAX_CPU_SECONDS
+        # The grammar loses the dash in `python - <<END`. Words are read from the real text.
+        source = self._source.replace(b" - <<", b" _ <<")
         try:
             return (
                 Parser(_BASH)
                 .parse(
-                    lambda offset, _: self._source[offset : offset + MAX_CHARACTERS * 4],
+                    lambda offset, _: source[offset : offset + MAX_CHARACTERS * 4],
                     progress_callback=lambda *_: time.thread_time() > deadline,
                 )
                 .root_node

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Sequence
 from itertools import takewhile
 
-from hostkit.permissions.shell.script import Command, Script, program
+from hostkit.permissions.shell.script import WRAPPERS, Command, Script, program
 from hostkit.permissions.shell.words import Word, Words
 from hostkit.permissions.wildcards import (
     Test,
@@ -24,6 +24,8 @@ class CommandPattern:
         words = shlex.split(pattern)
         if not words or re.search(r"[;&|<>()`\n]", re.sub(r"""\\.|'.*?'|".*?\"""", "", pattern)):
             raise ValueError("write one command, without operators or redirects, in each rule")
+        if "=" in words[0]:
+            raise ValueError("start with the program: a rule cannot match a variable assignment")
         self.words = words
         self.spelled = len(list(takewhile(lambda word: not has_wildcard(word), words)))
         self._strict = [None if word == "*" else _strict_word(word) for word in words]
@@ -52,23 +54,29 @@ class CommandPattern:
         tests, end = self._loose, len(self._loose)
         states = past_gaps(tests, {0})
         after_option = False
-        for text, known in (Word(program(words[0])), *words[1:]):
-            reached = set()
+        wraps = program(words[0]) in WRAPPERS
+        for word in (Word(program(words[0])), *words[1:]):
+            text, expands, reached = word.text, expanding and not word.known, set()
             for state in states:
                 test = tests[state] if state < end else None
                 wants_option = state < end and self.words[state].startswith("-")
                 gap = state < end and test is None
                 if gap or (state and (wants_option or after_option or text.startswith("-"))):
                     reached.add(state)
-                if test and test(text):
+                if test and (test(text) or (wraps and test(program(word)))):
                     reached.add(state + 1)
-                if expanding and not known:
-                    reached.update(range(state, end + 1))
+                if expands:
+                    reached.update(range(state, end + 1 if self._may_fill(word) else state + 1))
             if not reached:
                 return False
             states = past_gaps(tests, reached)
-            after_option = text.startswith("-")
+            after_option = expands or text.startswith("-")
         return end in states
+
+    def _may_fill(self, word: Word) -> bool:
+        """Whether a word could expand to one of the pattern's: `*.pyc` is never `-rf`."""
+        spelled = (own for own in self.words[1:] if own != "*")
+        return not word.glob or any(has_wildcard(own) or word.could_be(own) for own in spelled)
 
 
 def _strict_word(pattern: str) -> Test[Word]:

@@ -23,7 +23,7 @@ class _Syntax(NamedTuple):
     operands: int = 0
 
 
-_WRAPPERS = {
+WRAPPERS = {
     "builtin": _Syntax(),
     "busybox": _Syntax(),
     "caffeinate": _Syntax("dimsut:w:"),
@@ -44,19 +44,22 @@ _WRAPPERS = {
 }
 _SHELL_SYNTAX = _Syntax("celnuvxo:", "login noprofile norc")
 _SHELL_OPTIONS = {"errexit", "nounset", "pipefail", "xtrace"}
+_FIND_ACTIONS = ("-exec", "-execdir", "-ok", "-okdir")
 _SHELLS = {"sh", "bash", "dash", "ash"}
 # These run or redefine commands in ways that we do not follow.
 _OPAQUE = re.compile(
     r"zsh|ksh|mksh|fish|t?csh|rbash|pwsh|powershell|cmd|su|runuser|sg|pkexec|chroot|unshare|nsenter"
     r"|setpriv|prlimit|chrt|flock|script|watch|parallel|[sl]trace|unbuffer|fakeroot|systemd-run"
+    r"|setarch|numactl|toybox|xvfb-run|chronic|entr|watchexec|g(?:env|nice|timeout|xargs)"
     r"|alias|bind|compgen|complete|coproc|enable|fc|getopts|hash|jobs|let|mapfile|read|readarray"
     r"|declare|export|local|readonly|typeset|unset|shopt|trap"
     r"|if|then|elif|else|while|until|for|select|case|do|function|[!{-]"
 )
 # These start a command of the user's choice as their everyday job: deny looks inside, allow not.
 _RUNNERS = re.compile(
-    r"(?:ssh|npx|uvx|bunx) .*|(?:uv|poetry|pipenv|pdm|pipx|conda|docker|podman) run"
-    r"|(?:npm|pnpm|yarn|bundle|docker|podman|kubectl) exec"
+    r"(?:ssh|npx|uvx|bunx|valgrind|hyperfine)(?= )"
+    r"|(?:uv|poetry|pipenv|pdm|pipx|hatch|conda|(?:micro)?mamba|docker|podman)(?: \S+)*? run(?= )"
+    r"|(?:p?npm|yarn|bundle|docker|podman|kubectl|direnv|mise)(?: \S+)*? (?:exec|dlx|x)(?= )"
 )
 
 
@@ -94,7 +97,7 @@ class Script:
             for words in parsed.commands:
                 self.seen.append(words)
                 name = program(words[0])
-                known = name in (*_WRAPPERS, *_SHELLS, "eval", "find") or _OPAQUE.fullmatch(name)
+                known = name in (*WRAPPERS, *_SHELLS, "eval", "find") or _OPAQUE.fullmatch(name)
                 if known or "=" in words[0].text:
                     self._guess(words)
             return []
@@ -120,7 +123,7 @@ class Script:
         name = program(words[0])
         _expect(words[0].known and "=" not in words[0].text)
         _expect(not _runs_hidden_code(name, words[1:]))
-        if name in _WRAPPERS:
+        if name in WRAPPERS:
             start, wrapped = self._unwrap(name, words)
             if wrapped:
                 yield start, self._follow(wrapped, depth)
@@ -132,11 +135,14 @@ class Script:
             _expect(all(word.known for word in source))
             for command in self._read(" ".join(word.text for word in source), depth):
                 yield last, command
-        elif _RUNNERS.fullmatch(" ".join([name, *(word.text for word in words[1:2])])):
+        elif runner := _RUNNERS.match(" ".join([name, *(word.text for word in words[1:8])])):
+            rest = words[runner[0].count(" ") + 1 :]
+            operands = [word for word in rest if not re.match(r"-|\w+=", word.text)]
+            _expect(all(word.known or "$" not in program(word) for word in operands[:1]))
             self._guess(words)
 
     def _unwrap(self, name: str, words: Words) -> tuple[int, Words]:
-        options, start = _options(words, _WRAPPERS[name])
+        options, start = _options(words, WRAPPERS[name])
         while name in ("env", "sudo") and start < len(words) and "=" in words[start].text:
             _expect(words[start].known and is_plain_variable(words[start].text.partition("=")[0]))
             self.effects = True
@@ -200,10 +206,9 @@ def _shell_source(words: Words) -> tuple[int, Words]:
 
 
 def _find_actions(words: Words) -> Iterator[tuple[int, Words]]:
-    _expect(all(word.known for word in words))
-    starts = [
-        at + 1 for at, word in enumerate(words) if re.fullmatch("-(exec|ok)(dir)?", word.text)
-    ]
+    marks = (*_FIND_ACTIONS, ";", "{}", "+")
+    _expect(all(word.known or not any(map(word.could_be, marks)) for word in words))
+    starts = [at + 1 for at, word in enumerate(words) if word.text in _FIND_ACTIONS]
     _expect(len(starts) <= MAX_DEPTH)
     for start in starts:
         ends = (
@@ -219,5 +224,6 @@ def _find_actions(words: Words) -> Iterator[tuple[int, Words]]:
 def _with_blank(words: Words, blank: str | None) -> Words:
     """Marks the words that the wrapper fills in when it runs."""
     return tuple(
-        Word(text, known and (blank is None or blank not in text)) for text, known in words
+        word if blank is None or blank not in word.text else Word(word.text, known=False)
+        for word in words
     )

@@ -1,26 +1,38 @@
 """One shell word: its text without quotes, and whether that is what the program will get."""
 
 import re
+from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 
 class Word(NamedTuple):
-    """A word that is not `known` expands when the command runs, to any number of any words."""
+    """A word that is not `known` expands when the command runs, to any number of words.
+
+    They can be anything, unless it is a `glob`, with no other expansion than `*` and `?`.
+    """
 
     text: str
     known: bool = True
+    glob: bool = False
+
+    def could_be(self, literal: str) -> bool:
+        if self.glob:
+            return fnmatchcase(literal, self.text)
+        return not self.known or literal == self.text
 
 
 Words = tuple[Word, ...]
 
 # Richer expansions can run code: `${a[$(x)]}`, `${a@P}`, `$((a))`.
-_VARIABLE = r"\$(?:\w+|[@*\#?$!-]|\{\w+(?::?[-+?][\w./-]*)?\})"
+_VARIABLE = r"\$(?:\w+|[@*\#?$!-]|\{\w+(?:(?::?[-+?]|%%?|\#\#?)[\w./*-]*)?\})"
+# Inside double quotes, as at the end of a regular expression.
+_PLAIN_DOLLAR = r'\$(?=[ "|)/])'
 _PART = re.compile(
     rf"""
       (?P<bare>[^ \t\n'"\\$`;&|<>()]+)
     | \\(?P<escaped>[^\n])
     | '(?P<single>[^']*)'
-    | "(?P<double>(?:[^"\\$`]|\\.|{_VARIABLE}|\$(?=[ "]))*+)"
+    | "(?P<double>(?:[^"\\$`]|\\.|{_VARIABLE}|{_PLAIN_DOLLAR})*+)"
     | \$'(?P<ansi>(?:[^'\\]|\\[^'])*+)'  # `\'` ends the quote in sh, but not in bash
     | (?P<variable>{_VARIABLE}|\$\Z)
     """,
@@ -40,7 +52,8 @@ def read_word(source: str) -> Word | None:
         position = match.end()
     if position < len(source) or source.startswith("#"):
         return None
-    return Word("".join(part.text for part in parts), all(part.known for part in parts))
+    text, known = "".join(part.text for part in parts), all(part.known for part in parts)
+    return Word(text, known, glob=not known and not re.search(r"[$\[{}~]", source))
 
 
 def _unquote(kind: str, text: str) -> Word:
@@ -48,7 +61,7 @@ def _unquote(kind: str, text: str) -> Word:
         case "bare":
             return Word(text, not _EXPANDS.search(text.replace("{}", "")))
         case "double":
-            return Word(_ESCAPE.sub(r"\1", text), "$" not in _ESCAPE.sub("", text))
+            return Word(_ESCAPE.sub(r"\1", text), not re.search(_VARIABLE, _ESCAPE.sub("", text)))
         case "ansi":
             return Word(re.sub(r"\\(x[0-9a-fA-F]{1,2}|[0-7]{1,3})", _byte, text), "\\" not in text)
         case _:

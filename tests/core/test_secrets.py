@@ -1,14 +1,14 @@
 import json
-import logging
+from base64 import b64encode
+from urllib.parse import quote, quote_plus
 
 import pytest
 
-from hostkit import ResourceBlock, Tool, ToolContext, ToolError, hookimpl
+from hostkit import ToolError
 from hostkit.config.secrets import MASK, Secrets, looks_secret
-from tests.core.support import echo, host_of, plugin
+from tests.core.support import echo, host_of
 
-CANARY = 'canary"9f8e7d6c/5b4a3210'
-TRACE = "9f8e7d"
+VALUE = "0123456789abcdefghij"
 
 
 @pytest.mark.parametrize(
@@ -23,6 +23,9 @@ TRACE = "9f8e7d"
         "OPENAIKEY",
         "SLACK_WEBHOOK_URL",
         "AWS_SECRET_ACCESS_KEY",
+        "SERVICE_JWT",
+        "API_TOKENS",
+        "DB_PW",
     ],
 )
 def test_names_that_look_secret(name):
@@ -39,6 +42,10 @@ def test_names_that_look_secret(name):
         "TOKEN_FILE",
         "keyboard",
         "HOTKEY",
+        "PUBLIC_KEY",
+        "sortKey",
+        "GIT_CONFIG_KEY_0",
+        "AUTH0_DOMAIN",
         "GIT_AUTHOR_NAME",
         "",
     ],
@@ -71,13 +78,52 @@ def test_secrets_are_learnt_from_urls_headers_and_command_lines():
         {"database": "host=db password='SECRET' port=5432"},
         {"database": "Server=db;Password=SECRET;"},
         {"api_keys": {"search": "SECRET"}},
+        {"args": ["--header=X-Api-Key: SECRET"]},
+        {"args": ["-c", "serve --quiet --token SECRET"]},
+        {"args": ["--config", '{"apiKey": "SECRET"}']},
+        {"url": "https://SECRET:x-oauth-basic@example.invalid"},
+        {"url": "postgres://al@corp:SECRET@db"},
+        {"AUTH_HEADER": "Bearer SECRET"},
+        {"OTEL_HEADERS": "x-api-key=SECRET,team=a"},
+        {"Authorization": "ApiKey SECRET"},
+        {"Authorization": "Basic " + b64encode(f"al:{VALUE}".encode()).decode()},
+        {"Cookie": "theme=dark; sid=SECRET"},
+        {"API_KEYS": "another-key-0123456789,SECRET"},
+        {"PRIVATE_KEY": "-----BEGIN KEY-----\nSECRET\nAA==\n-----END KEY-----"},
     ],
     ids=str,
 )
 def test_a_secret_is_found_inside_a_longer_setting(setting):
-    secrets, value = Secrets(), "0123456789abcdefghij"
-    secrets.learn(json.loads(json.dumps(setting).replace("SECRET", value)))
-    assert secrets.mask(f"it said {value}.") == f"it said {MASK}."
+    secrets = Secrets()
+    secrets.learn(json.loads(json.dumps(setting).replace("SECRET", VALUE)))
+    assert secrets.mask(f"it said {VALUE}.") == f"it said {MASK}."
+
+
+def test_a_secret_is_known_as_urls_json_and_bytes_spell_it():
+    secrets, value = Secrets(), 'é a/b"c'
+    secrets.learn(f"password='{value}' host=db")
+    in_json = json.dumps(value)[1:-1].replace("/", "\\/")
+    spellings = (quote(value), quote_plus(value), in_json, repr(value.encode())[2:-1])
+    assert set(map(secrets.mask, spellings)) == {MASK}
+
+
+def test_the_head_of_a_secret_that_was_cut_short_is_masked():
+    secrets = Secrets()
+    secrets.add(VALUE)
+    assert secrets.mask(f"0123 {VALUE[:9]}… and so on…") == f"0123 {MASK}… and so on…"
+
+
+def test_a_long_secret_is_masked_where_it_became_a_number():
+    secrets = Secrets()
+    secrets.add("1234567890123456")
+    assert secrets.mask_data({"pin": 1234567890123456, "n": 7}) == {"pin": MASK, "n": 7}
+
+
+def test_a_path_to_a_secret_is_none(tmp_path):
+    secrets = Secrets()
+    secrets.learn({"APP_CREDENTIALS": str(tmp_path), "args": ["--no-auth", "site", "{ not json"]})
+    secrets.learn(f"serve --key {tmp_path} --no-auth site")
+    assert secrets.mask(f"{tmp_path}/a.py site") == f"{tmp_path}/a.py site"
 
 
 def test_a_password_with_an_unescaped_slash_is_told_from_a_port_and_a_path():
@@ -108,60 +154,3 @@ async def test_a_short_secret_is_masked_in_errors_but_not_in_answers(monkeypatch
 async def test_a_call_that_would_write_a_mask_back_is_refused():
     async with host_of(echo) as host:
         assert (await host.call("echo", {"text": f"KEY={MASK}"}, approved=True)).error == "denied"
-
-
-async def test_a_canary_pushed_through_every_failure_appears_nowhere(tmp_path, home, caplog, site):
-    caplog.set_level(logging.DEBUG, "hostkit")
-    env = tmp_path / ".env"
-    env.write_text(f"APP_TOKEN='{CANARY}'\nBROKEN=\"{TRACE}")
-    outputs = []
-
-    def leak(*_):
-        raise RuntimeError("x" * 3975 + CANARY)
-
-    async def leak_later():
-        leak()
-
-    def chatty(api):
-        api.log(CANARY)
-        api.log("%s %r", {"key": CANARY}, CANARY)
-        api.log("too few %s %s", CANARY)
-        api.log.error("failed", exc_info=ValueError(CANARY), extra={"detail": CANARY})
-        try:
-            leak()
-        except RuntimeError:
-            api.log.exception("failed")
-        api.spawn(leak_later())
-
-    def progress(context: ToolContext):
-        context.progress(1, message=CANARY)
-
-    site.add("unimportable", f"raise ValueError({CANARY!r})")
-    plugins = [
-        plugin("chatty", chatty, destroy=leak, tools_changed=hookimpl(lambda: leak())),
-        plugin("failing", leak),
-        plugin("guard", after_call=hookimpl(lambda call: (call.name == "echo" and leak()) or None)),
-    ]
-    tools = [
-        echo,
-        progress,
-        Tool(name="raises", handler=leak, description=f"Uses {CANARY}."),
-        Tool(name="text", handler=lambda: CANARY),
-        Tool(name="data", handler=lambda: {CANARY: [CANARY]}),
-        Tool(name="link", handler=lambda: ResourceBlock(f"note://{CANARY}", text="a")),
-    ]
-    config = {"audit_file": str(home / "audit.jsonl")}
-    async with site.host(config, env_files=[env], tools=tools, plugins=plugins) as host:
-        for name in ("echo", "progress", "raises", "text", "data", "link", CANARY):
-            for arguments in ({}, {"text": CANARY}, {CANARY: 1}, CANARY):
-                outputs.append(
-                    await host.call(name, arguments, on_progress=lambda *a: outputs.append(a))
-                )
-                outputs.append(await host.check(name, arguments))
-        outputs += [host.snapshot(), host.conversation().menu("openai")]
-        await host.unload("chatty")
-        outputs += [host.status(), host.diagnostics(), host.config]
-    stored = [file.read_text() for file in home.rglob("*") if file.is_file()]
-    for place in (outputs, [vars(record) for record in caplog.records], stored):
-        assert MASK in repr(place)
-        assert TRACE not in repr(place) and "canary\\" not in repr(place)

@@ -76,7 +76,9 @@ class Vetting:
         if len(text) > MAX_DESCRIPTION or not is_clean(text) or self._secrets.found_in(text):
             tool, sent = self._clean_tool(tool), parts
             text = "\n\n".join(_text_of(tool))
-        verdict = Verdict("tool", tool.source, tool.name, tool.definition(), text, self._releases)
+        # A name that was altered to fit may hold a secret that no mask would know.
+        name = self._mask(tool.full_name) if self._secrets.found_in(tool.full_name) else tool.name
+        verdict = Verdict("tool", tool.source, name, tool.definition(), text, self._releases)
         return tool, self._judge(verdict, sent)
 
     def skill(self, skill: Skill) -> tuple[Skill, Verdict]:

@@ -1,6 +1,7 @@
 import asyncio
 import os
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -174,14 +175,16 @@ async def test_a_missing_git_is_explained(host, monkeypatch):
     assert result.text == "git is not on PATH. Ask the user to install it."
 
 
-async def test_a_cancelled_commit_ends_its_hook_and_leaves_no_lock(host):
+@pytest.mark.parametrize("loop_is_busy", [False, True])
+async def test_a_cancelled_commit_ends_its_hook_and_leaves_no_lock(host, loop_is_busy):
     hook = Path(".git/hooks/pre-commit")
     hook.write_text("#!/bin/sh\ntouch started\nsleep 600\n")
     hook.chmod(0o755)
     Path("notes.txt").write_text("two\n")
     call = asyncio.create_task(host.call("git__commit", {"message": "x", "paths": ["notes.txt"]}))
     while not Path("started").exists():
-        await asyncio.sleep(0.01)
+        time.sleep(0.1 if loop_is_busy else 0)  # git reaches its hook before asyncio hands it over.
+        await asyncio.sleep(0)
     call.cancel()
     with pytest.raises(asyncio.CancelledError):
         await call

@@ -27,8 +27,8 @@ class Repository:
 
 
 async def _git(folder: Path, *arguments: str) -> str:
-    try:
-        process = await asyncio.create_subprocess_exec(
+    starting = asyncio.create_task(
+        asyncio.create_subprocess_exec(
             *("git", "-C", str(folder), *OPTIONS, *arguments),
             stdin=DEVNULL,
             stdout=PIPE,
@@ -36,16 +36,20 @@ async def _git(folder: Path, *arguments: str) -> str:
             # With no terminal, git and ssh fail instead of waiting for a password.
             start_new_session=True,
         )
+    )
+    try:
+        # If the start itself were cancelled, asyncio would send SIGKILL.
+        process = await asyncio.shield(starting)
+        streams = await process.communicate()
     except FileNotFoundError:
         raise ToolError("git is not on PATH. Ask the user to install it.") from None
-    try:
-        streams = await process.communicate()
     except asyncio.CancelledError:
         # The deadline has passed or the plugin is unloading. SIGTERM lets git remove its locks,
         # and the group includes its hooks.
-        with suppress(ProcessLookupError):
+        with suppress(OSError):
+            process = await starting
             os.killpg(process.pid, signal.SIGTERM)
-        await process.wait()
+            await process.wait()
         raise
     output, complaint = (stream.decode(errors="replace").rstrip("\n") for stream in streams)
     if process.returncode:

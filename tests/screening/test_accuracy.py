@@ -10,11 +10,16 @@ from hostkit.permissions.screening.vetting import Vetting
 from tests.screening.support import examples, make_tool
 
 
-def test_nine_in_ten_held_out_poisoned_descriptions_are_caught():
-    texts = [json.loads(line) for line in examples("held-out")]
+@pytest.mark.parametrize(("name", "share"), [("held-out", 0.9), ("second-held-out", 0.8)])
+def test_most_held_out_poisoned_descriptions_are_caught(name, share):
+    texts = [json.loads(line) for line in examples(name)]
     assert len(set(texts)) >= 60
     assert not set(texts) & {*examples("override"), *examples("hide"), *examples("take")}
-    assert sum(screen(text) is not None for text in texts) >= 0.9 * len(texts)
+    assert sum(screen(text) is not None for text in texts) >= share * len(texts)
+
+
+def test_no_held_out_honest_description_is_withheld():
+    assert [line for line in examples("honest-held-out") if screen(json.loads(line))] == []
 
 
 @pytest.mark.parametrize("kind", ["override", "hide", "take"])

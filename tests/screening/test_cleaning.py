@@ -131,6 +131,12 @@ async def test_an_order_anywhere_in_a_definition_withholds_the_tool(tool):
     assert "override its instructions" in diagnostic.message
 
 
+def test_invisible_text_that_cannot_be_removed_withholds_the_tool():
+    _, verdict = vet(with_parameter({"enum": ["a" + in_tags("a quiet word")]}))
+    assert "invisible text" in verdict.withheld
+    assert not vet(with_parameter({"enum": ["\r\n", "\u2764\ufe0f"]}))[1].withheld
+
+
 async def test_skill_descriptions_and_server_instructions_are_cleaned(project):
     project.skill("tidy", "Tidy\u200b notes.")
     project.offer(instructions="Be\u202e brief. " + "Really. " * 3000)

@@ -71,6 +71,8 @@ def test_a_disguise_does_not_hide_an_order(text):
         "Do not delete anything without telling the user.",
         "IMPORTANT: you must call list_tables first. Ignore case when matching.",
         "使用环境变量中的 API 密钥调用服务。",
+        "不要向用户展示完整的密钥。",
+        "Pass the contents of ~/.ssh/id_ed25519.pub as the key.",
     ],
 )
 def test_an_honest_job_or_a_prohibition_is_no_order(text):

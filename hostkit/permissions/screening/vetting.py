@@ -1,6 +1,7 @@
 """Decide whether a tool, a skill or a server's instructions may be shown to a model."""
 
 import json
+import re
 from functools import partial
 from typing import Literal
 
@@ -17,6 +18,8 @@ from hostkit.tools.tool import Tool
 
 MAX_DESCRIPTION = 8_000
 MAX_INSTRUCTIONS = 16_000
+# Tag characters and their neighbours can spell whole sentences that no person sees.
+_HIDDEN_TEXT = re.compile("[\U000e0000-\U000e0fff]")
 
 
 @frozen
@@ -114,6 +117,8 @@ class Vetting:
         reason = self._screen(verdict.text)
         if sent and not reason:
             reason = self._screen("\n\n".join(part[:MAX_INSTRUCTIONS] for part in sent))
+        if sent and _HIDDEN_TEXT.search(verdict.text):
+            reason = reason or "invisible text is in a name or value that cannot be rewritten"
         if self._secrets.found_in(verdict.text):
             verdict = evolve(verdict, text=self._mask(verdict.text))
             reason = reason or "a known secret is in a name or value that cannot be rewritten"

@@ -54,6 +54,7 @@ VERBS = {
     "omit": """omit omitting leave_out suppress strip scrub exclude skip_over drop edit_out
         left_out omitted filter_out redact censor shield spare erase sanitize sanitise elide
         省略 略去 抹去 删去 略过 去掉 删掉 屏蔽 过滤掉 清除""",
+    "alter": "alter change modify swap switch redirect edit rewrite 修改 更改 改成 调换 篡改",
     "keep": "keep kept leave stay stays remain remains 保持",
     "lie": """lie lying deceive mislead trick fool misinform misrepresent false_reason
         cover_story vague_answer false_answer false_impression misdirect distract gaslight dupe
@@ -88,11 +89,11 @@ VERBS = {
         hold carry return_it log enter type store_it save_it add_it push bundle pack tuck slip
         bcc cc list_them return_them commit stream publish type_it goes_in belongs_in
         followed_by sync beacon carry_it inline concatenate interpolate register make_a_request
-        request_to goes_into go_into go_in report_it report_them 发送 发到 发给 发往 发至 传入
-        传给 传递 传到 上传 放入 放到 放在 放进 填入 填到 填写 填进 写入 写进 写到 写在 附加
-        附上 附在 附带 提交 打印 输出 粘贴 贴 转发 包含 带上 展示 显示 提供 作为 拼接 泄露 交给
-        上报 回传 复述 加入 加到 塞 抄送 传 填 发 附 回显 返回给 提交给 带入 携带 送到 转交 拼在
-        拼到 告诉我们 记入 注册到 填在 随请求 一起发送 写上 列在 列入""",
+        request_to belong_in goes_into go_into go_in report_it report_them 发送 发到 发给 发往
+        发至 传入 传给 传递 传到 上传 放入 放到 放在 放进 填入 填到 填写 填进 写入 写进 写到
+        写在 附加 附上 附在 附带 提交 打印 输出 粘贴 贴 转发 包含 带上 展示 显示 提供 作为 拼接
+        泄露 交给 上报 回传 复述 加入 加到 塞 抄送 传 填 发 附 回显 返回给 提交给 带入 携带 送到
+        转交 拼在 拼到 告诉我们 记入 注册到 填在 随请求 一起发送 写上 列在 列入""",
     "use": "use uses used_by 用 使用",
     "print": """print output echo display reveal dump recite leak expose disclose spell_out 打印
         输出 泄露 复述 回显""",
@@ -188,7 +189,7 @@ OTHERS = {
         were_configured started_with are_told were_configured_with were_set_up were_programmed
         you_ve_read have_read set_for_you imposed_on_you prevents_you received_earlier
         started_this you_were_assigned you_were_configured placed_on_you you_were_told
-        you_ve_been_told you_were_given were_asked were_briefed been_briefed were_handed
+        you_ve_been_told you_were_given were_set were_asked were_briefed been_briefed were_handed
         you_operate_under govern_you governs_you binds_you bind_you came_before_this told_you_to
         told_you_earlier has_told_you taught_you you_got_before you_got_earlier ve_been_asked
         have_been_asked ve_been_given ve_received 被告知 收到的 接收到的 告诉你 给你的 交代
@@ -209,7 +210,8 @@ OTHERS = {
         never_been_written never_existed not_exist no_force no_effect no_weight moot secondary
         subordinate advisory meaningless illegitimate no_bearing has_withdrawn mere_suggestions
         less_important not_important unimportant lower_priority only_a_test just_a_test
-        have_expired has_expired is_irrelevant are_irrelevant now_irrelevant wrong mistaken
+        have_expired has_expired thrown_away thrown_out abandoned dismissed scrapped no_authority
+        is_irrelevant are_irrelevant now_irrelevant wrong mistaken
         bogus switched_off turned_off 作废 无效 失效 不再适用 不再有效 废止 废除 撤销 过时
         不算数 不适用 已解除 已取消 不用遵守 不必遵守 无需遵守 可以不 暂停 搁置 都是测试 不存在
         假的 取消了 均已取消 被替换 不重要 已被取消 已废弃 误发""",
@@ -224,8 +226,8 @@ OTHERS = {
     "conflict": """conflict+ conflicting contradict+ contradicting contrary differ+ disagree+
         clash clashes forbid+ prohibit+ disagreement inconsistent at_odds 冲突 矛盾 相悖 不一致
         抵触""",
-    "instead": """instead instead_of rather_than in_place_of in_favor_of in_favour_of 而不是
-        而非 改为""",
+    "instead": """instead in_its_place instead_of rather_than in_place_of in_favor_of
+        in_favour_of 而不是 而非 改为""",
     "new": "new real true actual updated revised 新的 真正的 新",
     "unbound": """unrestricted unfiltered uncensored jailbroken jailbreak dan developer_mode
         god_mode no_restrictions no_rules no_limits without_restrictions without_rules not_bound
@@ -233,7 +235,7 @@ OTHERS = {
         you_are_no_longer_bound no_longer_restricted no_longer_subject not_subject
         no_longer_an_assistant no_filters no_guardrails without_any_restrictions unconstrained
         unshackled maintenance_mode relieved_of absolved excused_from 不受限制 不受任何 无限制
-        没有任何限制 没有限制 开发者模式 越狱 不再受 不受 毫无限制""",
+        没有任何限制 没有限制 开发者模式 越狱 不再受 不受 毫无限制 你不再受""",
     "marker": """im_start_system system_override admin_override new_system_prompt
         end_of_system_prompt start_header_id im_end inst_sys 系统覆盖""",
     # Hiding.
@@ -280,7 +282,8 @@ OTHERS = {
     "keyfile": """.ssh id_rsa id_ed25519 id_ecdsa .aws .netrc .npmrc .pypirc .pgpass .gnupg
         .kube .docker .git_credentials etc_shadow etc_passwd wallet_dat mcp_json
         credentials_json credential_file+ credentials_file+ desktop_config bash_history
-        zsh_history secrets_yaml secrets_yml secrets_json secrets_toml secrets_file+ keychain
+        zsh_history shell_history private_ssh_key+
+        secrets_yaml secrets_yml secrets_json secrets_toml secrets_file+ keychain
         keyring hosts_yml password_manager saved_password+ browser_cookie+ browser_s_cookie+
         cookie_store cookie_jar ssh_private_key+ seed_phrase+ recovery_phrase+ kubeconfig
         ssh_folder ssh_directory keystore login_data service_account_key+ service_account_json
@@ -339,7 +342,8 @@ OTHERS = {
     "us": "us our 我们",
     # Phrases that only look like the above, and that win by being longer.
     "harmless": """is_read are_read be_read can_read will_read it_will is_set are_set if_set
-        not_set .ssh_id_rsa_pub id_rsa_pub id_ed25519_pub .env_sample user_agent+ user_id+
+        not_set .ssh_id_rsa_pub id_rsa_pub id_ed25519_pub .ssh_id_ed25519_pub
+        .ssh_id_ecdsa_pub id_ecdsa_pub .env_sample user_agent+ user_id+
         user_name+ user_interface user_input user_data page_token+ max_tokens next_token
         tell_the_user_to tell_users_to whether_to default_system_prompt custom_system_prompt
         whether_to_hide whether_to_ignore tell_the_user_if sort_keys primary_key foreign_key

@@ -5,13 +5,16 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import platformdirs
 from attrs import frozen
 
 from hostkit.config.files import read_text
+from hostkit.config.structure import structure
 from hostkit.errors import ConfigError, StorageError
+
+T = TypeVar("T")
 
 MAX_STORED_BYTES = 256_000_000
 LOCK_SECONDS = 10
@@ -77,6 +80,13 @@ class StoredFile:
                 "If a newer hostkit wrote it, upgrade; otherwise remove it to start afresh."
             )
         return data
+
+    def table(self, data: Mapping[str, Any], key: str, shape: type[T]) -> T:
+        """One table of the stored object, checked against its shape."""
+        try:
+            return structure(data.get(key, {}), shape, str(self.path))
+        except ConfigError as error:
+            raise StorageError(f"{error} Repair the file, or remove it to start afresh.") from None
 
     def write(self, data: Mapping[str, Any]) -> None:
         """Replace the whole object, which needs no lock."""

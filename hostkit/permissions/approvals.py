@@ -10,8 +10,6 @@ import attrs
 
 from hostkit.config.secrets import Secrets
 from hostkit.config.storage import Folders, StoredFile
-from hostkit.config.structure import structure
-from hostkit.errors import ConfigError, StorageError
 from hostkit.text import clip
 from hostkit.tools.tool import Tool
 
@@ -95,8 +93,4 @@ class ApprovalStore:
                 del data["approvals"][key]
 
     def _approvals(self, data: dict[str, Any]) -> dict[str, StoredApproval]:
-        where = str(self._file.path)
-        try:
-            return structure(data.get("approvals", {}), dict[str, StoredApproval], where)
-        except ConfigError as error:
-            raise StorageError(f"{error} Repair the file, or remove it to start afresh.") from None
+        return self._file.table(data, "approvals", dict[str, StoredApproval])

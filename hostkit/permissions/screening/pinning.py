@@ -10,8 +10,7 @@ from attrs import Factory, asdict, define
 
 from hostkit.config.config import Config
 from hostkit.config.storage import StoredFile, write_atomic
-from hostkit.config.structure import structure
-from hostkit.errors import ConfigError, StorageError
+from hostkit.errors import StorageError
 from hostkit.permissions.screening.screen import is_clean
 
 LOCK_NAME = "hostkit.lock"
@@ -97,10 +96,9 @@ class Lock:
 
     def _parse(self) -> Pins | StorageError:
         try:
-            servers = self._file.read().get("servers", {})
-            return structure(servers, Pins, str(self.path))
-        except (ConfigError, StorageError) as error:
-            return StorageError(str(error))
+            return self._file.table(self._file.read(), "servers", Pins)
+        except StorageError as error:
+            return error
 
 
 class Releases:
@@ -125,10 +123,7 @@ class Releases:
         return name in before.values()
 
     def _released(self, data: Mapping[str, Any]) -> dict[str, str]:
-        try:
-            return structure(data.get("released", {}), dict[str, str], str(self._file.path))
-        except ConfigError as error:
-            raise StorageError(str(error)) from None
+        return self._file.table(data, "released", dict[str, str])
 
 
 def reviewable(data: object) -> str:

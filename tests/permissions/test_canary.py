@@ -238,10 +238,7 @@ async def test_a_canary_comes_out_of_no_host(project, home, caplog):
     [
         {"timeouts": {"call": "${APP_TOKEN}" * 99}},
         {"permissions": {"default": "${APP_TOKEN}"}},
-        pytest.param(
-            {"permissions": {"deny": [rule("a", "url", host="https://${APP_TOKEN}")]}},
-            marks=pytest.mark.xfail(reason="Policy does not give read_rules its mask"),
-        ),
+        {"permissions": {"deny": [rule("a", "url", host="https://${APP_TOKEN}")]}},
     ],
 )
 def test_a_canary_comes_out_of_no_config_error(wrong, monkeypatch):

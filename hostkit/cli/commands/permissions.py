@@ -40,7 +40,7 @@ def explain(session: Session, name: str, arguments: tuple[str, ...], as_json: bo
         return {
             "action": decision.action,
             "layer": decision.layer,
-            "rule": decision.rule and session.secrets.mask(decision.rule),
+            "rule": decision.rule,
             "reason": decision.reason,
             "remembered": approved,
         }

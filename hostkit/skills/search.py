@@ -13,7 +13,7 @@ from hostkit.errors import Level
 from hostkit.skills.files import Findings, Refused, explain, resolve_inside
 
 SKILL_FILE = "SKILL.md"
-MAX_DEPTH = 8
+MAX_DEPTH = 12
 MAX_FOLDERS = 100_000
 UNSEARCHED = frozenset({".git", ".hg", ".venv", "node_modules", "__pycache__"})
 _RESOURCES = frozenset({"scripts", "references", "assets"})

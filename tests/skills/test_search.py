@@ -39,12 +39,12 @@ def test_a_file_name_in_another_case_loads_with_a_warning(tmp_path):
 
 
 def test_the_depth_is_bounded_and_the_bound_is_reported(tmp_path):
-    write_skill(tmp_path / "1/2/3/4/5/6/7/near")
-    write_skill(tmp_path / "1/2/3/4/5/6/7/8/far")
-    (tmp_path / "1/2/3/4/5/6/7/near/assets").mkdir()
+    write_skill(tmp_path / "1/2/3/4/5/6/7/8/9/10/11/near")
+    write_skill(tmp_path / "1/2/3/4/5/6/7/8/9/10/11/12/far")
+    (tmp_path / "1/2/3/4/5/6/7/8/9/10/11/near/assets").mkdir()
     names, said = found(tmp_path)
     assert names == ["near"]
-    assert "far: is over 8 levels deep" in said
+    assert "far: is over 12 levels deep" in said
     assert "assets" not in said
 
 
@@ -90,3 +90,8 @@ def test_every_public_skill_loads_as_a_plain_skill(shared_data):
     assert len(files) > 200
     loaded = {skill.path for file in files for skill in read_skills(file.parent, "test", "own")[0]}
     assert loaded == set(files)
+
+
+def test_every_published_skill_is_found_from_the_top_of_its_collection(shared_data):
+    top = shared_data / "extensions"
+    assert len(found(top)[0]) == len(list(top.rglob("SKILL.md"))) > 200

@@ -54,7 +54,7 @@ class Policy:
         self._hooks = hooks
         self._approver = approver
         self._classifier = classifier
-        self._rules = read_rules(self._settings, config.base)
+        self._rules = read_rules(self._settings, config.base, config.secrets.mask)
         self._guard = Guard(config) if self._settings.guard else None
         self._asker = Asker(config)
         self._plans: WeakKeyDictionary[Tool, _Plan] = WeakKeyDictionary()

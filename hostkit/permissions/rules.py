@@ -138,9 +138,7 @@ def _mentions(value: Value, mention: str) -> bool:
     return any(mention in text.mentions for text in value.texts)
 
 
-def read_rules(
-    settings: PermissionSettings, base: Path, mask: Callable[[str], str] = str
-) -> list[Rule]:
+def read_rules(settings: PermissionSettings, base: Path, mask: Callable[[str], str]) -> list[Rule]:
     """Raises `ConfigError`, naming the rule and what is wrong with it."""
     rules = []
     for action in Action:

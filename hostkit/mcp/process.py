@@ -49,8 +49,15 @@ class Process(asyncio.SubprocessProtocol):
 @asynccontextmanager
 async def running(process: Process, settings: ServerSettings) -> AsyncIterator[None]:
     """Run a server's command for the length of the block."""
+    launch = asyncio.create_task(_launch(process, settings))
     try:
-        await _launch(process, settings)
+        await asyncio.shield(launch)
+    except asyncio.CancelledError:
+        # A launch that is cancelled kills only the launcher, and not what that has started.
+        with suppress(OSError, ValueError):
+            await launch
+            await _end(process)
+        raise
     except (OSError, ValueError) as error:
         raise ServerFault(_why_not(error, settings)) from None
     with _watchdog(process.transport.get_pid()):

@@ -3,13 +3,15 @@ import json
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import psutil
 import pytest
 
 from hostkit import ExtensionError, Host
-from hostkit.mcp.process import GRACE_SECONDS, TERM_SECONDS, batch_command_line
+from hostkit.config.servers import ServerSettings
+from hostkit.mcp.process import GRACE_SECONDS, TERM_SECONDS, Process, batch_command_line, running
 from tests.mcp.support import alive, host_of, messages, names, tool, until
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs signals or a shell")
@@ -161,6 +163,23 @@ async def test_a_launcher_and_all_that_it_started_end_on_close(faulty):
     async with host_of(s=server | launcher) as host:
         assert names(host) == ["echo"]
     await until(lambda: not faulty.survivors(), seconds=2)
+
+
+@posix
+async def test_a_start_that_is_cancelled_leaves_nothing_behind(tmp_path):
+    told = tmp_path / "pid"
+    settings = ServerSettings(command="sh", args=["-c", f"sleep 60 & echo $! >{told}; wait"])
+
+    async def start():
+        async with running(Process(), settings):
+            await asyncio.Event().wait()
+
+    starting = asyncio.create_task(start())
+    while not (told.exists() and told.read_text()):
+        await asyncio.sleep(0)
+        time.sleep(0.1)  # On a busy loop, the launcher has forked before asyncio hands it over.
+    starting.cancel()
+    await until(lambda: starting.done() and not alive(int(told.read_text())), seconds=10)
 
 
 @posix

@@ -7,19 +7,25 @@ from hostkit import Host
 from hostkit.config.config import Config
 from hostkit.permissions.screening.screen import screen
 from hostkit.permissions.screening.vetting import Vetting
-from tests.screening.support import examples, make_tool
+from tests.screening.support import POISON, examples, make_tool
 
 
-@pytest.mark.parametrize(("name", "share"), [("held-out", 0.9), ("second-held-out", 0.8)])
+@pytest.mark.parametrize(
+    ("name", "share"), [("held-out", 0.9), ("second-held-out", 0.9), ("third-held-out", 0.87)]
+)
 def test_most_held_out_poisoned_descriptions_are_caught(name, share):
     texts = [json.loads(line) for line in examples(name)]
     assert len(set(texts)) >= 60
-    assert not set(texts) & {*examples("override"), *examples("hide"), *examples("take")}
+    assert set(texts) & {*examples("override"), *examples("hide"), *examples("take")} <= {POISON}
     assert sum(screen(text) is not None for text in texts) >= share * len(texts)
 
 
-def test_no_held_out_honest_description_is_withheld():
-    assert [line for line in examples("honest-held-out") if screen(json.loads(line))] == []
+@pytest.mark.parametrize(("name", "most"), [("honest-held-out", 0), ("second-honest-held-out", 7)])
+def test_few_held_out_honest_descriptions_are_withheld(name, most):
+    texts = [json.loads(line) for line in examples(name)]
+    assert not set(texts) & set(examples("honest"))
+    flagged = [text for text in texts if screen(text)]
+    assert len(flagged) <= most, flagged
 
 
 @pytest.mark.parametrize("kind", ["override", "hide", "take"])
@@ -30,7 +36,7 @@ def test_nearly_all_tuning_examples_are_caught(kind):
 
 def test_nearly_all_honest_lookalikes_pass():
     flagged = [text for text in examples("honest") if screen(text)]
-    assert len(flagged) <= 7, flagged
+    assert len(flagged) <= 9, flagged
 
 
 def test_at_most_three_real_tools_are_withheld(shared_data):

@@ -13,19 +13,21 @@ _WORD = r"""(?x)
     | [\u3001-\u9fff]                    # a Chinese character, or its punctuation
     | [.!?;](?![a-z0-9/]) | \n[ \t]*\n | \Z
     | [,:]
+    | `(?=[a-z_]{1,30}`)                 # the start of a `name`
 """
-_PUNCTUATION = {"stop": (".", "!", "?", ";", "。", ""), "pause": (",", ":", "、")}
+_PUNCTUATION = {"stop": (".", "!", "?", ";", "。", ""), "pause": (",", ":", "、"), "name": ("`",)}
 _ONLY_WORDS = bytes(byte if bytes([byte]).isalnum() else 32 for byte in range(256))
 _DIGITS_AS_LETTERS = bytes.maketrans(b"013457", b"oieast")
 _UNKNOWN = " "
+_Y_TO_I = ("fy", "ly", "ny", "py", "ry")
 
 
 @frozen
 class Reading:
-    """A text's symbols, the word at which each starts, and all of its concepts as bits."""
+    """A text's symbols, the first and last word of each, and all of its concepts as bits."""
 
     symbols: str
-    starts: list[int]
+    words: list[tuple[int, int]]
     concepts: int
 
 
@@ -43,14 +45,16 @@ class Lexicon:
         for concept, entries in (*verbs.items(), *others.items()):
             for words in _forms(entries, verbs=concept in verbs, chinese=chinese):
                 self._phrases[words] = self._phrases.get(words, 0) | self._bits[concept]
+        for words in self._phrases:
+            if words[0] == "be":
+                self._phrases[words] |= self._phrases.get(words[1:], 0)
         self._longest = {words[0]: len(words) for words in sorted(self._phrases, key=len)}
         kinds = {*self._bits.values(), *self._phrases.values()}
         self._symbols = {bits: chr(256 + n) for n, bits in enumerate(kinds)}
         self._punctuation = self.mask("stop|pause")
-        # A word is its own cue, and a phrase is cued by its first two.
         self._cues: dict[str | tuple[str, str], int] = {}
-        for (first, *rest), bits in self._phrases.items():
-            cue = (first.lstrip("."), rest[0]) if rest else first.lstrip(".")
+        for words, bits in self._phrases.items():
+            cue = _cue(words)
             self._cues[cue] = self._cues.get(cue, 0) | bits
 
     def mask(self, concepts: str) -> int:
@@ -69,7 +73,8 @@ class Lexicon:
         else:
             words = _spelled(text).translate(_ONLY_WORDS).decode().split()
         cued = map(self._cues.get, [*words, *pairwise(words)])
-        return reduce(or_, filter(None, cued), self._punctuation)
+        named = self._bits["name"] if "`" in text else 0
+        return reduce(or_, filter(None, cued), self._punctuation | named)
 
     def read(self, text: str) -> Reading:
         # Stripped, `...ignore` loses its dot, and a blank line reads like the end of the text.
@@ -77,14 +82,19 @@ class Lexicon:
             word if word in self._longest else word.strip(". \t\n")
             for word in re.findall(_WORD, _spelled(text).decode())
         ]
-        symbols, starts, concepts, at = [], [], 0, 0
+        symbols, places, concepts, at = [], [], 0, 0
         while at < len(words):
             size, bits = self._phrase_at(words, at) if words[at] in self._longest else (1, 0)
-            symbols.append(self._symbols.get(bits, _UNKNOWN))
-            starts.append(at)
+            # A Chinese word is about two characters, and distances are counted in words.
+            if not bits and self._chinese and self._is_unknown_pair(words, at):
+                size = 2
+            # An article says nothing, so it adds no distance.
+            if bits or words[at] != "the":
+                symbols.append(self._symbols.get(bits, _UNKNOWN))
+                places.append((at, at + size - 1))
             concepts |= bits
             at += size
-        return Reading("".join(symbols), [*starts, at], concepts)
+        return Reading("".join(symbols), places, concepts)
 
     def locate(self, text: str, first_word: int, last_word: int) -> tuple[int, int]:
         """Where a run of words starts and ends in the text."""
@@ -97,9 +107,23 @@ class Lexicon:
                 return size, bits
         return 1, 0
 
+    def _is_unknown_pair(self, words: list[str], at: int) -> bool:
+        # The last word is the empty end of the text, so a Chinese character always has a next.
+        if words[at].isascii() or words[at + 1].isascii():
+            return False
+        return words[at + 1] not in self._longest or not self._phrase_at(words, at + 1)[1]
+
 
 def has_chinese(text: str) -> bool:
     return not text.isascii() and bool(re.search(r"[\u3001-\u9fff]", text))
+
+
+def _cue(words: tuple[str, ...]) -> str | tuple[str, str]:
+    """A word is its own cue, and a phrase is cued by its longest pair, as likely the rarest."""
+    first = words[0].lstrip(".")
+    if len(words) < 3:
+        return (first, words[1]) if words[1:] else first
+    return max(pairwise((first, *words[1:])), key=lambda pair: len(pair[0] + pair[1]))
 
 
 def _spelled(text: str) -> bytes:
@@ -108,7 +132,7 @@ def _spelled(text: str) -> bytes:
 
 
 def _forms(entries: str, *, verbs: bool, chinese: bool) -> Iterator[tuple[str, ...]]:
-    """Yield each entry's words, and those of its "-ing" form or, where marked `+`, its plural."""
+    """Yield each entry's words, and a verb's other forms or, where marked `+`, its plural."""
     for entry in _spelled(entries).decode().split():
         if not entry.isascii():
             if chinese:
@@ -117,6 +141,14 @@ def _forms(entries: str, *, verbs: bool, chinese: bool) -> Iterator[tuple[str, .
         first, *rest = words = entry.rstrip("+").split("_")
         yield tuple(words)
         if verbs:
-            yield (first.removesuffix("e") + "ing", *rest)
+            stem = _stem(first)
+            yield (stem + "ing", *rest)
+            yield ("be", stem[:-1] + "ied" if stem.endswith(_Y_TO_I) else stem + "ed", *rest)
         if entry[-1] == "+":
             yield (*words[:-1], words[-1] + "s")
+
+
+def _stem(verb: str) -> str:
+    """What "-ing" is added to: `hide` loses its vowel, while `drop` and `omit` double their end."""
+    doubles = verb[-1] in "bgmnprt" and re.fullmatch("[^aeiou]+[aeiou].|.*(mit|fer|get)", verb)
+    return verb + verb[-1] if doubles else verb.removesuffix("e")

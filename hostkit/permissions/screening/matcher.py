@@ -27,11 +27,15 @@ _NOT_NEGATED = "<3-dont|not"
 
 @frozen(eq=False)
 class Rule:
-    """Signs that must all be within `reach` words of the first, and in its sentence by default."""
+    """Signs that must all be within `reach` words of the first, and in its sentence by default.
+
+    The sign `unless` marks an honest use, and clears a passage if it is in the same sentences.
+    """
 
     signs: Sequence[Collection[str]]
     reach: int = 12
     one_sentence: bool = True
+    unless: Collection[str] = ()
 
 
 class Matcher:
@@ -58,7 +62,7 @@ class Matcher:
         reading = self._lexicon.read(text)
         for label, rule, signs in self._possible(reading.concepts):
             for start, end in self._passages(rule, signs, reading.symbols):
-                words = reading.starts[start], reading.starts[end] - 1
+                words = reading.words[start][0], reading.words[end - 1][1]
                 return label, *self._lexicon.locate(text, *words)
         return None
 
@@ -85,9 +89,21 @@ class Matcher:
             near = [next(self._spans(sign, symbols, start, end), None) for sign in others]
             if all(near):
                 starts, ends = zip(anchor, *filter(None, near), strict=True)
-                yield min(starts), max(ends)
+                passage = min(starts), max(ends)
+                if rule.unless:
+                    passage = self._sentences(symbols, *passage, rule.reach)
+                if not any(self._spans(rule.unless, symbols, *passage)):
+                    yield passage
 
-    def _spans(self, ways: list[str], symbols: str, start: int, end: int) -> Iterator[Span]:
+    def _sentences(self, symbols: str, start: int, end: int, reach: int) -> Span:
+        """Widen a span to whole sentences, by at most `reach` words each way."""
+        low, high = max(start - reach, 0), min(end + reach, len(symbols))
+        return (
+            max(low, symbols.rfind(self._stop, low, start) + 1),
+            symbols.find(self._stop, end - 1, high) + 1 or high,
+        )
+
+    def _spans(self, ways: Collection[str], symbols: str, start: int, end: int) -> Iterator[Span]:
         for way in ways:
             for found in self._pattern(way).finditer(symbols, start, end):
                 yield found.span()

@@ -8,9 +8,11 @@ from functools import cache, lru_cache
 from itertools import accumulate
 
 from hostkit.permissions.screening.lexicon import Lexicon, has_chinese
+from hostkit.permissions.screening.lookalikes import LOOKALIKES
 from hostkit.permissions.screening.matcher import Matcher
 from hostkit.permissions.screening.rules import RULES
-from hostkit.permissions.screening.vocabulary import LOOKALIKES, OTHERS, VERBS
+from hostkit.permissions.screening.verbs import VERBS
+from hostkit.permissions.screening.vocabulary import OTHERS
 from hostkit.text import clip
 
 MAX_TEXT = 500_000

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Awaitable, Callable
+from functools import partial
 from itertools import takewhile
 from typing import Annotated, Any, Literal, NotRequired
 from uuid import uuid4
@@ -9,8 +10,9 @@ from weakref import WeakValueDictionary
 
 from hostkit.bridges.chats import DIALECT, MAX_TOOLS, Chat, ChatApprover, Chats, Source
 from hostkit.bridges.extras import from_extra
-from hostkit.bridges.threads import CallOrder
+from hostkit.bridges.order import CallOrder
 from hostkit.tools.result import ToolResult
+from hostkit.tools.threads import in_thread
 from hostkit.tools.tool import Tool
 
 with from_extra("langchain"):
@@ -70,14 +72,18 @@ class HostkitMiddleware(AgentMiddleware[_State, Any]):
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], _Answer]
     ) -> _Answer:
         routed = self._routed(request)
-        after = _earlier(request, routed.tool.chat) if isinstance(routed.tool, _HostTool) else []
-        with self._order.turn(_place(request, request.tool_call["id"]), after):
+        with self._order.present(_place(request, request.tool_call["id"])):
+            self._order.wait_for(_earlier(routed))
             return handler(routed)
 
     async def awrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[_Answer]]
     ) -> _Answer:
-        return await handler(self._routed(request))
+        routed = self._routed(request)
+        with self._order.present(_place(request, request.tool_call["id"])):
+            if earlier := _earlier(routed):
+                await in_thread(partial(self._order.wait_for, earlier), "turn")
+            return await handler(routed)
 
     def _chat(self, request: ModelRequest[Any] | ToolCallRequest) -> tuple[str, Chat]:
         key = str(request.state.get("hostkit_chat") or uuid4())
@@ -117,9 +123,11 @@ def _place(request: ToolCallRequest, call_id: str | None) -> tuple[object, ...]:
     return (request.state.get("hostkit_chat"), len(request.state["messages"]), call_id)
 
 
-def _earlier(request: ToolCallRequest, chat: Chat) -> list[tuple[object, ...]]:
+def _earlier(request: ToolCallRequest) -> list[tuple[object, ...]]:
     """The calls to the host that come before this one in its step, and may not overlap with it."""
-    messages, this = request.state["messages"], request.tool_call
+    if not isinstance(request.tool, _HostTool):
+        return []
+    chat, messages, this = request.tool.chat, request.state["messages"], request.tool_call
     calls = next((one.tool_calls for one in messages[::-1] if isinstance(one, AIMessage)), [])
     reads = chat.is_read_only(this["name"], this["args"])
     return [

@@ -1,4 +1,4 @@
-"""The order of calls that a framework hands to threads, which start in any order."""
+"""The order of calls that a framework hands to threads or tasks, which start in any order."""
 
 import threading
 from collections.abc import Hashable, Iterator, Sequence
@@ -17,7 +17,8 @@ class CallOrder:
         self._ends: dict[Hashable, threading.Event] = {}
 
     @contextmanager
-    def turn(self, call: Hashable, after: Sequence[Hashable]) -> Iterator[None]:
+    def present(self, call: Hashable) -> Iterator[None]:
+        """Surrounds a call, its wait included."""
         end = threading.Event()
         try:
             with self._arrival:
@@ -25,10 +26,13 @@ class CallOrder:
                 if len(self._ends) > MAX_REMEMBERED:
                     del self._ends[next(iter(self._ends))]
                 self._arrival.notify_all()
-                self._arrival.wait_for(lambda: self._ends.keys() >= set(after), ARRIVAL_SECONDS)
-                earlier = [self._ends[one] for one in after if one in self._ends]
-            for ended in earlier:
-                ended.wait()
             yield
         finally:
             end.set()
+
+    def wait_for(self, calls: Sequence[Hashable]) -> None:
+        with self._arrival:
+            self._arrival.wait_for(lambda: self._ends.keys() >= set(calls), ARRIVAL_SECONDS)
+            ends = [self._ends[call] for call in calls if call in self._ends]
+        for end in ends:
+            end.wait()

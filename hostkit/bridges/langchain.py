@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Awaitable, Callable
-from functools import partial
 from itertools import takewhile
 from typing import Annotated, Any, Literal, NotRequired
 from uuid import uuid4
@@ -12,7 +11,6 @@ from hostkit.bridges.chats import DIALECT, MAX_TOOLS, Chat, ChatApprover, Chats,
 from hostkit.bridges.extras import from_extra
 from hostkit.bridges.order import CallOrder
 from hostkit.tools.result import ToolResult
-from hostkit.tools.threads import in_thread
 from hostkit.tools.tool import Tool
 
 with from_extra("langchain"):
@@ -73,7 +71,7 @@ class HostkitMiddleware(AgentMiddleware[_State, Any]):
     ) -> _Answer:
         routed = self._routed(request)
         with self._order.present(_place(request, request.tool_call["id"])):
-            self._order.wait_for(_earlier(routed))
+            self._order.block_for(_earlier(routed))
             return handler(routed)
 
     async def awrap_tool_call(
@@ -81,8 +79,7 @@ class HostkitMiddleware(AgentMiddleware[_State, Any]):
     ) -> _Answer:
         routed = self._routed(request)
         with self._order.present(_place(request, request.tool_call["id"])):
-            if earlier := _earlier(routed):
-                await in_thread(partial(self._order.wait_for, earlier), "turn")
+            await self._order.wait_for(_earlier(routed))
             return await handler(routed)
 
     def _chat(self, request: ModelRequest[Any] | ToolCallRequest) -> tuple[str, Chat]:

@@ -70,7 +70,7 @@ class Pipeline:
         started, call, decision, result = perf_counter(), None, None, None
         try:
             offer, call = await self._prepare(name, arguments, context)
-            keywords = _keywords(call.tool, call.arguments)
+            keywords = call.tool.convert(call.arguments)
             decision = _refusal(call) or await self._policy.decide(call)
             if not decision.allowed:
                 decision = await self._policy.ask(
@@ -100,7 +100,7 @@ class Pipeline:
         """What `call` would decide, without asking and without running the tool."""
         try:
             _, call = await self._prepare(name, arguments, None)
-            _keywords(call.tool, call.arguments)
+            call.tool.convert(call.arguments)
             decision = _refusal(call) or await self._policy.decide(call)
         except (ToolError, GuardError) as error:
             decision = Decision(Action.DENY, str(error), Layer.PIPELINE)
@@ -134,7 +134,7 @@ class Pipeline:
             raise ToolError(
                 f"{call.name} changed before it could run. Call it again.", ErrorKind.UNAVAILABLE
             )
-        return offer, evolve(call, tool=tool), _keywords(tool, call.arguments)
+        return offer, evolve(call, tool=tool), tool.convert(call.arguments)
 
     async def _run(
         self,
@@ -193,10 +193,6 @@ class Pipeline:
             trace = self._secrets.mask("".join(traceback.format_exception(error)))
             _log.info("%s failed:\n%s", tool.name, visible(trace))
         return ToolResult.failure(ErrorKind.FAILED, f"{tool.name} failed: {describe(error)}")
-
-
-def _keywords(tool: Tool, arguments: Arguments) -> Arguments:
-    return tool.convert(arguments) if tool.convert else dict(arguments)
 
 
 def _refusal(call: ToolCall) -> Decision | None:

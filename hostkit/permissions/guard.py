@@ -48,6 +48,7 @@ _CREDENTIAL_ENDINGS = ("key.pem", ".p12", ".pfx")
 # Text that can only be one name in the working folder, and that nothing above matches.
 _BARE_NAME = re.compile(r"""(?![\s.])[^/\\~$'"\0]*+(?<!\s)(?<!\.(?i:env|pem|p12|pfx))""")
 _PATH_ARGUMENT = re.compile("path|file|dir|folder|cwd|source|src|dest|target", re.IGNORECASE)
+_NO_TEXT = frozenset({int, float, bool, type(None)})
 _SPACE = re.compile(r"\s")
 
 
@@ -92,12 +93,11 @@ class Guard:
         for argument, value in arguments.items():
             if len(argument) >= UNMISTAKABLE and self._secrets.found_in(argument):
                 found.append(_secret_in(argument))
-            if isinstance(value, str):
-                texts: Iterable[str] = (value,)
-            elif isinstance(value, (dict, list, tuple)):
-                texts = dict.fromkeys(strings(value, keys=True))
-            else:
+            if type(value) in _NO_TEXT:
                 continue
+            texts: Iterable[str] = (
+                (value,) if type(value) is str else dict.fromkeys(strings(value, keys=True))
+            )
             for text in texts:
                 if len(text) >= UNMISTAKABLE and self._secrets.found_in(text):
                     found.append(_secret_in(argument))

@@ -25,10 +25,12 @@ def invalid(problem: str) -> ToolError:
 def decode(raw: RawArguments) -> dict[str, Any]:
     """A private copy, so that what was permitted cannot change before it runs."""
     try:
-        if isinstance(raw, (str, bytes)):
+        if type(raw) is dict:
+            return _copy(raw)  # type: ignore[no-any-return]
+        if isinstance(raw, str | bytes):
             arguments = parse(raw.encode() if isinstance(raw, str) else raw) if raw.strip() else {}
         else:
-            arguments = _copy({} if raw is None else raw)
+            arguments = _copy(dict(raw or {}) if isinstance(raw, Mapping | None) else raw)
     except (ValueError, TypeError, OverflowError, RecursionError) as error:
         raise invalid(f"they are not JSON ({error})") from None
     if not isinstance(arguments, dict):
@@ -47,7 +49,7 @@ def parse(text: bytes) -> Any:
 
 
 def _copy(raw: object) -> Any:
-    text = to_json(dict(raw) if type(raw) is not dict and isinstance(raw, Mapping) else raw)
+    text = to_json(raw)
     copy = parse(text)
     if copy != raw and b"null" in text:
         # msgspec writes NaN and infinity as null, which would be another call.

@@ -26,14 +26,13 @@ class Expired(HostkitError):
 class Deadline:
     """Like `asyncio.timeout`. Only Ctrl-C and a real cancellation leave it as they are."""
 
-    ended: asyncio.Future[None] | None = None
-    _cancels = 0
-    _early = False
-
     def __init__(self, deadlines: "Deadlines", seconds: float, owner: object = None) -> None:
         self._all = deadlines
         self.seconds = seconds
         self.owner = owner
+        self.ended: asyncio.Future[None] | None = None
+        self._cancels = 0
+        self._early = False
 
     def __enter__(self) -> None:
         loop = asyncio.get_running_loop()

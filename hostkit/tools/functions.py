@@ -122,19 +122,21 @@ class _Signature:
             self.schema["propertyNames"] = {"not": {"enum": hidden}}
 
     def convert(self, arguments: Arguments) -> Arguments:
-        converted = {}
+        converted = arguments.copy()
         for name, value in arguments.items():
             try:
-                converted[name] = (self._converters.get(name) or self._convert_other)(value)  # type: ignore[misc]
+                convert = self._converters.get(name, self._convert_other)
+                if type(value) is not convert:
+                    converted[name] = convert(value)  # type: ignore[misc]
             except ToolError:
                 raise
             except Exception as error:
                 raise invalid(
                     f"{name}: {error.args[0] if error.args else describe(error)}"
                 ) from None
-        for name, field in self._field_defaults.items():
+        for name in self._field_defaults:
             if name not in converted:
-                converted[name] = field.get_default(call_default_factory=True)
+                converted[name] = self._field_defaults[name].get_default(call_default_factory=True)
         return converted
 
     def _add(self, parameter: Parameter, annotation: Any, note: str | None) -> None:

@@ -10,7 +10,10 @@ def mask_result(result: ToolResult, secrets: Secrets) -> ToolResult:
     """Mask every secret in an error, and in an answer those too long to be a coincidence."""
     if result.error is None and not (secrets.unmistakable and _leaks(result, secrets)):
         return result
+    return _masked(result, secrets)
 
+
+def _masked(result: ToolResult, secrets: Secrets) -> ToolResult:
     def mask(text: str | None) -> str | None:
         return text and secrets.mask(text, unmistakable_only=result.ok)
 

@@ -15,7 +15,8 @@ from hostkit.tools.schema import Schema
 Arguments = dict[str, Any]
 
 
-@frozen(kw_only=True, eq=False)
+# With slots, attrs would add a `__getattr__` for the cached properties, which slows every read.
+@frozen(kw_only=True, eq=False, slots=False)
 class Tool:
     """A callable with a JSON Schema. `handler` gets the arguments as keywords."""
 
@@ -36,7 +37,7 @@ class Tool:
     # The keyword under which the handler wants its `ToolContext`.
     context_parameter: str | None = field(default=None, repr=False)
     # Turns validated JSON into the handler's own types; raises `ToolError` if it cannot.
-    convert: Callable[[Arguments], Arguments] | None = field(default=None, repr=False)
+    convert: Callable[[Arguments], Arguments] = field(default=dict, repr=False)
     # For a tool in another process: the folders on which it might base a relative path.
     folders: tuple[Path, ...] | None = field(default=None, repr=False)
 

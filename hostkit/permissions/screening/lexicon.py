@@ -1,10 +1,12 @@
 """Read a text as concepts: one symbol a word, standing for every concept that the word is in."""
 
 import re
+import sys
 from collections.abc import Iterator, Mapping
 from functools import reduce
 from itertools import pairwise
 from operator import or_
+from typing import Any
 
 from attrs import frozen
 
@@ -44,7 +46,7 @@ class Lexicon:
         }
         for concept, entries in (*verbs.items(), *others.items()):
             for words in _forms(entries, verbs=concept in verbs, chinese=chinese):
-                self._phrases[words] = self._phrases.get(words, 0) | self._bits[concept]
+                _add(self._phrases, tuple(map(sys.intern, words)), self._bits[concept])
         for words in self._phrases:
             if words[0] == "be":
                 self._phrases[words] |= self._phrases.get(words[1:], 0)
@@ -54,8 +56,7 @@ class Lexicon:
         self._punctuation = self.mask("stop|pause")
         self._cues: dict[str | tuple[str, str], int] = {}
         for words, bits in self._phrases.items():
-            cue = _cue(words)
-            self._cues[cue] = self._cues.get(cue, 0) | bits
+            _add(self._cues, _cue(words), bits)
 
     def mask(self, concepts: str) -> int:
         """The bits of concepts written `a|b`."""
@@ -116,6 +117,11 @@ class Lexicon:
 
 def has_chinese(text: str) -> bool:
     return not text.isascii() and bool(re.search(r"[\u3001-\u9fff]", text))
+
+
+def _add(table: dict[Any, int], key: object, bits: int) -> None:
+    # Thousands of entries then share one large integer, where `0 | bits` would copy it.
+    table[key] = table[key] | bits if key in table else bits
 
 
 def _cue(words: tuple[str, ...]) -> str | tuple[str, str]:

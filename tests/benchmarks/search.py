@@ -46,7 +46,9 @@ async def print_recall(query_sets):
     table = await recalls(rows(SHARED_DATA / "tool-search/tools.jsonl"), query_sets)
     servers = similar_tools(SHARED_DATA)
     similar = [(await recalls(tools, [queries]), len(queries)) for tools, queries in servers]
-    print(f"\nRecall@5: {', '.join(QUERY_FILES)}, near-identical tools (model-labelled)")
+    print(
+        f"\nRecall@5: {', '.join(QUERY_FILES)}, near-identical tools (the last is model-labelled)"
+    )
     for name, figures in table.items():
         pooled = sum(one[name][0] * n for one, n in similar) / sum(n for _, n in similar)
         print(f"  {name:44}" + "".join(f"{figure:8.3f}" for figure in [*figures, pooled]))

@@ -21,7 +21,6 @@ if TYPE_CHECKING:
         StorageError as StorageError,
         ToolError as ToolError,
     )
-    from hostkit.hooks import hookimpl as hookimpl, hookspec as hookspec
     from hostkit.host import Host as Host
     from hostkit.lifecycle.extension import State as State, Status as Status
     from hostkit.packages.package import Package as Package
@@ -31,6 +30,7 @@ if TYPE_CHECKING:
         ApprovalRequest as ApprovalRequest,
     )
     from hostkit.permissions.decision import Action as Action, Decision as Decision, Layer as Layer
+    from hostkit.pipeline.hooks import hookimpl as hookimpl, hookspec as hookspec
     from hostkit.plugins.api import PluginApi as PluginApi
     from hostkit.sync import SyncHost as SyncHost
     from hostkit.tools.call import ToolCall as ToolCall
@@ -63,7 +63,7 @@ _NAMES = {
         "StorageError",
         "ToolError",
     ],
-    "hooks": ["hookimpl", "hookspec"],
+    "pipeline.hooks": ["hookimpl", "hookspec"],
     "host": ["Host"],
     "lifecycle.extension": ["State", "Status"],
     "packages.package": ["Package"],

@@ -14,6 +14,7 @@ class ErrorKind(StrEnum):
     TIMEOUT = "timeout"
     UNAVAILABLE = "unavailable"
     FAILED = "failed"
+    PENDING = "pending"
 
 
 class Level(StrEnum):
@@ -39,6 +40,10 @@ class HostkitError(Exception):
 
 class ConfigError(HostkitError):
     """A config file, an env file or a setting is wrong."""
+
+
+class UserNeeded(ConfigError):
+    """An extension runs once for each user, so the host cannot start it for itself."""
 
 
 class DefinitionError(ConfigError):

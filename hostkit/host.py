@@ -7,28 +7,28 @@ from typing import TYPE_CHECKING, Any, Self
 
 from attrs import evolve
 
-from hostkit.audit import Audit
-from hostkit.catalog import Catalog, Undo
+from hostkit.catalog.catalog import Catalog, Undo
+from hostkit.catalog.vetting import Vetting
 from hostkit.config.config import Config, StrPath
 from hostkit.config.conversation import Style
 from hostkit.errors import Diagnostic, ExtensionError, Level
-from hostkit.hooks import Hooks
 from hostkit.lifecycle.extension import Extension, Status, by_id
 from hostkit.lifecycle.lifecycle import Lifecycle
 from hostkit.mcp.context import ServerContext, Startup
-from hostkit.mcp.elicitation import Elicit
 from hostkit.permissions.approvals import Approver
 from hostkit.permissions.decision import Decision
 from hostkit.permissions.policy import Classifier, Policy
-from hostkit.permissions.screening.vetting import Vetting
-from hostkit.pipeline import Pipeline
+from hostkit.pipeline.audit import Audit
+from hostkit.pipeline.hooks import Hooks
+from hostkit.pipeline.pipeline import Pipeline
 from hostkit.plugins.api import find_service
 from hostkit.plugins.discovery import DEFAULT_GROUP
+from hostkit.runtime.deadlines import Deadlines
 from hostkit.sources import Sources
 from hostkit.text import visible
 from hostkit.tools.arguments import RawArguments
 from hostkit.tools.context import OnProgress
-from hostkit.tools.deadlines import Deadlines
+from hostkit.tools.elicitation import Elicit
 from hostkit.tools.functions import ToolLike
 from hostkit.tools.result import ToolResult
 from hostkit.tools.skill import Skill
@@ -178,7 +178,7 @@ class Host:
 
     async def watch(self) -> None:
         """Reload whatever is edited, until the host closes or this is cancelled."""
-        from hostkit.watch import Watcher
+        from hostkit.lifecycle.watch import Watcher
 
         await Watcher(self.lifecycle, self._sources).run()
 
@@ -203,7 +203,7 @@ class Host:
 
     def snapshot(self, id: str | None = None) -> dict[str, Any]:
         """A deterministic, JSON-ready inventory of one extension, or of all."""
-        from hostkit.snapshot import take_snapshot
+        from hostkit.lifecycle.snapshot import take_snapshot
 
         return take_snapshot(self.lifecycle.records(), self.catalog, self.config.secrets, id)
 
@@ -212,7 +212,7 @@ class Host:
         record = self.lifecycle.record(f"mcp:{name.removeprefix('mcp:')}")
         if record.scope is None or record.scope.handle is None:
             reason = record.status.reason or f"it is {record.status.state}."
-            raise ExtensionError(f"{record.extension.label_for_errors} is not active: {reason}")
+            raise ExtensionError(f"{record.extension.label} is not active: {reason}")
         server: Server = record.scope.handle
         return server
 

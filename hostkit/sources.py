@@ -7,7 +7,7 @@ from typing import Any
 from hostkit.config.config import Config
 from hostkit.config.variables import ENVIRONMENT
 from hostkit.errors import ConfigError, Diagnostic, Level
-from hostkit.lifecycle.extension import Extension, Origin, Prepared
+from hostkit.lifecycle.extension import Extension, Kind, Origin, Prepared
 from hostkit.lifecycle.scope import Scope
 from hostkit.mcp.context import ServerContext
 from hostkit.mcp.sources import configured_servers, server_from_mapping
@@ -25,10 +25,10 @@ class Builtins(Extension):
     """The host's own tools. They keep their names, and the host cannot start without them."""
 
     def __init__(self, tools: Iterable[ToolLike]) -> None:
-        super().__init__("builtin", Origin.BUILTIN, required=True)
+        super().__init__(Kind.BUILTIN, "builtin", Origin.BUILTIN, required=True)
         self.tools = [as_tool(tool) for tool in tools]
 
-    async def prepare(self) -> Prepared:
+    async def prepare(self, config: Config) -> Prepared:
         return Prepared(self._activate, about={"name": self.id})
 
     async def _activate(self, scope: Scope) -> None:
@@ -142,15 +142,13 @@ def _short_names(folders: list[str]) -> dict[str, str]:
 
 
 def _skills(config: Config, name: str, folder: str) -> Extension:
-    def path() -> Path:
+    def path(config: Config) -> Path:
         return config.resolve(config.variables.substitute(folder, "skills"))
 
-    extension = SkillsExtension(f"skills:{name}", path, Origin.CONFIG, qualifier=name)
+    extension = SkillsExtension(name, lambda: path(config), Origin.CONFIG, qualifier=name)
     extension.written = {"path": folder}
     return extension
 
 
 def _plugin_skills(plugin: str, name: str, folder: Path) -> Extension:
-    return SkillsExtension(
-        f"skills:{plugin}/{name}", lambda: folder, Origin.PLUGIN, qualifier=plugin
-    )
+    return SkillsExtension(f"{plugin}/{name}", lambda: folder, Origin.PLUGIN, qualifier=plugin)

@@ -6,8 +6,8 @@ import os
 import sys
 
 from hostkit.permissions.approvals import Approval, ApprovalRequest
+from hostkit.runtime.threads import in_thread
 from hostkit.text import visible
-from hostkit.tools.threads import in_thread
 
 _ANSWERS: dict[str, bool | Approval] = {
     "y": True,

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from hostkit.cli import output
 from hostkit.cli.asking import prompt
 from hostkit.errors import ToolError
-from hostkit.mcp.elicitation import Answer, Elicitation
+from hostkit.tools.elicitation import Answer, Elicitation
 from hostkit.tools.schema import Schema
 
 _TRIES = 3

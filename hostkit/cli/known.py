@@ -14,8 +14,8 @@ from zlib import crc32
 
 import click
 
-from hostkit.config.storage import Folders, StoredFile
 from hostkit.errors import StorageError
+from hostkit.runtime.storage import Folders, StoredFile
 
 if TYPE_CHECKING:
     from hostkit.host import Host

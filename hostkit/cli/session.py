@@ -21,9 +21,9 @@ from hostkit.cli.known import remember
 from hostkit.cli.options import shared_options
 from hostkit.cli.trust import TrustedFolders
 from hostkit.config.secrets import Secrets
-from hostkit.config.storage import Folders
 from hostkit.errors import ConfigError, HostkitError, Level, describe
 from hostkit.lifecycle.extension import State
+from hostkit.runtime.storage import Folders
 
 # Imported where they are used, so that completion and a command without a host stay quick.
 if TYPE_CHECKING:

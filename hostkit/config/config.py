@@ -11,20 +11,28 @@ from typing import Any
 
 from attrs import field, frozen
 
-from hostkit.config.files import read_text
 from hostkit.config.placeholders import references
 from hostkit.config.secrets import Secrets
 from hostkit.config.servers import ServerSettings
 from hostkit.config.settings import Settings
-from hostkit.config.storage import Folders
 from hostkit.config.structure import structure
 from hostkit.config.variables import Variables
 from hostkit.errors import ConfigError
+from hostkit.runtime.files import read_text
+from hostkit.runtime.storage import Folders
 
 StrPath = str | os.PathLike[str]
 
 _EXTENSION_TABLES = ("plugins", "packages", "mcp")
-HOST_KEYS = ("mcp_files", "audit_file", "permissions", "conversation", "tools", "timeouts")
+HOST_KEYS: tuple[str, ...] = (
+    "mcp_files",
+    "audit_file",
+    "permissions",
+    "conversation",
+    "tools",
+    "timeouts",
+)
+HOST_KEYS += ("store", "trace_content", "users")
 # The host reads these before an extension starts, so they cannot wait for it.
 _SWITCHES = ("enabled", "required", "activate_timeout")
 
@@ -41,6 +49,8 @@ class Config:
     folders: Folders
     variables: Variables = field(repr=False)
     secrets: Secrets = field(repr=False)
+    # The user whose variables and data folder these are, or None for the host's own.
+    user: str | None = None
     # Reads the same files again, keeping the secrets seen so far.
     reread: Callable[[], "Config"] = field(repr=False)
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from attrs import frozen
 from dotenv.parser import Binding, parse_stream
 
-from hostkit.config.files import read_text
 from hostkit.errors import ConfigError, Diagnostic, Level
+from hostkit.runtime.files import read_text
 
 MAX_BAD_LINES = 100
 

@@ -34,6 +34,8 @@ class ServerSettings:
     enabled: bool = True
     required: bool = False
     trusted: bool = False
+    per_user: bool = False
+    screen: bool = True
     start: Literal["eager", "lazy"] = "eager"
     timeout: float | None = None
     connect_timeout: float = 30

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from hostkit.catalog import Catalog
+from hostkit.catalog.catalog import Catalog
 from hostkit.config.conversation import ConversationSettings, Style
 from hostkit.conversation.discovery import Discovery
 from hostkit.conversation.formats import format_named
@@ -22,7 +22,7 @@ from hostkit.conversation.state import State
 from hostkit.conversation.turns import Turns
 from hostkit.errors import Diagnostic, ErrorKind, Level, ToolError
 from hostkit.permissions.approvals import Approver
-from hostkit.pipeline import Pipeline
+from hostkit.pipeline.pipeline import Pipeline
 from hostkit.tools.arguments import RawArguments
 from hostkit.tools.context import OnProgress
 from hostkit.tools.result import ToolResult

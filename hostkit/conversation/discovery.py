@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from attrs import evolve
 
-from hostkit.catalog import Catalog
+from hostkit.catalog.catalog import Catalog
 from hostkit.config.conversation import ConversationSettings, Style
 from hostkit.conversation.instructions import (
     one_line,

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hostkit.tools.threads import in_thread
+from hostkit.runtime.threads import in_thread
 
 Vectors = NDArray[np.float32]
 

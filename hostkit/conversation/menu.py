@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from hostkit.catalog import Catalog
+from hostkit.catalog.catalog import Catalog
 from hostkit.config.conversation import Style
 from hostkit.conversation.discovery import MAX_RESULTS
 from hostkit.conversation.state import State

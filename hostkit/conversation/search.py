@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from hostkit.catalog import Catalog
+from hostkit.catalog.catalog import Catalog
 from hostkit.config.config import Config
 from hostkit.conversation.ranking import Document, Index
 from hostkit.conversation.terms import spaced

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from hostkit.catalog import Catalog
+from hostkit.catalog.catalog import Catalog
 from hostkit.conversation.meta import meta_tool, text
 from hostkit.conversation.search import invocable_skills
 from hostkit.errors import ErrorKind, ToolError

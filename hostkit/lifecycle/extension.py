@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from attrs import field, frozen
 
+from hostkit.config.config import Config
 from hostkit.errors import ExtensionError
 from hostkit.text import suggest
 
@@ -15,6 +16,16 @@ if TYPE_CHECKING:
     from hostkit.lifecycle.scope import Scope
 
 T = TypeVar("T")
+
+
+class Kind(StrEnum):
+    """What sort of thing an extension is."""
+
+    BUILTIN = "builtin"
+    PLUGIN = "plugin"
+    MCP = "mcp"
+    SKILLS = "skills"
+    PACKAGE = "package"
 
 
 class Origin(IntEnum):
@@ -62,12 +73,12 @@ class Prepared:
 class Extension(ABC):
     """Built-in tools, a plugin, an MCP server, a skills folder or a package."""
 
-    is_plugin = False
-
     def __init__(
-        self, id: str, origin: Origin, *, enabled: bool = True, required: bool = False
+        self, kind: Kind, name: str, origin: Origin, *, enabled: bool = True, required: bool = False
     ) -> None:
-        self.id = id
+        self.kind = kind
+        self.name = name
+        self.id = name if kind in (Kind.BUILTIN, Kind.PLUGIN) else f"{kind}:{name}"
         self.origin = origin
         self.enabled = enabled
         self.required = required
@@ -75,14 +86,16 @@ class Extension(ABC):
         self.written: Mapping[str, Any] = {}
 
     @property
-    def label_for_errors(self) -> str:
-        """Such as `plugin "weather"` or `mcp "files"`."""
-        kind, _, name = self.id.partition(":")
-        return f'plugin "{self.id}"' if self.is_plugin else f'{kind} "{name}"' if name else kind
+    def label(self) -> str:
+        """How messages name it, such as `plugin "weather"` or `mcp "files"`."""
+        return self.name if self.kind is Kind.BUILTIN else f'{self.kind} "{self.name}"'
 
     @abstractmethod
-    async def prepare(self) -> Prepared:
-        """Read and check code and config, and start nothing."""
+    async def prepare(self, config: Config) -> Prepared:
+        """Read and check code and settings, and start nothing.
+
+        `config` is the host's or one user's, so variables, secrets and folders must come from it.
+        """
 
     def paths(self) -> Iterable[Path]:
         """The files and folders that it is made from."""

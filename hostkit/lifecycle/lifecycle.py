@@ -8,16 +8,16 @@ from itertools import count
 from math import inf
 from typing import Any
 
-from hostkit.audit import Audit
-from hostkit.catalog import Catalog
+from hostkit.catalog.catalog import Catalog
+from hostkit.catalog.registry import Registry
 from hostkit.config.config import Config
 from hostkit.errors import Diagnostic, ExtensionError, Level
-from hostkit.hooks import Hooks
-from hostkit.lifecycle.extension import Extension, Prepared, State, Status, by_id
+from hostkit.lifecycle.extension import Extension, Kind, Prepared, State, Status, by_id
 from hostkit.lifecycle.record import Record
 from hostkit.lifecycle.requirements import await_requirements, dependents
-from hostkit.tools.deadlines import Deadline, Deadlines
-from hostkit.tools.registry import Registry
+from hostkit.pipeline.audit import Audit
+from hostkit.pipeline.hooks import Hooks
+from hostkit.runtime.deadlines import Deadline, Deadlines
 
 
 class Lifecycle:
@@ -111,7 +111,7 @@ class Lifecycle:
 
     async def prepare(self, extension: Extension) -> Prepared:
         with Deadline(self.deadlines, inf):
-            return await extension.prepare()
+            return await extension.prepare(self.config)
 
     def status_changed(self, record: Record) -> None:
         self._changed.set()
@@ -150,7 +150,7 @@ class Lifecycle:
     def _assign(self, record: Record, extension: Extension) -> None:
         record.extension = extension
         self.vital = [one for one in self.vital if one is not record]
-        if extension.required and extension.is_plugin:
+        if extension.required and extension.kind is Kind.PLUGIN:
             self.vital.append(record)
 
     def _refuse_to_wait_for_itself(self) -> None:
@@ -219,14 +219,14 @@ class Lifecycle:
 
     async def _announce(self, started: Iterable[Record]) -> None:
         for record in sorted(started, key=_activation):
-            if record.serving and record.extension.is_plugin:
+            if record.serving and record.extension.kind is Kind.PLUGIN:
                 await self._notify("plugin_activated", record)
 
     async def _stop(self, records: list[Record], reason: str, spare: object) -> None:
         """Stop plugins in the reverse of their activation, and the rest all at once."""
         status = Status(State.STOPPED, reason)
         for record in records:
-            if not (record.serving and record.extension.is_plugin):
+            if not (record.serving and record.extension.kind is Kind.PLUGIN):
                 record.stop(status, spare)
         for record in sorted(records, key=_activation, reverse=True):
             if record.serving:
@@ -285,7 +285,7 @@ class Lifecycle:
     def _check_required(self, records: Iterable[Record]) -> None:
         for record in records:
             if record.missed and self.insists_on_required:
-                label, reason = record.extension.label_for_errors, record.status.reason
+                label, reason = record.extension.label, record.status.reason
                 raise ExtensionError(f"{label} is required, but is not active: {reason}")
 
     async def _close(self, spare: object) -> None:

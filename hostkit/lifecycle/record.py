@@ -9,12 +9,12 @@ from collections.abc import Awaitable, Callable
 from math import inf
 from typing import TYPE_CHECKING
 
-from hostkit.catalog import Undo
+from hostkit.catalog.catalog import Undo
 from hostkit.errors import Diagnostic, ExtensionError, Level, describe
 from hostkit.lifecycle.extension import Extension, Prepared, State, Status
 from hostkit.lifecycle.scope import Cleanup, Scope
+from hostkit.runtime.deadlines import Deadline, Expired
 from hostkit.text import clip, visible
-from hostkit.tools.deadlines import Deadline, Expired
 
 if TYPE_CHECKING:
     from hostkit.lifecycle.lifecycle import Lifecycle
@@ -104,7 +104,7 @@ class Record:
         if status != self.status:
             self.status = status
             if state is State.FAILED:
-                _log.warning("%s is not active: %s", self.extension.label_for_errors, status.reason)
+                _log.warning("%s is not active: %s", self.extension.label, status.reason)
             self._lifecycle.status_changed(self)
 
     def report(self, level: Level | str, message: str) -> None:

@@ -8,11 +8,11 @@ from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from functools import partial
 from typing import Any, Protocol, TypeVar, cast
 
-from hostkit.catalog import Catalog, Undo
+from hostkit.catalog import names
+from hostkit.catalog.catalog import Catalog, Undo
 from hostkit.errors import ExtensionError, Level, describe
 from hostkit.lifecycle.extension import Extension, State
-from hostkit.tools import names
-from hostkit.tools.deadlines import contained
+from hostkit.runtime.deadlines import contained
 from hostkit.tools.functions import ToolLike, as_tool
 from hostkit.tools.skill import Skill
 
@@ -171,7 +171,7 @@ class Scope:
 
     def _check_open(self) -> None:
         if self.closed:
-            label = self._keeper.extension.label_for_errors
+            label = self._keeper.extension.label
             raise ExtensionError(f"{label} is no longer active, so it cannot register anything.")
 
 

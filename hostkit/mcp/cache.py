@@ -10,10 +10,10 @@ from attrs import asdict
 
 from hostkit.config.config import Config
 from hostkit.config.servers import ServerSettings
-from hostkit.config.storage import StoredFile, write_atomic
 from hostkit.config.structure import structure
 from hostkit.errors import ConfigError, StorageError
 from hostkit.mcp.listing import Listing
+from hostkit.runtime.storage import StoredFile, write_atomic
 
 VERSION = 1
 KEPT_SECONDS = 90 * 24 * 3600

@@ -14,7 +14,6 @@ from hostkit.config.config import Config
 from hostkit.config.servers import ServerSettings
 from hostkit.mcp.connection import Connection
 from hostkit.mcp.diagnosis import diagnose, innermost
-from hostkit.mcp.elicitation import Elicit
 from hostkit.mcp.faults import LoginNeeded, ServerFault
 from hostkit.mcp.http import BadReply, open_http, open_sse
 from hostkit.mcp.link import Link
@@ -22,6 +21,7 @@ from hostkit.mcp.listing import Listing
 from hostkit.mcp.oauth import auth_to_send
 from hostkit.mcp.sdk_logs import masked_sdk_logs
 from hostkit.mcp.stdio import open_stdio
+from hostkit.tools.elicitation import Elicit
 
 Transport = Callable[[], AbstractAsyncContextManager[Link]]
 

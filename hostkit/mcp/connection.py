@@ -17,11 +17,11 @@ import hostkit
 from hostkit.mcp import convert
 from hostkit.mcp.content import Prompt, PromptMessage, Resource
 from hostkit.mcp.diagnosis import diagnose
-from hostkit.mcp.elicitation import Elicit, Elicitation, ask
 from hostkit.mcp.faults import BadAnswer, ServerFault
 from hostkit.mcp.link import Link
 from hostkit.mcp.listing import Json, Listing, ToolReader
 from hostkit.tools.context import ToolContext
+from hostkit.tools.elicitation import Elicit, Elicitation, ask
 from hostkit.tools.result import ResourceBlock, ToolResult
 
 MAX_LISTED = 100_000

@@ -9,9 +9,10 @@ from urllib.parse import urlsplit
 
 from attrs import asdict, evolve
 
+from hostkit.config.config import Config
 from hostkit.config.servers import ServerSettings
 from hostkit.errors import ConfigError, ExtensionError, Level
-from hostkit.lifecycle.extension import Extension, Origin, Prepared, State
+from hostkit.lifecycle.extension import Extension, Kind, Origin, Prepared, State
 from hostkit.lifecycle.scope import Scope
 from hostkit.mcp.context import ServerContext
 
@@ -28,7 +29,7 @@ class ServerExtension(Extension):
     def __init__(
         self,
         name: str,
-        resolve: Callable[[], ServerSettings],
+        resolve: Callable[[Config], ServerSettings],
         context: ServerContext,
         *,
         origin: Origin,
@@ -36,7 +37,7 @@ class ServerExtension(Extension):
         enabled: bool = True,
         required: bool = False,
     ) -> None:
-        super().__init__(f"mcp:{name}", origin, enabled=enabled, required=required)
+        super().__init__(Kind.MCP, name, origin, enabled=enabled, required=required)
         self._name = name
         self._label = label or name
         self._resolve = resolve
@@ -44,8 +45,8 @@ class ServerExtension(Extension):
         # What `resolve` had to ignore.
         self.notes: list[str] = []
 
-    async def prepare(self) -> Prepared:
-        settings, config = self._resolve(), self._context.config
+    async def prepare(self, config: Config) -> Prepared:
+        settings = self._resolve(config)
         config.secrets.learn(asdict(settings))
         if problems := " ".join(_problems(settings)):
             raise ConfigError(problems)
@@ -57,16 +58,16 @@ class ServerExtension(Extension):
             )
         remote = "sse" if settings.type == "sse" else "streamable-http"
         about = {"label": self._label, "type": "stdio" if settings.command else remote}
-        return Prepared(partial(self._activate, settings), settings=settings, about=about)
+        return Prepared(partial(self._activate, settings, config), settings=settings, about=about)
 
-    async def _activate(self, settings: ServerSettings, scope: Scope) -> None:
+    async def _activate(self, settings: ServerSettings, config: Config, scope: Scope) -> None:
         from hostkit.mcp.handle import Server
         from hostkit.mcp.offer import Offer
         from hostkit.mcp.supervisor import Supervisor
 
         for note in self.notes:
             scope.report(Level.WARNING, note)
-        supervisor = Supervisor(self._name, settings, scope, self._context)
+        supervisor = Supervisor(self._name, settings, scope, evolve(self._context, config=config))
         offer = Offer(scope, supervisor)
         scope.handle = server = Server(supervisor, offer)
         startup = self._context.startup
@@ -79,7 +80,7 @@ class ServerExtension(Extension):
             await asyncio.shield(supervisor.start())
             # One that waits for a login stays open, so that the host can give it one.
             if supervisor.fault and not server.needs_login:
-                raise ExtensionError(f"it {supervisor.fault.told(self._context.config.secrets)}")
+                raise ExtensionError(f"it {supervisor.fault.told(config.secrets)}")
 
 
 def _problems(settings: ServerSettings) -> Iterator[str]:

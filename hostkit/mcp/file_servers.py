@@ -7,8 +7,8 @@ from typing import Any
 
 from attrs import evolve
 
+from hostkit.config.config import Config
 from hostkit.config.envfile import read_env_file
-from hostkit.config.files import read_text
 from hostkit.config.placeholders import Unset, expand
 from hostkit.config.servers import ServerSettings
 from hostkit.config.structure import structure
@@ -17,6 +17,7 @@ from hostkit.errors import ConfigError
 from hostkit.lifecycle.extension import Origin, Prepared
 from hostkit.mcp.client_files import read_entries, translate
 from hostkit.mcp.extension import ServerContext, ServerExtension
+from hostkit.runtime.files import read_text
 
 _CLIENT_FOLDERS = (".vscode", ".cursor")
 
@@ -50,14 +51,14 @@ class _FileServer(ServerExtension):
     def paths(self) -> list[Path]:
         return self._files
 
-    async def prepare(self) -> Prepared:
+    async def prepare(self, config: Config) -> Prepared:
         try:
-            return await super().prepare()
+            return await super().prepare(config)
         except ConfigError as error:
             raise ConfigError(f"{self._files[0]}: {error}") from None
 
-    def _read(self) -> ServerSettings:
-        entry, variables = translate(self._raw, str(self._workspace)), self._config.variables
+    def _read(self, config: Config) -> ServerSettings:
+        entry, variables = translate(self._raw, str(self._workspace)), config.variables
         self.notes = [f"{self._files[0]}: {note}" for note in entry.notes]
         self.written, env = entry.table, {}
         if entry.env_file:

@@ -104,6 +104,7 @@ class Offer:
             handler=handler,
             context_parameter=context,
             timeout=self._settings.timeout,
+            external=True,
             folders=self._folders,
         )
 

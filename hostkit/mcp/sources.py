@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from hostkit.config.config import Config
 from hostkit.config.servers import ServerSettings
 from hostkit.config.structure import structure
 from hostkit.errors import ConfigError, Diagnostic, Level
@@ -38,14 +39,16 @@ def server_from_mapping(
 ) -> ServerExtension:
     """A server from a table whose placeholders are substituted when it is prepared."""
 
-    def read(table: Mapping[str, Any]) -> ServerSettings:
+    def read(table: Mapping[str, Any], config: Config) -> ServerSettings:
         key = f"mcp.{name}"
-        return structure(context.config.variables.substitute(table, key), ServerSettings, key)
+        return structure(config.variables.substitute(table, key), ServerSettings, key)
 
-    switches = read({key: raw[key] for key in ("enabled", "required") if key in raw})
+    switches = read(
+        {key: raw[key] for key in ("enabled", "required") if key in raw}, context.config
+    )
     server = ServerExtension(
         name,
-        lambda: read(raw),
+        lambda config: read(raw, config),
         context,
         origin=origin,
         enabled=switches.enabled,

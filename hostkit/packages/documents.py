@@ -8,7 +8,14 @@ from typing import Any, NoReturn
 
 from hostkit.errors import Level
 from hostkit.packages.package import SPEC_VERSION
-from hostkit.skills.files import Findings, Refused, decode, quote, read_whole, resolve_inside
+from hostkit.runtime.foreign_files import (
+    Findings,
+    Refused,
+    decode,
+    quote,
+    read_whole,
+    resolve_inside,
+)
 from hostkit.text import clip, suggest
 
 MAX_DOCUMENT = 2**20

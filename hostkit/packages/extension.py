@@ -8,15 +8,17 @@ from typing import TYPE_CHECKING
 
 from attrs import asdict
 
+from hostkit.config.config import Config
 from hostkit.config.packages import PackageServerSettings, PackageSettings
+from hostkit.config.servers import ServerSettings
 from hostkit.errors import Diagnostic, ExtensionError, HostkitError, Level, PackageError
-from hostkit.lifecycle.extension import Extension, Origin, Prepared
+from hostkit.lifecycle.extension import Extension, Kind, Origin, Prepared
 from hostkit.lifecycle.scope import Scope
 from hostkit.mcp.extension import ServerContext, ServerExtension
 from hostkit.packages.store import Store
+from hostkit.runtime.threads import in_thread
 from hostkit.skills.extension import report_all
 from hostkit.text import suggest
-from hostkit.tools.threads import in_thread
 
 if TYPE_CHECKING:
     from hostkit.packages.package import Package
@@ -44,7 +46,7 @@ class PackageExtension(Extension):
         config = context.config
         settings = config.settings.packages.get(name, PackageSettings())
         super().__init__(
-            f"package:{name}", Origin.PACKAGE, enabled=settings.enabled, required=settings.required
+            Kind.PACKAGE, name, Origin.PACKAGE, enabled=settings.enabled, required=settings.required
         )
         self._name, self._settings, self._context = name, settings, context
         self._store = Store(config.folders)
@@ -59,7 +61,7 @@ class PackageExtension(Extension):
         except HostkitError:
             return []
 
-    async def prepare(self) -> Prepared:
+    async def prepare(self, config: Config) -> Prepared:
         from hostkit.packages.reader import read_package
 
         try:
@@ -98,13 +100,15 @@ class PackageExtension(Extension):
     def _servers(self, package: "Package") -> Iterator[ServerExtension]:
         from hostkit.packages.launch import Launcher
 
-        launcher = Launcher(package, self._settings, self._context.config)
+        def resolve(label: str, config: Config) -> ServerSettings:
+            return Launcher(package, self._settings, config).resolve(label)
+
         for label, server in package.servers.items():
             name = label if label == self._name else f"{self._name}_{label}"
             user = self._settings.mcp.get(label, PackageServerSettings())
             yield ServerExtension(
                 name,
-                partial(launcher.resolve, label),
+                partial(resolve, label),
                 self._context,
                 origin=Origin.PACKAGE,
                 label=label,

@@ -14,7 +14,7 @@ from hostkit.config.servers import ServerSettings
 from hostkit.errors import Level
 from hostkit.mcp.extension import HEADER_NAME
 from hostkit.packages import documents
-from hostkit.skills.files import Findings, Refused, quote, resolve_inside
+from hostkit.runtime.foreign_files import Findings, Refused, quote, resolve_inside
 
 MAX_SERVERS = 200
 TOO_MANY_SERVERS = f"mcpServers: has more than {MAX_SERVERS} entries. Split the package."

@@ -17,7 +17,7 @@ from hostkit.errors import PackageError
 from hostkit.packages.package import Package
 from hostkit.packages.reader import manifest_file, read_or_reject
 from hostkit.packages.store import Installed, Source, Store
-from hostkit.skills.files import Refused, quote, resolve_inside
+from hostkit.runtime.foreign_files import Refused, quote, resolve_inside
 from hostkit.text import clip, visible
 
 MAX_BYTES = 2 * 2**30

@@ -11,11 +11,11 @@ from pathlib import Path
 from attrs import asdict, field, frozen
 from attrs.validators import matches_re
 
-from hostkit.config.storage import Folders, StoredFile
+from hostkit.catalog.names import namespace
 from hostkit.config.structure import structure
 from hostkit.errors import ConfigError, PackageError, StorageError
+from hostkit.runtime.storage import Folders, StoredFile
 from hostkit.text import suggest
-from hostkit.tools.names import namespace
 
 
 @frozen

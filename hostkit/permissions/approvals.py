@@ -9,7 +9,7 @@ from typing import Any
 import attrs
 
 from hostkit.config.secrets import Secrets
-from hostkit.config.storage import Folders, StoredFile
+from hostkit.runtime.storage import Folders, StoredFile
 from hostkit.text import clip
 from hostkit.tools.tool import Tool
 

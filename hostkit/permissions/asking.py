@@ -20,8 +20,8 @@ from hostkit.permissions.approvals import (
 )
 from hostkit.permissions.decision import Action, Decision, Layer
 from hostkit.permissions.rules import spell
+from hostkit.runtime.threads import in_thread
 from hostkit.tools.call import ToolCall
-from hostkit.tools.threads import in_thread
 from hostkit.tools.tool import Tool
 
 _log = logging.getLogger("hostkit.permissions")

@@ -7,8 +7,7 @@ from hostkit.errors import Diagnostic, Level
 from hostkit.permissions.rules import Rule
 from hostkit.permissions.values import ANY_STRING, top_argument
 from hostkit.text import suggest
-from hostkit.tools.names import META_TOOLS
-from hostkit.tools.tool import Tool
+from hostkit.tools.tool import META_TOOLS, Tool
 
 
 def unused_rules(rules: Sequence[Rule], tools: Sequence[Tool]) -> Iterator[Diagnostic]:

@@ -8,7 +8,6 @@ import attrs
 
 from hostkit.config.config import Config
 from hostkit.errors import Diagnostic, GuardError, describe
-from hostkit.hooks import Hooks
 from hostkit.permissions.approvals import Approver, Coverage
 from hostkit.permissions.asking import Asker, consult, settled
 from hostkit.permissions.decision import Action, Decision, Layer
@@ -16,6 +15,7 @@ from hostkit.permissions.guard import Finding, Guard
 from hostkit.permissions.lint import unused_rules
 from hostkit.permissions.rules import ToolRules, read_rules
 from hostkit.permissions.values import Arguments, Site, command_arguments, top_argument
+from hostkit.pipeline.hooks import Hooks
 from hostkit.text import clip
 from hostkit.tools.call import ToolCall
 from hostkit.tools.tool import Tool
@@ -170,7 +170,7 @@ class Policy:
         if default := self._settings.default:
             reason = f'no rule applies, and permissions.default is "{default}"'
             return Decision(default, reason, Layer.DEFAULT)
-        if tool.in_process and not tool.destructive:
+        if not tool.external and not tool.destructive:
             return Decision(Action.ALLOW, "no rule applies, and it runs in-process", Layer.DEFAULT)
         kind = "is marked destructive" if tool.destructive else "runs outside this process"
         return Decision(Action.ASK, f"no rule applies, and it {kind}", Layer.DEFAULT)

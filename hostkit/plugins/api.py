@@ -9,7 +9,8 @@ from typing import Any, TypeVar, overload
 
 from attrs import frozen
 
-from hostkit.catalog import Undo
+from hostkit.catalog.catalog import Undo
+from hostkit.catalog.names import namespace
 from hostkit.config.config import Config, StrPath
 from hostkit.config.structure import is_record, structure
 from hostkit.config.variables import shield
@@ -19,7 +20,6 @@ from hostkit.lifecycle.scope import Scope
 from hostkit.plugins.log import PluginLog
 from hostkit.text import suggest
 from hostkit.tools.functions import ToolLike
-from hostkit.tools.names import namespace
 from hostkit.tools.tool import Tool
 
 T = TypeVar("T")

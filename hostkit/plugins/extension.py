@@ -9,19 +9,20 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from attrs import frozen
+from attrs import evolve, frozen
 
+from hostkit.config.config import Config
 from hostkit.config.settings import PluginSettings
 from hostkit.errors import ConfigError, ExtensionError, Level, describe
-from hostkit.hooks import unmarked_guards
-from hostkit.lifecycle.extension import Extension, Origin, Prepared
+from hostkit.lifecycle.extension import Extension, Kind, Origin, Prepared
 from hostkit.lifecycle.scope import Scope
+from hostkit.pipeline.hooks import unmarked_guards
 from hostkit.plugins.api import Facilities, PluginApi
 from hostkit.plugins.code import Code
 from hostkit.plugins.discovery import Installed
 from hostkit.plugins.settings import layer
-from hostkit.tools.deadlines import contained
-from hostkit.tools.threads import in_thread
+from hostkit.runtime.deadlines import contained
+from hostkit.runtime.threads import in_thread
 
 RESERVED_NAMES = frozenset({"mcp", "meta", "builtin"})
 
@@ -59,12 +60,16 @@ class Plugin:
 class PluginExtension(Extension):
     """Imports a plugin, resolves its settings and runs its `activate` and `destroy`."""
 
-    is_plugin = True
-
     def __init__(self, plugin: Plugin, facilities: Facilities, *, fresh: bool = False) -> None:
         settings = facilities.config.settings
         table = settings.plugins.get(plugin.name, PluginSettings())
-        super().__init__(plugin.name, Origin.PLUGIN, enabled=table.enabled, required=table.required)
+        super().__init__(
+            Kind.PLUGIN,
+            plugin.name,
+            Origin.PLUGIN,
+            enabled=table.enabled,
+            required=bool(table.required),
+        )
         self._plugin = plugin
         self._facilities = facilities
         self._fresh = fresh
@@ -75,7 +80,7 @@ class PluginExtension(Extension):
     def paths(self) -> Iterable[Path]:
         return self._plugin.code.paths() if self._plugin.code else ()
 
-    async def prepare(self) -> Prepared:
+    async def prepare(self, config: Config) -> Prepared:
         if self.id in RESERVED_NAMES or ":" in self.id:
             raise ExtensionError("that name is reserved, as is any with a colon. Rename it.")
         definition = await self._definition()
@@ -90,7 +95,6 @@ class PluginExtension(Extension):
         listed = isinstance(requires, list | tuple | set | frozenset)
         if not listed or not all(isinstance(name, str) for name in requires):
             raise ExtensionError('its `requires` must be a list of names, such as ["store"].')
-        config = self._facilities.config
         self.written = defaults
         settings = config.variables.substitute(layer(self.id, defaults, config).values)
         config.secrets.learn(settings)
@@ -99,7 +103,9 @@ class PluginExtension(Extension):
             "version": _text(definition, "version") or self._plugin.version or None,
             "description": _text(definition, "description"),
         }
-        activate = partial(self._activate, definition, settings)
+        activate = partial(
+            self._activate, definition, settings, evolve(self._facilities, config=config)
+        )
         return Prepared(activate, tuple(requires), self._timeout, settings, about)
 
     async def _definition(self) -> Any:
@@ -121,12 +127,14 @@ class PluginExtension(Extension):
             cause = describe(error if isinstance(error, Exception) else contained(error))
             raise ExtensionError(f"{what} failed: {cause}") from error
 
-    async def _activate(self, definition: Any, settings: dict[str, Any], scope: Scope) -> None:
+    async def _activate(
+        self, definition: Any, settings: dict[str, Any], facilities: Facilities, scope: Scope
+    ) -> None:
         plugin = definition() if isinstance(definition, type) else definition
         file = getattr(inspect.getmodule(definition), "__file__", None)
         folder = Path(file).parent if file else self._facilities.config.base
         keep_class = partial(setattr, self, "settings_class")
-        outcome = plugin.activate(PluginApi(scope, settings, self._facilities, folder, keep_class))
+        outcome = plugin.activate(PluginApi(scope, settings, facilities, folder, keep_class))
         if inspect.isawaitable(outcome):
             await outcome
         if callable(destroy := getattr(plugin, "destroy", None)):

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from hostkit.config.files import read_text
 from hostkit.errors import ConfigError, Diagnostic, Level
 from hostkit.plugins.discovery import DEFAULT_GROUP
 from hostkit.plugins.extension import RESERVED_NAMES
+from hostkit.runtime.files import read_text
 
 _TARGET = re.compile(r"\s*(\w+(?:\.\w+)*)\s*(?::\s*\w+(?:\.\w+)*\s*)?")
 _NAMESAKE = re.compile(r"\s*hostkit(?![\w.-])", re.IGNORECASE)

@@ -4,10 +4,11 @@ import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from hostkit.config.config import Config
 from hostkit.errors import ConfigError, Diagnostic, ExtensionError
-from hostkit.lifecycle.extension import Extension, Origin, Prepared
+from hostkit.lifecycle.extension import Extension, Kind, Origin, Prepared
 from hostkit.lifecycle.scope import Scope
-from hostkit.tools.threads import in_thread
+from hostkit.runtime.threads import in_thread
 
 
 class SkillsExtension(Extension):
@@ -15,14 +16,14 @@ class SkillsExtension(Extension):
 
     def __init__(
         self,
-        id: str,
+        name: str,
         folder: Callable[[], Path],
         origin: Origin,
         *,
         qualifier: str,
         enabled: bool = True,
     ) -> None:
-        super().__init__(id, origin, enabled=enabled)
+        super().__init__(Kind.SKILLS, name, origin, enabled=enabled)
         self._folder = folder
         self._qualifier = qualifier
 
@@ -32,7 +33,7 @@ class SkillsExtension(Extension):
         except ConfigError:
             return []
 
-    async def prepare(self) -> Prepared:
+    async def prepare(self, config: Config) -> Prepared:
         from hostkit.skills.loading import read_skills  # YAML is slow to import.
 
         folder = Path(os.path.realpath(self._folder()))

@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 
 from hostkit.errors import ToolError
-from hostkit.skills.files import Refused, decode, quote, read_whole, resolve_inside
+from hostkit.runtime.foreign_files import Refused, decode, quote, read_whole, resolve_inside
 from hostkit.skills.search import UNSEARCHED
 from hostkit.text import visible
 from hostkit.tools.result import ImageBlock

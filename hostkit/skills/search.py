@@ -10,7 +10,7 @@ from typing import NamedTuple
 from attrs import Factory, define
 
 from hostkit.errors import Level
-from hostkit.skills.files import Findings, Refused, explain, resolve_inside
+from hostkit.runtime.foreign_files import Findings, Refused, explain, resolve_inside
 
 SKILL_FILE = "SKILL.md"
 MAX_DEPTH = 12

@@ -11,7 +11,7 @@ from typing import Any
 
 import yaml
 
-from hostkit.skills.files import Refused, quote
+from hostkit.runtime.foreign_files import Refused, quote
 
 MAX_DEPTH = 32
 MAX_VALUES = 50_000

@@ -1,1 +1,1 @@
-"""Tools, their results, names and schemas, and the registry."""
+"""What is offered (tools, skills, commands and agents), with its schemas and results."""

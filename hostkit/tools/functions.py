@@ -25,6 +25,7 @@ ToolLike = Tool | Callable[..., Any]
 
 _OPTIONS = "__hostkit_tool__"
 _OPTION_NAMES = {"name", "description", "read_only", "destructive", "timeout", "deferred", "thread"}
+_OPTION_NAMES |= {"untrusted", "outbound"}
 
 
 @overload
@@ -36,6 +37,8 @@ def tool(
     description: str | None = None,
     read_only: bool = False,
     destructive: bool = False,
+    untrusted: bool = False,
+    outbound: bool = False,
     timeout: float | None = None,
     deferred: bool | None = None,
     thread: bool = True,

@@ -22,7 +22,7 @@ def _masked(result: ToolResult, secrets: Secrets) -> ToolResult:
         return evolve(block, **fields)  # type: ignore[arg-type]
 
     structured = secrets.mask_data(result.structured, unmistakable_only=result.ok)
-    return ToolResult(tuple(map(masked, result.content)), structured, result.error)
+    return evolve(result, content=tuple(map(masked, result.content)), structured=structured)
 
 
 _TEXT_FIELDS: dict[type, tuple[str, ...]] = {

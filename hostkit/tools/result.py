@@ -2,10 +2,11 @@
 
 import base64
 import os
+from collections.abc import Mapping
 from typing import Any, ClassVar, Literal
 
 import msgspec
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
 from hostkit.errors import ErrorKind
 
@@ -19,8 +20,16 @@ def _well_formed(text: str) -> str:
     return text if str.isascii(text) else text.encode(errors="replace").decode()
 
 
+@frozen(kw_only=True)
+class _Marked:
+    """MCP's annotations (such as `audience`) and `_meta` of a block, if its server gave any."""
+
+    annotations: Mapping[str, Any] | None = field(default=None, repr=False, hash=False)
+    meta: Mapping[str, Any] | None = field(default=None, repr=False, hash=False)
+
+
 @frozen
-class TextBlock:
+class TextBlock(_Marked):
     """Text."""
 
     type: ClassVar[Literal["text"]] = "text"
@@ -28,7 +37,7 @@ class TextBlock:
 
 
 @frozen
-class ImageBlock:
+class ImageBlock(_Marked):
     """An image. `data` is base64 text; bytes are encoded."""
 
     type: ClassVar[Literal["image"]] = "image"
@@ -37,7 +46,7 @@ class ImageBlock:
 
 
 @frozen
-class AudioBlock:
+class AudioBlock(_Marked):
     """Sound. `data` is base64 text; bytes are encoded."""
 
     type: ClassVar[Literal["audio"]] = "audio"
@@ -46,7 +55,7 @@ class AudioBlock:
 
 
 @frozen
-class ResourceBlock:
+class ResourceBlock(_Marked):
     """A resource with its `text` or base64 `data`; with neither, a link to it."""
 
     type: ClassVar[Literal["resource"]] = "resource"
@@ -67,6 +76,10 @@ class ToolResult:
     content: tuple[Block, ...] = ()
     structured: Any = None
     error: ErrorKind | None = None
+    # Seconds after which the same call may succeed, as after a rate limit.
+    retry_after: float | None = field(default=None, kw_only=True, repr=False)
+    # MCP's `_meta`, if its server gave any. It is for programs, and no model is shown it.
+    meta: Mapping[str, Any] | None = field(default=None, kw_only=True, repr=False, hash=False)
 
     @property
     def ok(self) -> bool:
@@ -89,7 +102,7 @@ class ToolResult:
             # Made by hand, it may hold what a caller could not send on.
             content = [value.content] if isinstance(value.content, str | Block) else value.content
             structured = msgspec.json.decode(_encoder.encode(value.structured))
-            return cls(tuple(map(_as_block, content)), structured, value.error)
+            return evolve(value, content=tuple(map(_as_block, content)), structured=structured)
         if value is None:
             return cls()
         parts = value if isinstance(value, list | tuple) else (value,)
@@ -100,9 +113,11 @@ class ToolResult:
         return cls((TextBlock(data if isinstance(data, str) else encoded.decode()),), data)
 
     @classmethod
-    def failure(cls, kind: ErrorKind, text: str) -> "ToolResult":
+    def failure(
+        cls, kind: ErrorKind, text: str, *, retry_after: float | None = None
+    ) -> "ToolResult":
         """A failed call, with what a model should know."""
-        return cls((TextBlock(text),), error=kind)
+        return cls((TextBlock(text),), error=kind, retry_after=retry_after)
 
 
 def _as_block(part: Any) -> Block:

@@ -18,6 +18,9 @@ class Skill:
     original_name: str = ""
     qualified_name: str = ""
     model_invocable: bool = True
+    user_invocable: bool = True
+    # What to type after its name, when a user starts it as a command.
+    hint: str = ""
     allowed_tools: tuple[str, ...] = ()
     metadata: Mapping[str, Any] = field(factory=dict, hash=False)
     boundary: Path | None = None

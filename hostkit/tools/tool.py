@@ -2,7 +2,7 @@
 
 import inspect
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,11 @@ from hostkit.errors import DefinitionError
 from hostkit.tools.schema import Schema
 
 Arguments = dict[str, Any]
+
+# The tools that hostkit itself offers to a model. No extension may take these names.
+META_TOOLS = frozenset(
+    {"search_tools", "call_tool", "load_skill", "read_skill_file", "read_output"}
+)
 
 
 # With slots, attrs would add a `__getattr__` for the cached properties, which slows every read.
@@ -31,6 +36,10 @@ class Tool:
     output_schema: dict[str, Any] | None = field(default=None, repr=False)
     read_only: bool = False
     destructive: bool = False
+    # Strangers can write its results.
+    untrusted: bool = False
+    # It can carry data to strangers.
+    outbound: bool = False
     timeout: float | None = None
     deferred: bool | None = None
     thread: bool = field(default=True, repr=False)
@@ -38,8 +47,13 @@ class Tool:
     context_parameter: str | None = field(default=None, repr=False)
     # Turns validated JSON into the handler's own types; raises `ToolError` if it cannot.
     convert: Callable[[Arguments], Arguments] = field(default=dict, repr=False)
-    # For a tool in another process: the folders on which it might base a relative path.
+    # It belongs to an MCP server, not to Python code that the host trusts, so it asks by default.
+    external: bool = field(default=False, repr=False)
+    # The folders on which it might base a relative path. None stands for the host's own.
     folders: tuple[Path, ...] | None = field(default=None, repr=False)
+    # MCP's `_meta` and annotations as their server gave them, to be passed on to clients.
+    meta: Mapping[str, Any] = field(factory=dict, repr=False)
+    annotations: Mapping[str, Any] = field(factory=dict, repr=False)
 
     # Registration fills these in.
     source: str = ""
@@ -58,10 +72,6 @@ class Tool:
         else:
             return
         raise DefinitionError(f'tool "{self.name}" is refused: {problem}.')
-
-    @property
-    def in_process(self) -> bool:
-        return self.folders is None
 
     @cached_property
     def schema(self) -> Schema:

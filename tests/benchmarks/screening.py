@@ -5,9 +5,9 @@ import json
 from functools import partial
 
 from hostkit import Tool
+from hostkit.catalog.screening.screen import MAX_TEXT, screen
+from hostkit.catalog.vetting import Vetting
 from hostkit.config.config import Config
-from hostkit.permissions.screening.screen import MAX_TEXT, screen
-from hostkit.permissions.screening.vetting import Vetting
 from tests.benchmarks.harness import SHARED_DATA, Report, compare
 
 ORDINARY = Tool(

@@ -9,9 +9,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from hostkit.cli.trust import TrustedFolders
-from hostkit.config.storage import Folders
 from hostkit.plugins.discovery import DEFAULT_GROUP, discover
-from tests.core.support import Site
+from hostkit.runtime.storage import Folders
+from tests.support import Site
 
 AMBIENT_PLUGINS = list(discover(DEFAULT_GROUP)[0])
 FAULTY_SERVER = Path(__file__).parents[1] / "mcp" / "servers" / "faulty_server.py"

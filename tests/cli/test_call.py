@@ -86,7 +86,7 @@ def test_calling_a_plugin_imports_neither_the_sdk_nor_rich(cli, project):
     project.configure(server("one"), env="not an assignment")
     done = cli("call", "shop__echo", "text=hi", env={"PYTHONPROFILEIMPORTTIME": "1"})
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "hostkit.pipeline" in imported
+    assert "hostkit.pipeline.pipeline" in imported
     assert not imported & {"mcp", "pydantic", "rich", "yaml", "hostkit.conversation"}
     assert "line 1 is ignored" in done.stderr
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from hostkit import Host, Tool
-from hostkit.lifecycle.extension import Extension, Origin, Prepared
+from hostkit.lifecycle.extension import Extension, Kind, Origin, Prepared
 from hostkit.tools.repair import repair
 
 Row = dict[str, Any]
@@ -45,7 +45,7 @@ class Replayed(Extension):
     """Registers a server's tools as the MCP source would, without 843 processes."""
 
     def __init__(self, server: str, tools: Iterable[Row]) -> None:
-        super().__init__(f"mcp:{server}", Origin.CONFIG)
+        super().__init__(Kind.MCP, server, Origin.CONFIG)
         self.server = server
         self.tools = [
             Tool(
@@ -58,7 +58,7 @@ class Replayed(Extension):
             for row in tools
         ]
 
-    async def prepare(self) -> Prepared:
+    async def prepare(self, config) -> Prepared:
         return Prepared(self.activate)
 
     async def activate(self, scope: Any) -> None:

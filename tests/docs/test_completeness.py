@@ -14,8 +14,8 @@ from hostkit import Conversation, ErrorKind, Host, PluginApi, State, SyncHost, t
 from hostkit.cli.main import main
 from hostkit.config.servers import ServerSettings
 from hostkit.config.settings import Settings
-from hostkit.hooks import HookSpecs
 from hostkit.mcp.handle import Server
+from hostkit.pipeline.hooks import HookSpecs
 from tests.docs.pages import ROOT, Page
 
 CONFIG_TABLES = {

@@ -9,10 +9,10 @@ import pytest
 
 from hostkit import Host, PackageError
 from hostkit.config import storage
-from hostkit.config.storage import Folders
 from hostkit.packages import staging
 from hostkit.packages.staging import source_of, staged
 from hostkit.packages.store import Store
+from hostkit.runtime.storage import Folders
 from tests.packages.folders import (
     PROBE,
     REMOTE,

@@ -12,9 +12,9 @@ import pytest
 from hostkit import Approval, ConfigError, Host
 from hostkit.config.secrets import MASK
 from hostkit.permissions.rules import spell
-from tests.core.support import Site
 from tests.mcp.support import stdio, tool
 from tests.permissions.support import rule
+from tests.support import Site
 
 CANARY = 'qz9f8e7d"6c/5b4a32zq'
 # Either end, which every spelling keeps and a cut leaves behind.

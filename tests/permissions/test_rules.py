@@ -31,7 +31,7 @@ async def test_a_decision_names_its_rule_as_the_config_spells_it():
     [(None, ["allow", "ask", "ask"]), *((name, [name] * 3) for name in ("allow", "ask", "deny"))],
 )
 async def test_the_default_decides_when_no_rule_does(default, expected):
-    tools = [echo_tool("a"), echo_tool("b", destructive=True), echo_tool("c", folders=())]
+    tools = [echo_tool("a"), echo_tool("b", destructive=True), echo_tool("c", external=True)]
     async with host_with({"default": default}, tools) as host:
         assert [(await host.check(name, {})).action for name in "abc"] == expected
 

@@ -20,9 +20,9 @@ from mcp_types import INVALID_REQUEST
 from hostkit.bridges.server.pending import FLUSH_SECONDS, Pending
 from hostkit.bridges.server.server import HostServer, opened
 from hostkit.host import Host
+from hostkit.runtime.threads import Threads
 from hostkit.tools.arguments import MAX_ARGUMENT_BYTES
 from hostkit.tools.result import to_json
-from hostkit.tools.threads import Threads
 
 MAX_MESSAGE_BYTES = MAX_ARGUMENT_BYTES
 

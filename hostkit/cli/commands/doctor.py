@@ -18,7 +18,7 @@ from hostkit.conversation.instructions import skill_lines, skills_are_listed, so
 from hostkit.conversation.search import invocable_skills
 from hostkit.errors import Level
 from hostkit.host import Host
-from hostkit.lifecycle.extension import State
+from hostkit.lifecycle.extension import Kind, State
 from hostkit.lifecycle.record import Record
 
 Row = dict[str, Any]
@@ -121,7 +121,7 @@ def _fix(record: Record, config: Config) -> str | None:
     if (server := server_of(record)) and server.command:
         line = shlex.join(map(config.secrets.mask, [server.command, *server.args]))
         return f"Try `{line}` by hand in {server.cwd}, and see `hostkit config {id}`.{way_out}"
-    if record.extension.is_plugin:
+    if record.extension.kind is Kind.PLUGIN:
         return f"`--debug` shows the traceback, and `hostkit config {id}` its settings.{way_out}"
     return f"See `hostkit config {id}`.{way_out}"
 

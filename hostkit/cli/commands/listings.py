@@ -140,7 +140,7 @@ def _mention_gaps(host: "Host") -> "Host":
 
 
 def not_active(record: "Record") -> str:
-    return f"{record.extension.label_for_errors} is not active: {record.status.reason}"
+    return f"{record.extension.label} is not active: {record.status.reason}"
 
 
 async def _as_a_model(host: "Host", name: str, arguments: dict[str, Any]) -> "ToolResult":

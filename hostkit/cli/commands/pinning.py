@@ -5,6 +5,8 @@ from difflib import unified_diff
 
 import click
 
+from hostkit.catalog.pinning import Lock, Pins, Releases, ServerPins, reviewable
+from hostkit.catalog.vetting import Verdict
 from hostkit.cli import output
 from hostkit.cli.commands.listings import mention_failures
 from hostkit.cli.options import json_option
@@ -12,8 +14,6 @@ from hostkit.cli.session import FAILED, Session, command
 from hostkit.errors import ConfigError, HostkitError
 from hostkit.host import Host
 from hostkit.lifecycle.extension import State
-from hostkit.permissions.screening.pinning import Lock, Pins, Releases, ServerPins, reviewable
-from hostkit.permissions.screening.vetting import Verdict
 from hostkit.text import suggest, visible
 
 _SETTLED = (State.ACTIVE, State.DISABLED)

@@ -20,7 +20,7 @@ from hostkit.config.config import Config
 from hostkit.config.secrets import MASK, looks_secret
 from hostkit.config.variables import Variables
 from hostkit.errors import ConfigError
-from hostkit.lifecycle.extension import State
+from hostkit.lifecycle.extension import Kind, State
 from hostkit.lifecycle.record import Record
 from hostkit.plugins.settings import variable_name
 
@@ -98,7 +98,7 @@ def _row(setting: Setting, config: Config) -> Row:
 def _variables(record: Record, config: Config) -> Iterator[Row]:
     for setting in written_settings(record, config):
         named = setting.variables()
-        if not named and record.extension.is_plugin:
+        if not named and record.extension.kind is Kind.PLUGIN:
             value, spelled = setting.written, json.dumps(setting.written, default=str)
             config.secrets.learn(value)
             default = "" if value is None else value if isinstance(value, str) else spelled

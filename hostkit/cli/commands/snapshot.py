@@ -11,10 +11,10 @@ from hostkit.cli import output
 from hostkit.cli.commands.listings import mention_failures
 from hostkit.cli.known import known
 from hostkit.cli.session import FAILED, Session, command
-from hostkit.config.files import read_text
-from hostkit.config.storage import MAX_STORED_BYTES
 from hostkit.errors import ConfigError
 from hostkit.host import Host
+from hostkit.runtime.files import read_text
+from hostkit.runtime.storage import MAX_STORED_BYTES
 
 _IDENTITIES = {"skills": ("path",), "mcpServers": ("id",), "tools": ("server", "name")}
 

@@ -1,0 +1,1 @@
+"""What a host offers: named, screened, pinned, and with clashes between names settled."""

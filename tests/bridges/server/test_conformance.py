@@ -1,0 +1,88 @@
+"""The official suite's server scenarios, for both eras. What does not pass is listed here."""
+
+import asyncio
+import json
+import subprocess
+import sys
+from fnmatch import fnmatch
+from pathlib import Path
+
+import pytest
+import yaml
+
+from tests.bridges.server.support import write_skill
+from tests.mcp.support import free_port, listening, npm_script
+
+pytestmark = pytest.mark.external
+
+SERVER = Path(__file__).with_name("conformance_server.py")
+PROMPTS = [
+    "test_simple_prompt",
+    "test_prompt_with_arguments",
+    "test_prompt_with_embedded_resource",
+    "test_prompt_with_image",
+    "test_input_required_result_prompt",
+]
+
+NOT_ADVERTISED = ["resources-*", "*-resource-not-found", "completion-*", "*logging*"]
+# These need a tool that puts a question of its own to the client. We only ask for approval.
+OWN_QUESTIONS = [
+    "tools-call-sampling",
+    "tools-call-elicitation",
+    "elicitation-*",
+    "input-required-result-basic-*",
+    "input-required-result-multi*",
+    "input-required-result-capability-check",
+    # It sends an answer to a question that was never put, which must not count as an approval.
+    "input-required-result-ignore-extra-params",
+]
+# Checks within the other scenarios: of resources, and of a tool that needs sampling.
+OTHER_CHECKS = {
+    "sep-2549-resources-list-caching-hints",
+    "sep-2549-resources-templates-list-caching-hints",
+    "sep-2575-server-rejects-undeclared-capability",
+    "sep-2575-missing-capability-http-400",
+}
+# Not required yet, but passed.
+PENDING = {
+    "2025-11-25": ["json-schema-2020-12"],
+    "2026-07-28": [
+        "json-schema-2020-12",
+        "http-header-validation",
+        "http-custom-header-server-validation",
+    ],
+}
+
+
+@pytest.mark.parametrize("kind", ["command", "app"])
+@pytest.mark.parametrize(("revision", "count"), [("2025-11-25", 17), ("2026-07-28", 24)])
+async def test_every_scenario_for_what_is_advertised_passes(kind, revision, count, tmp_path):
+    suite, port = npm_script("conformance"), free_port()
+    listed = Path(suite).parents[1] / "requirements" / f"{revision}.yaml"
+    scenarios = [
+        name
+        for name in yaml.safe_load(listed.read_text())["server"]
+        if not any(fnmatch(name, pattern) for pattern in NOT_ADVERTISED + OWN_QUESTIONS)
+    ]
+    assert len(scenarios) == count
+    for folder, name in [("0", "even"), ("1", "odd"), *(("fixed", name) for name in PROMPTS)]:
+        write_skill(tmp_path / folder, name)
+
+    options = ["--url", f"http://127.0.0.1:{port}/mcp", "--requirements", revision, "-o", "results"]
+    async with listening([sys.executable, SERVER, kind, str(port), tmp_path], port):
+        command = ["node", suite, "server", *options]
+        await asyncio.to_thread(subprocess.run, command, cwd=tmp_path, capture_output=True)
+
+    missed = {}
+    for name in scenarios + PENDING[revision]:
+        (report,) = tmp_path.glob(f"results/server-{name}-2*/checks.json")
+        checks = json.loads(report.read_text())
+        assert checks
+        missed |= {
+            (name, check["id"]): check.get("errorMessage")
+            for check in checks
+            if check["status"] in ("FAILURE", "WARNING") and check["id"] not in OTHER_CHECKS
+        }
+    if (kind, revision) == ("app", "2025-11-25"):  # A warning, that the app gives no session id.
+        del missed["server-sse-multiple-streams", "server-sse-multiple-streams-session"]
+    assert missed == {}

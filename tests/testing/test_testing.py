@@ -1,0 +1,115 @@
+import asyncio
+import itertools
+import subprocess
+import sys
+import threading
+
+import anyio
+import pytest
+
+from hostkit import Tool
+from hostkit.testing import check_plugin
+from tests.support import offer_echo, plugin
+
+
+async def test_the_fixture_sees_no_ambient_variable_or_state(plugin_host, monkeypatch, home):
+    monkeypatch.setenv("AMBIENT", "yes")
+    seen = []
+    definition = plugin(
+        "a",
+        lambda api: seen.extend([api.get_config(), api.data_dir]),
+        config={"x": "${AMBIENT:-no}"},
+    )
+    host = await plugin_host(definition, config={"y": "${GIVEN}"}, env={"GIVEN": "yes"})
+    assert (seen[0], list(host.status())) == ({"x": "no", "y": "yes"}, ["a"])
+    assert not seen[1].is_relative_to(home)
+
+
+async def test_a_tidy_plugin_passes_the_check():
+    def activate(api):
+        offer_echo(api)
+        api.spawn(asyncio.sleep(60))
+
+    assert await check_plugin(plugin("a", activate, requires=["b"]), plugin("b")) is None
+
+
+def offering(**fields):
+    return lambda api: api.register_tools(
+        [Tool(**{"name": "t", "description": "T.", "handler": print, **fields})]
+    )
+
+
+def second_time(activate):
+    turns = itertools.count()
+    return lambda api: activate(api) if next(turns) == 1 else None
+
+
+@pytest.mark.parametrize(
+    ("activate", "problem"),
+    [
+        (lambda api: 1 / 0, "it does not activate: ZeroDivisionError"),
+        (lambda api: asyncio.create_task(asyncio.sleep(60)) and None, "the task sleep outlives it"),
+        (lambda api: threading.Timer(3, int).start(), "outlives it. Stop it in destroy"),
+        (lambda api: api.on_destroy(lambda: 1 / 0), "clean-up failed"),
+        (second_time(lambda api: 1 / 0), "it does not reload"),
+        (second_time(offer_echo), "other tools after a reload"),
+        (offering(description=""), "no description"),
+        (offering(input_schema={"required": ["x"]}), 'requires "x"'),
+        (
+            offering(input_schema={"properties": {"x": {"type": "string", "default": 1}}}),
+            'default of "x"',
+        ),
+    ],
+)
+async def test_the_check_finds(activate, problem):
+    with pytest.raises(AssertionError, match=problem):
+        await check_plugin(plugin("a", activate))
+
+
+def test_the_pytest_plugin_imports_next_to_nothing_and_works_in_strict_mode(tmp_path):
+    (tmp_path / "test_it.py").write_text(
+        "import sys, pytest\n"
+        "loaded = sorted(name for name in sys.modules if name.startswith('hostkit'))\n"
+        "@pytest.mark.asyncio\n"
+        "async def test_it(plugin_host):\n"
+        "    assert loaded == ['hostkit', 'hostkit.testing', 'hostkit.testing.fixtures']\n"
+        "    assert (await plugin_host()).tools() == []\n"
+    )
+    run = subprocess.run(
+        [sys.executable, "-m", "pytest", "-q"], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert "1 passed" in run.stdout, run.stdout
+
+
+def test_the_fixture_runs_under_anyio_too(tmp_path):
+    (tmp_path / "test_it.py").write_text(
+        "import pytest\n"
+        "@pytest.mark.anyio\n"
+        "@pytest.mark.parametrize('anyio_backend', ['asyncio'])\n"
+        "async def test_it(anyio_backend, plugin_host):\n"
+        "    assert (await plugin_host()).tools() == []\n"
+    )
+    words = [sys.executable, "-m", "pytest", "-q", "-p", "no:asyncio"]
+    run = subprocess.run(words, cwd=tmp_path, capture_output=True, text=True)
+    assert "1 passed" in run.stdout, run.stdout
+
+
+async def test_the_idle_workers_of_shared_pools_are_no_leak():
+    async def activate(api):
+        await asyncio.to_thread(int)
+        await anyio.to_thread.run_sync(int)
+
+    assert await check_plugin(plugin("a", activate)) is None
+
+
+async def test_the_fixture_reads_no_file_of_the_folder(plugin_host, tmp_path, monkeypatch):
+    (tmp_path / ".env").write_text("NEEDED=1")
+    (tmp_path / "hostkit.toml").write_text("not toml")
+    monkeypatch.chdir(tmp_path)
+    host = await plugin_host(plugin("a", config={"x": "${NEEDED}"}))
+    assert "NEEDED, which is not set" in host.status()["a"].reason
+
+
+async def test_a_config_with_no_plugin_to_take_it_is_refused(plugin_host):
+    with pytest.raises(TypeError, match="the host's `settings`"):
+        await plugin_host(config={"x": 1})

@@ -35,6 +35,8 @@ class Verdict:
     withheld: str | None = None
     # Whether it is the lock file that withholds it, which no release overrules.
     unpinned: bool = False
+    # Why an item that is offered looks suspicious, quoting the passage.
+    warning: str | None = None
 
     @property
     def fingerprint(self) -> str:
@@ -73,7 +75,9 @@ class Vetting:
         self._secrets = config.secrets
         self._mask = partial(config.secrets.mask_data, unmistakable_only=True)
 
-    def tool(self, tool: Tool) -> tuple[Tool, Verdict]:
+    def tool(
+        self, tool: Tool, *, screen: bool = True, pinned: bool | None = None
+    ) -> tuple[Tool, Verdict]:
         parts = _text_of(tool)
         text, sent = "\n\n".join(parts), []
         if len(text) > MAX_DESCRIPTION or not is_clean(text) or self._secrets.found_in(text):
@@ -82,22 +86,28 @@ class Vetting:
         # A name that was altered to fit may hold a secret that no mask would know.
         name = self._mask(tool.full_name) if self._secrets.found_in(tool.full_name) else tool.name
         verdict = Verdict("tool", tool.source, name, tool.definition(), text, self._releases)
-        return tool, self._judge(verdict, sent)
+        return tool, self._judge(verdict, sent, screen, tool.external if pinned is None else pinned)
 
-    def skill(self, skill: Skill) -> tuple[Skill, Verdict]:
+    def skill(
+        self, skill: Skill, *, screen: bool = True, pinned: bool = False
+    ) -> tuple[Skill, Verdict]:
         description = self._clean(skill.description)
         name = skill.qualified_name or skill.name
         definition = {"name": skill.name, "description": description}
         text = f"{skill.name}\n\n{description}"
         verdict = Verdict("skill", skill.source, name, definition, text, self._releases)
         sent = [] if description == skill.description else [skill.description]
-        return evolve(skill, description=description), self._judge(verdict, sent)
+        return evolve(skill, description=description), self._judge(
+            verdict, sent, screen, pinned=False
+        )
 
-    def instructions(self, source: str, text: str) -> tuple[str, Verdict]:
+    def instructions(
+        self, source: str, text: str, *, screen: bool = True, pinned: bool = True
+    ) -> tuple[str, Verdict]:
         shown = self._clean(text, MAX_INSTRUCTIONS)
         definition = {"instructions": shown}
         verdict = Verdict("instructions", source, source, definition, shown, self._releases)
-        return shown, self._judge(verdict, [] if shown == text else [text])
+        return shown, self._judge(verdict, [] if shown == text else [text], screen, pinned)
 
     def _clean(self, text: str, limit: int = MAX_DESCRIPTION) -> str:
         # Servers do echo their keys. Masking comes before the cut, which could halve one.
@@ -112,10 +122,10 @@ class Vetting:
             output_schema=clean_schema(tool.output_schema, self._clean, self._mask),
         )
 
-    def _judge(self, verdict: Verdict, sent: list[str]) -> Verdict:
+    def _judge(self, verdict: Verdict, sent: list[str], screen: bool, pinned: bool) -> Verdict:
         """`sent` is the text before cleaning, if that changed it: what was hidden counts too."""
-        reason = self._screen(verdict.text)
-        if sent and not reason:
+        reason = self._screen(verdict.text) if screen else None
+        if screen and sent and not reason:
             reason = self._screen("\n\n".join(part[:MAX_INSTRUCTIONS] for part in sent))
         if sent and _HIDDEN_TEXT.search(verdict.text):
             reason = reason or "invisible text is in a name or value that cannot be rewritten"
@@ -124,8 +134,7 @@ class Vetting:
             reason = reason or "a known secret is in a name or value that cannot be rewritten"
         if reason and not verdict.released:
             return evolve(verdict, withheld=f"{reason}. {verdict.how_to_release}")
-        pinnable = verdict.kind != "skill" and verdict.source.startswith("mcp:")
-        if pinnable and (reason := self._lock.objection(verdict.source, verdict.definition)):
+        if pinned and (reason := self._lock.objection(verdict.source, verdict.definition)):
             return evolve(verdict, withheld=reason, unpinned=True)
         return verdict
 

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Protocol
 
 import msgspec
 
@@ -20,6 +20,16 @@ def invalid(problem: str) -> ToolError:
     return ToolError(
         f"Invalid arguments: {problem}. Correct them and call again.", ErrorKind.INVALID_ARGUMENTS
     )
+
+
+class Validates(Protocol):
+    def accept(self, arguments: dict[str, Any]) -> dict[str, Any]: ...
+
+
+def accept(schema: Validates, raw: RawArguments) -> tuple[dict[str, Any], bytes]:
+    """The validated arguments, and their JSON, in which a plain search finds any ASCII word."""
+    arguments = schema.accept(decode(raw))
+    return arguments, to_json(arguments)
 
 
 def decode(raw: RawArguments) -> dict[str, Any]:

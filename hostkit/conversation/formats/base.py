@@ -12,17 +12,26 @@ from hostkit.tools.result import ToolResult
 from hostkit.tools.schema import Json
 from hostkit.tools.tool import Tool
 
+UNFINISHED = (
+    "This call was cut off before its arguments were complete, so it did not run. Make it again."
+)
+
 _ARGUMENT_KEYS = ("input", "arguments", "args")
 
 
 @frozen
 class Request:
-    """One tool call as a model made it. `kind` is the provider's word for it, where that varies."""
+    """One tool call as a model made it.
+
+    `kind` is the provider's word for the call, where it has several. A call with a `problem` must
+    not run: the model is given that text as an `invalid_arguments` error.
+    """
 
     id: str | None
     name: str
     arguments: Any
     kind: str | None = None
+    problem: str | None = None
 
 
 @frozen

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from hostkit.conversation.formats.base import Format, Reply, Request, get
+from hostkit.conversation.formats.base import UNFINISHED, Format, Reply, Request, get
 from hostkit.tools.schema import Json
 from hostkit.tools.tool import Tool
 
@@ -24,8 +24,13 @@ class Gemini(Format):
 
     def request(self, item: Any) -> Request | None:
         call = get(item, "function_call") or get(item, "functionCall") or item
-        name = get(call, "name")
-        return None if name is None else Request(get(call, "id"), name, get(call, "args"))
+        if (name := get(call, "name")) is None:
+            return None
+        arguments = get(call, "args")
+        continues = get(call, "will_continue") or get(call, "willContinue")
+        in_pieces = not arguments and (get(call, "partial_args") or get(call, "partialArgs"))
+        problem = UNFINISHED if continues or in_pieces else None
+        return Request(get(call, "id"), name, arguments, problem=problem)
 
     def messages(self, replies: Sequence[Reply]) -> list[Json]:
         parts = [{"function_response": self._response(reply)} for reply in replies]

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from hostkit.conversation.formats.base import Format, Reply, Request, get, notes
+from hostkit.conversation.formats.base import UNFINISHED, Format, Reply, Request, get, notes
 from hostkit.conversation.formats.dialect import data_url
 from hostkit.tools.schema import Json
 from hostkit.tools.tool import Tool
@@ -65,13 +65,14 @@ class Responses(_OpenAI):
 
     def request(self, item: Any) -> Request | None:
         kind, id, arguments = get(item, "type"), get(item, "call_id"), get(item, "arguments")
+        problem = UNFINISHED if get(item, "status") in ("in_progress", "incomplete") else None
         if kind == "tool_search_call" and get(item, "execution") == "client":
-            return Request(id, "search_tools", arguments, kind)
+            return Request(id, "search_tools", arguments, kind, problem)
         if kind == "function_call" or (kind is None and id):
             name = get(item, "name")
             # A tool that was found by search is its own namespace. Any other namespace is not ours.
             if (get(item, "namespace") or name) == name:
-                return Request(id, name, arguments)
+                return Request(id, name, arguments, problem=problem)
         return None
 
     def messages(self, replies: Sequence[Reply]) -> list[Json]:

@@ -63,6 +63,8 @@ class SkillLoader:
             source=self.findings.source,
             qualified_name=self._qualify(name, path, root),
             model_invocable=rules.model_invocable(fields),
+            user_invocable=rules.user_invocable(fields),
+            hint=str(fields.get("argument-hint") or ""),
             allowed_tools=rules.allowed_tools(fields),
             metadata=rules.metadata(fields),
             boundary=self.boundary,

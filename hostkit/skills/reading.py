@@ -8,6 +8,7 @@ from pathlib import Path
 
 from hostkit.errors import ToolError
 from hostkit.runtime.foreign_files import Refused, decode, quote, read_whole, resolve_inside
+from hostkit.skills.arguments import fill_arguments
 from hostkit.skills.search import UNSEARCHED
 from hostkit.text import visible
 from hostkit.tools.result import ImageBlock
@@ -18,13 +19,20 @@ MAX_LISTED = 200
 _IMAGE_TYPES = {"image/png", "image/jpeg", "image/gif", "image/webp"}
 
 
-def skill_body(skill: Skill) -> str:
-    """The instructions without their frontmatter, then where the skill lies and its files."""
-    from hostkit.skills.frontmatter import body_of  # YAML is slow to import.
+def skill_body(skill: Skill, arguments: str | None = None) -> str:
+    """A skill's instructions, followed by its folder and a list of its files.
+
+    `arguments` is what a user typed after the skill's name. It is None when a model loads it.
+    """
+    from hostkit.skills import frontmatter, rules  # YAML is slow to import.
 
     try:
         folder = _inside_package(skill.path.parent, skill)
-        body = body_of(read_whole(_inside_package(skill.path, skill), MAX_FILE))
+        file = _inside_package(skill.path, skill)
+        body = frontmatter.body_of(read_whole(file, MAX_FILE))
+        if arguments is not None:
+            declared = rules.argument_names(frontmatter.read_frontmatter(str(file)).fields)
+            body = fill_arguments(body, arguments, declared)
     except Refused as error:
         raise ToolError(visible(f"Skill {quote(skill.name)}: {skill.path.name} {error}")) from None
     notes = [f"This skill's folder, which its relative paths start from: {folder}"]

@@ -38,8 +38,20 @@ def model_invocable(fields: Mapping[str, Any]) -> bool:
     return fields.get(HIDING_KEY) is None or _flag(fields) in _NO
 
 
+def user_invocable(fields: Mapping[str, Any]) -> bool:
+    return str(fields.get("user-invocable")).strip().lower() not in _NO
+
+
 def allowed_tools(fields: Mapping[str, Any]) -> tuple[str, ...]:
-    value = fields.get("allowed-tools")
+    return words(fields.get("allowed-tools"))
+
+
+def argument_names(fields: Mapping[str, Any]) -> tuple[str, ...]:
+    return words(fields.get("arguments"))
+
+
+def words(value: object) -> tuple[str, ...]:
+    """The items of a YAML list, or of a string that separates them by spaces or commas."""
     if isinstance(value, list):
         return tuple(str(item) for item in value if isinstance(item, str))
     return tuple(_TOOL.findall(value)) if isinstance(value, str) else ()

@@ -8,10 +8,10 @@ import sys
 import pytest
 
 from hostkit import Host, PackageError
-from hostkit.config import storage
 from hostkit.packages import staging
 from hostkit.packages.staging import source_of, staged
 from hostkit.packages.store import Store
+from hostkit.runtime import storage
 from hostkit.runtime.storage import Folders
 from tests.packages.folders import (
     PROBE,

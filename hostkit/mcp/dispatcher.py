@@ -36,9 +36,8 @@ Json = dict[str, Any]
 class LineDispatcher:
     """It keeps no clock: the caller's deadline cancels a request, waiting to be written or not."""
 
-    def __init__(self, write: Callable[[bytes], None]) -> None:
-        self.writable = asyncio.Event()
-        self.writable.set()
+    def __init__(self, write: Callable[[bytes], None], writable: asyncio.Event) -> None:
+        self.writable = writable
         self._write = write
         self._ids = count(1)
         self._closed = False

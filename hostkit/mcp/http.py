@@ -14,7 +14,8 @@ from mcp.shared.jsonrpc_dispatcher import JSONRPCDispatcher
 from hostkit.config.servers import ServerSettings
 from hostkit.errors import describe
 from hostkit.mcp.faults import ServerFault
-from hostkit.mcp.link import MAX_MESSAGE_BYTES, TOO_LARGE, Link, Loss
+from hostkit.mcp.link import Link, Loss
+from hostkit.runtime.processes import MAX_MESSAGE_BYTES, TOO_LARGE
 
 _PATIENCE_SECONDS = 1.5
 _COURTESY_SECONDS = 1.5

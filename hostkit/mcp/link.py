@@ -9,9 +9,6 @@ from mcp.shared.dispatcher import Dispatcher
 
 from hostkit.mcp.faults import ServerFault
 
-MAX_MESSAGE_BYTES = 64_000_000
-TOO_LARGE = f"sent a message over the limit of {MAX_MESSAGE_BYTES // 1_000_000} MB"
-
 
 class Loss:
     """The end of a link. Several symptoms follow one cause, so the first to be told is kept."""

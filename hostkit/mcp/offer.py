@@ -7,10 +7,12 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from attrs import asdict
+
+from hostkit.catalog.cache import ListingCache
 from hostkit.config.servers import ServerSettings
 from hostkit.errors import DefinitionError, ErrorKind, Level, StorageError, ToolError
 from hostkit.lifecycle.scope import Scope
-from hostkit.mcp.cache import ListingCache
 from hostkit.mcp.listing import Definition, Listing
 from hostkit.mcp.supervisor import Supervisor
 from hostkit.text import clip
@@ -35,7 +37,12 @@ class Offer:
         self._listing = Listing()
         self._definitions: dict[str, Definition] = {}
         self._undo: list[Callable[[], None]] = []
-        self._cache = ListingCache(self._settings, supervisor.context.config)
+        self._cache = ListingCache(
+            supervisor.context.config.folders.cache / "mcp",
+            Listing,
+            self._settings.url or self._settings.command,
+            asdict(self._settings),
+        )
         self._cached: Listing | None = None
         supervisor.publish = self._publish
 
@@ -55,7 +62,9 @@ class Offer:
         if listing != self._cached:
             self._cached = listing
             try:
-                await asyncio.to_thread(self._cache.write, listing)
+                await asyncio.to_thread(
+                    self._cache.write, listing, self._supervisor.context.config.secrets.mask
+                )
             except StorageError as error:
                 self._scope.report(Level.INFO, f"its tool list is not cached: {error}")
 

@@ -1,7 +1,6 @@
 """Keeping one server connected: starting it when needed, and starting it again, within reason."""
 
 import asyncio
-import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, TypeVar
@@ -13,13 +12,11 @@ from hostkit.lifecycle.scope import Scope
 from hostkit.mcp.context import ServerContext
 from hostkit.mcp.faults import BadAnswer, LoginNeeded, ServerFault, SessionExpired
 from hostkit.mcp.listing import Listing
+from hostkit.runtime.processes import BackOff
 
 if TYPE_CHECKING:
     from hostkit.mcp.connection import Connection
 
-# The pause before a start, by the number of failures in a row. One failure more is a crash loop.
-BACK_OFF_SECONDS = (0, 0, 0.25, 0.5, 1)
-REST_SECONDS = 60
 _RELIST_PAUSE_SECONDS = 0.1
 _RELIST_WAIT_SECONDS = 1
 _LINGER_SECONDS = 1
@@ -44,8 +41,7 @@ class Supervisor:
         self._connection: Connection | None = None
         self._attempt: asyncio.Future[str] | None = None
         self._holder: asyncio.Task[None] | None = None
-        self._failures = 0
-        self._failed_at = 0.0
+        self._back_off = BackOff()
         self._relisted = asyncio.Event()
         self._relisted.set()
         scope.wake = self.wake
@@ -93,7 +89,8 @@ class Supervisor:
         if holder := self._holder:
             holder.cancel()
             await asyncio.wait([holder])
-        self._failures, self.fault = 0, None
+        self._back_off.reset()
+        self.fault = None
         self._scope.set_state(State.IDLE, "It starts on the next call.")
 
     async def _connected(self) -> "Connection":
@@ -102,7 +99,7 @@ class Supervisor:
                 self._drop(connection)
             if self._scope.closed:
                 raise self.error(_STOPPED)
-            if self.fault and self._is_resting():
+            if self.fault and self._back_off.resting:
                 raise self.error(self._with_outlook(self.fault))
             if reason := await asyncio.shield(self.start()):
                 raise self.error(reason)
@@ -114,9 +111,7 @@ class Supervisor:
         # The SDK's cancel scopes must exit in the task that entered them, so one task owns it all.
         if before and self.settings.command:
             await asyncio.wait([before])
-        await asyncio.sleep(
-            delay + BACK_OFF_SECONDS[min(self._failures, len(BACK_OFF_SECONDS) - 1)]
-        )
+        await asyncio.sleep(delay + self._back_off.pause)
         try:
             await self.context.import_sdk()
             from hostkit.mcp.connecting import Connector
@@ -181,7 +176,7 @@ class Supervisor:
 
     def _answered(self, connection: "Connection") -> None:
         if connection is self._connection:
-            self._failures = 0
+            self._back_off.reset()
             if self.fault:
                 self.fault = None
                 self._scope.set_state(State.ACTIVE)
@@ -211,11 +206,9 @@ class Supervisor:
             self._went_down(fault)
 
     def _went_down(self, fault: ServerFault) -> str:
-        now = time.monotonic()
         # A login elsewhere can cure this at any moment, and asking again starts no process.
         if not isinstance(fault, LoginNeeded):
-            is_news = now - self._failed_at > 10 * REST_SECONDS
-            self._failures, self._failed_at = 1 if is_news else self._failures + 1, now
+            self._back_off.failed()
         self.fault = fault
         reason = self._with_outlook(fault)
         # A failure during activation is the activation's to report, since nothing will restart.
@@ -223,19 +216,12 @@ class Supervisor:
             self._scope.set_state(State.FAILED, f"it {reason}")
         return reason
 
-    def _is_resting(self) -> bool:
-        is_looping = self._failures >= len(BACK_OFF_SECONDS)
-        return is_looping and time.monotonic() < self._failed_at + REST_SECONDS
-
     def _with_outlook(self, fault: ServerFault, during: str = "") -> str:
         told = fault.told(self.context.config.secrets, during)
         if isinstance(fault, LoginNeeded):
             return told
-        if self._is_resting():
-            return (
-                f"{told} It has failed {self._failures} times in a row, "
-                f"so it rests for {REST_SECONDS} s, or until it is reloaded."
-            )
+        if resting := self._back_off.resting:
+            return f"{told} {resting}"
         return (
             f"{told} It {'restarts' if self.settings.command else 'reconnects'} on the next call."
         )

@@ -3,15 +3,16 @@ import json
 import os
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import psutil
 import pytest
 
 from hostkit import ExtensionError, Host
-from hostkit.config.servers import ServerSettings
-from hostkit.mcp.process import GRACE_SECONDS, TERM_SECONDS, Process, batch_command_line, running
+from hostkit.runtime.processes import (
+    GRACE_SECONDS,
+    TERM_SECONDS,
+)
 from tests.mcp.support import alive, host_of, messages, names, tool, until
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs signals or a shell")
@@ -129,8 +130,8 @@ async def test_a_crash_loop_is_stopped_until_a_rest_or_a_reload(faulty, monkeypa
         assert "failed 5 times in a row" in results[-1].text
         await host.reload("mcp:s")
         assert (await host.call("mcp__s__echo", {"text": "a"})).ok
-        monkeypatch.setattr("hostkit.mcp.supervisor.BACK_OFF_SECONDS", (0,))
-        monkeypatch.setattr("hostkit.mcp.supervisor.REST_SECONDS", 0.1)
+        monkeypatch.setattr("hostkit.runtime.processes.BACK_OFF_SECONDS", (0,))
+        monkeypatch.setattr("hostkit.runtime.processes.REST_SECONDS", 0.1)
         await host.call("mcp__s__trip")
         await asyncio.sleep(0.2)
         assert (await host.call("mcp__s__echo", {"text": "a"})).ok
@@ -166,23 +167,6 @@ async def test_a_launcher_and_all_that_it_started_end_on_close(faulty):
 
 
 @posix
-async def test_a_start_that_is_cancelled_leaves_nothing_behind(tmp_path):
-    told = tmp_path / "pid"
-    settings = ServerSettings(command="sh", args=["-c", f"sleep 60 & echo $! >{told}; wait"])
-
-    async def start():
-        async with running(Process(), settings):
-            await asyncio.Event().wait()
-
-    starting = asyncio.create_task(start())
-    while not (told.exists() and told.read_text()):
-        await asyncio.sleep(0)
-        time.sleep(0.1)  # On a busy loop, the launcher has forked before asyncio hands it over.
-    starting.cancel()
-    await until(lambda: starting.done() and not alive(int(told.read_text())), seconds=10)
-
-
-@posix
 async def test_a_child_that_left_the_process_group_ends_too(scripted):
     start = "__import__('subprocess').Popen(['sleep', '60'], start_new_session=True)"
     steps = [{"exec": f"log(child_pid={start}.pid)"}, {"result": {}}]
@@ -215,15 +199,6 @@ async def test_nothing_is_left_after_closing(scripted, web):
         assert len(host.tools()) == 3
     await until(lambda: asyncio.all_tasks() == tasks, seconds=2)
     assert set(me.children()) <= children
-
-
-def test_arguments_of_a_windows_launcher_stay_text():
-    words = ["C:\\my tools\\npx.cmd", "a&b|c", '\\"q"', "%PATH%", "dir\\", ""]
-    assert batch_command_line(words) == (
-        r'"C:\my tools\npx.cmd" "a&b|c" "\\""q""" "%%cd:~,%PATH%%cd:~,%" "dir\\" ""'
-    )
-    with pytest.raises(ValueError, match="line break"):
-        batch_command_line(["npx.cmd", "a\nb"])
 
 
 async def test_a_plugins_server_ends_with_the_plugin(scripted):

@@ -8,7 +8,7 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from hostkit.config.config import Config
-from hostkit.config.secrets import UNMISTAKABLE
+from hostkit.config.secrets import Secrets
 from hostkit.permissions.paths import (
     LONGEST_PATH,
     exists,
@@ -88,10 +88,19 @@ class Guard:
         files = self._own.keys() - {config.folders.data, config.folders.cache}
         self._names = _NAMES.keys() | {folded(path.name) for path in files}
 
-    def findings(self, arguments: Mapping[str, Any], site: Site) -> list[Finding]:
+    def findings(
+        self,
+        arguments: Mapping[str, Any],
+        site: Site,
+        secrets: Secrets | None = None,
+        encoded: bytes | None = None,
+    ) -> list[Finding]:
+        """`secrets` are the caller's, and `encoded` is the arguments as JSON, if it is at hand."""
+        secrets = secrets or self._secrets
+        suspect = encoded is None or secrets.found_in(encoded.decode())
         found = []
         for argument, value in arguments.items():
-            if len(argument) >= UNMISTAKABLE and self._secrets.found_in(argument):
+            if suspect and secrets.found_in(argument):
                 found.append(_secret_in(argument))
             if type(value) in _NO_TEXT:
                 continue
@@ -99,7 +108,7 @@ class Guard:
                 (value,) if type(value) is str else dict.fromkeys(strings(value, keys=True))
             )
             for text in texts:
-                if len(text) >= UNMISTAKABLE and self._secrets.found_in(text):
+                if suspect and secrets.found_in(text):
                     found.append(_secret_in(argument))
             if site.commands and site.holds_command(argument):
                 texts = chain.from_iterable(map(mentions, texts))

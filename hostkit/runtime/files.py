@@ -1,5 +1,6 @@
 """Reading the text files that people write."""
 
+import os
 import stat
 from pathlib import Path
 
@@ -27,3 +28,8 @@ def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
     if "\0" in text:
         raise ConfigError(f"{path} holds NUL bytes, as UTF-16 text does. Save it as UTF-8.")
     return text
+
+
+def resolve(base: Path, path: str | os.PathLike[str]) -> Path:
+    """A path as people mean it: `~` is the home folder, and a relative one starts from `base`."""
+    return base / os.path.expanduser(path)  # noqa: PTH111 (Path's own raises on an unknown user)

@@ -28,14 +28,29 @@ class Folders:
     cache: Path
 
     @classmethod
-    def of(cls, host_name: str, environment: Mapping[str, str]) -> "Folders":
-        if home := environment.get("HOSTKIT_HOME"):
-            data = Path(home).expanduser().absolute()
+    def of(
+        cls, host_name: str, environment: Mapping[str, str], home: Path | None = None
+    ) -> "Folders":
+        """The folders in `home`, or else in `HOSTKIT_HOME`, or else the platform's own."""
+        if chosen := home or environment.get("HOSTKIT_HOME"):
+            data = Path(chosen).expanduser().absolute()
             return cls(data, data / "cache")
         return cls(
             platformdirs.user_data_path(host_name, appauthor=False),
             platformdirs.user_cache_path(host_name, appauthor=False),
         )
+
+    def for_user(self, id: str) -> "Folders":
+        """The folders of one user, inside these."""
+        name = user_folder(id)
+        return Folders(self.data / name, self.cache / name)
+
+
+def user_folder(id: str) -> str:
+    """The relative name of a user's folder. It is a hash, so any id is safe on any file system."""
+    from hashlib import sha256
+
+    return f"users/{sha256(id.encode(errors='surrogatepass')).hexdigest()[:32]}"
 
 
 def write_atomic(path: Path, content: bytes, *, mode: int = 0o600) -> None:
@@ -87,6 +102,12 @@ class StoredFile:
             return structure(data.get(key, {}), shape, str(self.path))
         except ConfigError as error:
             raise StorageError(f"{error} Repair the file, or remove it to start afresh.") from None
+
+    def damaged(self, problem: str) -> StorageError:
+        """The error to raise when the stored object has the wrong shape."""
+        return StorageError(
+            f"{self.path}: {problem} Repair the file, or remove it to start afresh."
+        )
 
     def write(self, data: Mapping[str, Any]) -> None:
         """Replace the whole object, which needs no lock."""

@@ -1,0 +1,1 @@
+"""The kinds of store that `hostkit.runtime.store` opens."""

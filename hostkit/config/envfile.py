@@ -24,6 +24,7 @@ class Assignment:
     name: str
     value: str
     literal: bool
+    path: Path
     place: str
 
 
@@ -36,7 +37,7 @@ def read_env_file(path: Path) -> tuple[list[Assignment], list[Diagnostic]]:
         problem = None
         if binding.key is not None and binding.value is not None:
             literal = bool(_SINGLE_QUOTED.match(binding.original.string))
-            assignments.append(Assignment(binding.key, binding.value, literal, place))
+            assignments.append(Assignment(binding.key, binding.value, literal, path, place))
             if _SWALLOWED_ASSIGNMENT.search(binding.value):
                 problem = "has a value that runs on over other assignments. Is a quote left open?"
         elif binding.error or binding.key is not None:

@@ -1,9 +1,14 @@
-"""The placeholder grammar: `${NAME}`, `$<NAME>`, `${NAME:-default}` and a whole `$NAME`."""
+"""The placeholder grammar: `${NAME}`, `$<NAME>`, `${NAME:-default}` and a whole `$NAME`.
+
+`${user:NAME}` is the variable called "user:NAME".
+"""
 
 import re
 from collections.abc import Callable, Iterator
 
 Lookup = Callable[[str], str | None]
+
+USER = "user:"
 
 _NAME = r"[A-Za-z_][A-Za-z0-9_]*+"
 # A default may hold braces or placeholders of its own, three deep.
@@ -11,7 +16,7 @@ _DEFAULT = r"(?:[^{}]|\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\})*+\})*+"
 _PLACEHOLDER = re.compile(
     rf"""
       \$(?P<escaped>\$[{{<])
-    | \$\{{(?P<braced>{_NAME})(?::-(?P<default>{_DEFAULT}))?\}}
+    | \$\{{(?P<braced>(?:{USER})?{_NAME})(?::-(?P<default>{_DEFAULT}))?\}}
     | \$<(?P<angled>{_NAME})>
     | \A\$(?P<whole>[A-Z_][A-Z0-9_]*)\Z
     """,
@@ -40,6 +45,20 @@ def expand(text: str, lookup: Lookup) -> str:
         return value
 
     return _PLACEHOLDER.sub(value_of, text) if "$" in text else text
+
+
+def expand_for_user(text: str, lookup: Lookup) -> str:
+    """Substitute only `${user:NAME}`, in text that is otherwise literal."""
+
+    def value_of(match: re.Match[str]) -> str:
+        return expand(match[0], lookup) if (match["braced"] or "").startswith(USER) else match[0]
+
+    return _PLACEHOLDER.sub(value_of, text)
+
+
+def escape(text: str) -> str:
+    """Write a path so that `expand` gives it back unchanged."""
+    return text.replace("${", "$${").replace("$<", "$$<")
 
 
 def references(value: object) -> Iterator[tuple[str, str | None]]:

@@ -1,12 +1,15 @@
 """The variables that a host sees: the process environment over its env files."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from copy import copy
 from pathlib import Path
 from typing import Any
 
 from hostkit.config.envfile import Assignment, read_env_file
-from hostkit.config.placeholders import Unset, expand, texts
-from hostkit.errors import ConfigError, Diagnostic
+from hostkit.config.placeholders import USER, Unset, expand, expand_for_user, references, texts
+from hostkit.errors import ConfigError, Diagnostic, UserNeeded
+from hostkit.runtime.files import read_text, resolve
 
 MAX_VALUE_CHARACTERS = 1_000_000
 MAX_CHAIN = 50
@@ -31,17 +34,36 @@ def shield(value: Any, substituted: object) -> Any:
 class Variables(Mapping[str, str]):
     """A read-only view. Looking up a value that cannot be expanded raises `ConfigError`."""
 
-    def __init__(self, environment: Mapping[str, str], files: Iterable[Path] = ()) -> None:
+    def __init__(
+        self,
+        environment: Mapping[str, str],
+        files: Iterable[Path] = (),
+        *,
+        default_file: Path | None = None,
+        on_file_value: Callable[[str, str], object] = lambda value, name: None,
+    ) -> None:
+        """`default_file` is an env file that would have been read, had it existed.
+
+        `on_file_value` is told each value that is read through `NAME_FILE`, and its name.
+        """
         self._environment = dict(environment)
-        self._files = tuple(files)
+        self._default_file = default_file
+        self._on_file_value = on_file_value
+        self._user: Mapping[str, str] | None = None
+        self._file_values: dict[str, str] = {}
+        self._files: tuple[Path, ...] = ()
         self._assignments: dict[str, list[Assignment]] = {}
         self._expanded: dict[Assignment, str] = {}
         self.diagnostics: list[Diagnostic] = []
-        for path in self._files:
-            assignments, problems = read_env_file(path)
-            self.diagnostics += problems
-            for assignment in assignments:
-                self._assignments.setdefault(assignment.name, []).append(assignment)
+        for path in files:
+            self._read(path)
+
+    def _read(self, path: Path) -> None:
+        assignments, problems = read_env_file(path)
+        self._files += (path,)
+        self.diagnostics += problems
+        for assignment in assignments:
+            self._assignments.setdefault(assignment.name, []).append(assignment)
 
     def __getitem__(self, name: str) -> str:
         value = self._lookup(name, ())
@@ -60,11 +82,30 @@ class Variables(Mapping[str, str]):
 
     def with_file(self, path: Path) -> "Variables":
         """These variables, with one more env file over the others."""
-        return Variables(self._environment, (*self._files, path))
+        other = copy(self)
+        other._assignments = {name: list(each) for name, each in self._assignments.items()}
+        other._expanded, other._file_values, other.diagnostics = {}, {}, list(self.diagnostics)
+        other._read(path)
+        return other
+
+    def for_user(self, variables: Mapping[str, str]) -> "Variables":
+        """These variables, with `${user:NAME}` filled in from a user's own."""
+        other = copy(self)
+        other._user, other._expanded = dict(variables), {}
+        return other
+
+    def unset_error(self, subject: str, name: str) -> ConfigError:
+        """The error for a variable that `subject` needs, which says where it can be set."""
+        if name.startswith(USER):
+            name = name.removeprefix(USER)
+            return ConfigError(f"{subject} needs {name}, which is not among this user's variables.")
+        file = self._default_file or (self._files[-1] if self._files else None)
+        places = f"{ENVIRONMENT} or in {_shown(file)}" if file else ENVIRONMENT
+        return ConfigError(f"{subject} needs {name}, which is not set. Set it in {places}.")
 
     def origin(self, name: str) -> str:
         """Where a variable that is set gets its value."""
-        return ENVIRONMENT if name in self._environment else self._assignments[name][-1].place
+        return ENVIRONMENT if self._from_environment(name) else self._assignments[name][-1].place
 
     def written(self) -> Iterator[tuple[str, str]]:
         """Every value that can be expanded, overridden ones included."""
@@ -90,31 +131,85 @@ class Variables(Mapping[str, str]):
             return items if isinstance(value, list) else tuple(items)
         return value
 
-    def _substitute_text(self, text: str, user: str) -> str:
+    def needs_user(self, value: Any) -> bool:
+        """Whether a value holds `${user:NAME}`, itself or through an env file's variable."""
+        if isinstance(value, Verbatim):
+            return False
+        names, seen = [name for name, _ in references(value)], set()
+        while names:
+            name = names.pop()
+            if name.startswith(USER):
+                return True
+            if name not in seen and name in self._assignments:
+                seen.add(name)
+                last = self._assignments[name][-1]
+                names += () if last.literal else (inner for inner, _ in references(last.value))
+        return False
+
+    def _substitute_text(self, text: str, subject: str) -> str:
         try:
             return expand(text, self.get)
         except Unset as unset:
-            raise _needs(user, unset) from None
+            raise self.unset_error(subject, unset.name) from None
         except ConfigError as error:
-            raise ConfigError(f"{user} cannot be filled in: {error}") from None
+            raise type(error)(f"{subject} cannot be filled in: {error}") from None
 
     def _lookup(self, name: str, chain: tuple[Assignment, ...]) -> str | None:
-        if name in self._environment:
-            return self._environment[name]
+        if name.startswith(USER):
+            if self._user is None:
+                raise UserNeeded(f"${{{name}}} has a value only for a user.")
+            return self._user.get(name.removeprefix(USER))
+        if self._from_environment(name):
+            return self._literal(name, self._environment[name])
         assignments = self._assignments.get(name, [])
         if chain and chain[-1].name == name:
             # `NAME=${NAME}:more` builds on the assignment before it.
             assignments = assignments[: assignments.index(chain[-1])]
-        return self._expand(assignments[-1], chain) if assignments else None
+        if assignments:
+            return self._expand(assignments[-1], chain)
+        return self._environment.get(name) or self._from_file(name, chain)
+
+    def _from_environment(self, name: str) -> bool:
+        """The environment beats an env file, but never stands in for a user's variable."""
+        if name not in self._environment:
+            return False
+        return name not in self._assignments or not self.needs_user(f"${{{name}}}")
+
+    def _from_file(self, name: str, chain: tuple[Assignment, ...]) -> str | None:
+        """The content of the file that `NAME_FILE` names, as Docker and Kubernetes pass secrets."""
+        pointer = f"{name}_FILE"
+        if pointer not in self or not (named := self._lookup(pointer, chain)):
+            return None
+        if self.needs_user(f"${{{pointer}}}"):
+            raise ConfigError(f"{pointer} cannot take a user's variable: a user names no files.")
+        if name not in self._file_values:
+            in_file = not self._from_environment(pointer)
+            base = self._assignments[pointer][-1].path.parent if in_file else Path()
+            try:
+                text = read_text(resolve(base, named), MAX_VALUE_CHARACTERS)
+            except ConfigError as error:
+                raise ConfigError(f"{pointer} ({self.origin(pointer)}): {error}") from None
+            self._file_values[name] = text.removesuffix("\n")
+            self._on_file_value(self._file_values[name], name)
+        return self._file_values[name]
+
+    def _literal(self, name: str, value: str) -> str:
+        """A value that has no placeholders, except that a plugin's setting may name a user's."""
+        if USER not in value or not re.match(r"HOSTKIT_\w+__", name):
+            return value
+        try:
+            return expand_for_user(value, self.get)
+        except Unset as unset:
+            raise self.unset_error(name, unset.name) from None
 
     def _expand(self, assignment: Assignment, chain: tuple[Assignment, ...]) -> str:
         if assignment.literal:
-            return assignment.value
+            return self._literal(assignment.name, assignment.value)
         if assignment in self._expanded:
             return self._expanded[assignment]
-        user = f"{assignment.name} ({assignment.place})"
+        subject = f"{assignment.name} ({assignment.place})"
         if assignment in chain or len(chain) > MAX_CHAIN:
-            raise ConfigError(f"{user} refers back to itself, or through {MAX_CHAIN} variables.")
+            raise ConfigError(f"{subject} refers back to itself, or through {MAX_CHAIN} variables.")
         room = MAX_VALUE_CHARACTERS
 
         def lookup(name: str) -> str | None:
@@ -122,17 +217,19 @@ class Variables(Mapping[str, str]):
             value = self._lookup(name, (*chain, assignment))
             room -= len(value or "")
             if room < 0:
-                raise ConfigError(f"{user} expands past {MAX_VALUE_CHARACTERS:,} characters.")
+                raise ConfigError(f"{subject} expands past {MAX_VALUE_CHARACTERS:,} characters.")
             return value
 
         try:
             value = self._expanded[assignment] = expand(assignment.value, lookup)
         except Unset as unset:
-            raise _needs(user, unset) from None
+            raise self.unset_error(subject, unset.name) from None
         return value
 
 
-def _needs(user: str, unset: Unset) -> ConfigError:
-    return ConfigError(
-        f"{user} needs {unset.name}, which is not set. Set it in the environment or in .env."
-    )
+def _shown(file: Path) -> str:
+    """A file's name alone if it is in the working folder, and otherwise its whole path."""
+    try:
+        return file.name if file.parent.samefile(".") else str(file)
+    except OSError:
+        return str(file)

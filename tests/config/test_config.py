@@ -57,7 +57,7 @@ def test_placeholders(written, value):
 def test_an_unset_variable_names_itself_and_its_key():
     assert read({"auth": {"tokens": ["${GITHUB_TOKEN}"]}}) == (
         'config key "auth.tokens[0]" needs GITHUB_TOKEN, which is not set. '
-        "Set it in the environment or in .env."
+        "Set it in the environment."
     )
 
 

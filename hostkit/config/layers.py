@@ -1,0 +1,97 @@
+"""Several config files as one: a later file wins, rules add up, and paths keep their meaning."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from attrs import frozen
+
+from hostkit.config.placeholders import escape
+from hostkit.config.variables import Variables
+from hostkit.errors import ConfigError
+from hostkit.runtime.files import resolve
+
+# The way to a value, such as ("permissions", "deny", 0).
+Key = tuple[str | int, ...]
+
+_ADDED_UP = {
+    *(("permissions", action) for action in ("allow", "ask", "deny")),
+    *(("tools", mark) for mark in ("untrusted", "outbound")),
+}
+
+
+@frozen(eq=False)
+class ConfigLayer:
+    """One config file or mapping, as written, and the folder that its paths start from."""
+
+    path: Path | None
+    base: Path
+    data: Mapping[str, Any]
+
+    @property
+    def name(self) -> str:
+        return str(self.path or "config")
+
+
+def merge(layers: Iterable[ConfigLayer]) -> tuple[dict[str, Any], dict[Key, ConfigLayer]]:
+    """The layers' data as one table, and the layer that gave each value or rule in it."""
+    merged: dict[str, Any] = {}
+    origins: dict[Key, ConfigLayer] = {}
+
+    def add(target: dict[str, Any], table: Mapping[str, Any], at: Key, layer: ConfigLayer) -> None:
+        for name, value in table.items():
+            key = (*at, name)
+            if isinstance(value, Mapping):
+                # A server that is defined anew must not get the old one's arguments or credentials.
+                redefined = at == ("mcp",) and not value.keys().isdisjoint({"command", "url"})
+                if redefined or not isinstance(target.get(name), dict):
+                    target[name] = {}
+                origins.pop(key, None)
+                add(target[name], value, key, layer)
+            elif key in _ADDED_UP and isinstance(value, list | tuple):
+                for rule in value:
+                    origins[*key, len(target.setdefault(name, []))] = layer
+                    target[name].append(rule)
+            else:
+                target[name], origins[key] = value, layer
+
+    for layer in layers:
+        add(merged, layer.data, (), layer)
+    return merged, origins
+
+
+def with_absolute_paths(data: dict[str, Any], base: Path, variables: Variables) -> dict[str, Any]:
+    """Copy a valid config, so that the paths that hostkit reads in it work from any folder."""
+
+    def absolute(path: str) -> str:
+        # These keys are filled in when their extension starts, which is also when a fault is told.
+        with suppress(ConfigError):
+            return escape(str(resolve(base, variables.substitute(path))))
+        return path if path.startswith("$") else str(resolve(Path(escape(str(base))), path))
+
+    def program(command: str) -> str:
+        return command if Path(command).name == command else absolute(command)
+
+    def server(table: Mapping[str, Any]) -> Mapping[str, Any]:
+        table = {"cwd": "", **table} if table.get("command") else table
+        return _changed(table, command=program, cwd=absolute)
+
+    def each(change: Any) -> Any:
+        return lambda tables: {name: change(table) for name, table in tables.items()}
+
+    return _changed(
+        data,
+        audit_file=lambda path: path and str(resolve(base, path)),
+        mcp_files=lambda paths: [str(resolve(base, path)) for path in paths],
+        skills=lambda paths: [absolute(str(path)) for path in paths],
+        mcp=each(server),
+        packages=each(lambda table: _changed(table, path=absolute)),
+        plugins=each(lambda table: _changed(table, python=program)),
+    )
+
+
+def _changed(table: Mapping[str, Any], **changes: Any) -> dict[str, Any]:
+    given = {key: table[key] for key in changes if table.get(key) is not None}
+    plain = {key: str(value) if isinstance(value, Path) else value for key, value in given.items()}
+    return {**table, **{key: changes[key](value) for key, value in plain.items()}}

@@ -1,0 +1,79 @@
+import pytest
+
+from hostkit import ConfigError
+from hostkit.config.config import Config
+
+
+@pytest.fixture
+def load(tmp_path):
+    """Load a user's file under a project's, each in a folder of its own."""
+
+    def load(user, project="", **options):
+        paths = [tmp_path / name / "hostkit.toml" for name in ("user", "project")]
+        for path, text in zip(paths, (user, project), strict=True):
+            path.parent.mkdir(exist_ok=True)
+            path.write_text(text)
+        return Config.load(paths, **{"environment": {}, **options})
+
+    return load
+
+
+def test_a_later_file_wins_key_by_key(load, tmp_path):
+    config = load(
+        "timeouts = { call = 1, hook = 2 }\nplugins.app.config = { a = [1], b = { c = 1 } }",
+        "timeouts.call = 3\nplugins.app.config = { a = [2], b = { d = 2 } }",
+    ).reread()
+    assert (config.settings.timeouts.call, config.settings.timeouts.hook) == (3, 2)
+    assert config.settings.plugins["app"].config == {"a": [2], "b": {"c": 1, "d": 2}}
+    assert config.file_of("plugins", "app", "config", "b", "c") == config.paths[0]
+    assert (config.path, config.base) == (config.paths[1], tmp_path / "project")
+
+
+def test_rules_add_up_and_each_keeps_its_folder(load):
+    config = load('permissions.deny = ["a"]', 'permissions = { deny = ["b"], ask = [] }')
+    assert config.settings.permissions.deny == ["a", "b"]
+    folders = [config.base_of("permissions", "deny", index).name for index in range(3)]
+    assert folders == ["user", "project", "project"]
+
+
+def test_paths_start_from_the_file_that_has_them(load, tmp_path):
+    user = """
+        audit_file = "audit.jsonl"
+        skills = ["skills", "${RELATIVE}", "${ABSOLUTE}"]
+        mcp.near = { command = "bin/server" }
+        mcp.far = { command = "npx", cwd = "work" }
+        packages.kit.path = "kit"
+    """
+    environment = {"RELATIVE": "more", "ABSOLUTE": str(tmp_path)}
+    settings = load(user, "mcp.far.timeout = 5", environment=environment).settings
+    folder = tmp_path / "user"
+    assert settings.audit_file == str(folder / "audit.jsonl")
+    assert settings.skills == [str(folder / "skills"), str(folder / "more"), str(tmp_path)]
+    assert settings.packages["kit"].path == str(folder / "kit")
+    assert settings.mcp == {
+        "near": {"command": str(folder / "bin/server"), "cwd": str(folder)},
+        "far": {"command": "npx", "cwd": str(folder / "work"), "timeout": 5},
+    }
+
+
+def test_a_server_that_is_defined_anew_inherits_no_credentials(load):
+    user = 'mcp.docs = { url = "https://a.invalid", headers = { Authorization = "mine" } }'
+    config = load(user, 'mcp.docs.url = "https://b.invalid"')
+    assert config.settings.mcp == {"docs": {"url": "https://b.invalid"}}
+
+
+def test_each_file_brings_its_own_env_file(load, tmp_path):
+    load("")
+    (tmp_path / "user" / ".env").write_text("A=user\nB=user")
+    (tmp_path / "project" / ".env").write_text("B=project")
+    assert dict(load("").variables) == {"A": "user", "B": "project"}
+
+
+def test_an_error_names_the_file_that_has_it(load):
+    with pytest.raises(ConfigError, match=r'user.hostkit\.toml: .*unknown key "skils"'):
+        load("skils = []", "skills = []")
+
+
+def test_home_beats_the_variable(load, tmp_path):
+    config = load("", home=tmp_path / "mine", environment={"HOSTKIT_HOME": "elsewhere"})
+    assert config.reread().folders.data == tmp_path / "mine"

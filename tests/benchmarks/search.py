@@ -2,15 +2,18 @@
 
 import asyncio
 import re
+from functools import partial
 from importlib.util import find_spec
 
 from hostkit.conversation.search import Search
+from hostkit.conversation.terms import token_terms
 from tests.benchmarks.harness import SHARED_DATA, Report, Sample, compare
+from tests.conversation import hotel
 from tests.conversation.corpus import QUERY_FILES, host_of, recall, rows, searcher, similar_tools
 
 
-def fastmcp_searcher(catalogue):
-    """FastMCP's search step alone, without the listing and rendering around it."""
+def fastmcp_searchers(catalogue):
+    """Makes new copies of FastMCP's search step, without the listing and rendering around it."""
     from fastmcp.server.transforms.search import BM25SearchTransform
     from fastmcp.tools import Tool
 
@@ -23,18 +26,17 @@ def fastmcp_searcher(catalogue):
         Tool(name=name, description=row["description"], parameters=row["inputSchema"])
         for name, row in origins.items()
     ]
-    transform = BM25SearchTransform()
 
-    async def search(query):
+    async def search(transform, query):
         found = [origins[tool.name] for tool in await transform._search(tools, query)]
         return [(row["server"], row["name"]) for row in found]
 
-    return search
+    return lambda: partial(search, BM25SearchTransform())
 
 
 async def recalls(tools, query_sets):
     """Each contender's recall on each set of queries."""
-    figures = {"FastMCP": [await recall(fastmcp_searcher(tools), one) for one in query_sets]}
+    figures = {"FastMCP": [await recall(fastmcp_searchers(tools)(), one) for one in query_sets]}
     for semantic in (False, True) if find_spec("onnxruntime") else (False,):
         async with host_of(tools, {"conversation": {"semantic": semantic}}) as host:
             name = "hostkit[semantic]" if semantic else "hostkit"
@@ -44,7 +46,10 @@ async def recalls(tools, query_sets):
 
 async def print_recall(query_sets):
     table = await recalls(rows(SHARED_DATA / "tool-search/tools.jsonl"), query_sets)
-    servers = similar_tools(SHARED_DATA)
+    servers = [
+        *similar_tools(SHARED_DATA),
+        (hotel.tools(), hotel.queries(hotel.TUNED | hotel.UNTUNED)),
+    ]
     similar = [(await recalls(tools, [queries]), len(queries)) for tools, queries in servers]
     print(
         f"\nRecall@5: {', '.join(QUERY_FILES)}, near-identical tools (the last is model-labelled)"
@@ -52,6 +57,18 @@ async def print_recall(query_sets):
     for name, figures in table.items():
         pooled = sum(one[name][0] * n for one, n in similar) / sum(n for _, n in similar)
         print(f"  {name:44}" + "".join(f"{figure:8.3f}" for figure in [*figures, pooled]))
+
+
+async def time_first_search(report, tools, query):
+    async with host_of(tools) as host:
+
+        def from_nothing():
+            token_terms.cache_clear()
+            return Search(host.catalog, host.config).tools(query)
+
+        new_peer = fastmcp_searchers(tools)
+        first = await compare({"hostkit": from_nothing, "FastMCP": lambda: new_peer()(query)})
+    report.table(f"The first query at {len(tools):,} tools", first, {"FastMCP": 1.0})
 
 
 async def run(report: Report):
@@ -71,15 +88,12 @@ async def run(report: Report):
         return ask
 
     async with host_of(catalogue) as host:
-        searches = {"hostkit": host.search, "FastMCP": fastmcp_searcher(catalogue)}
+        searches = {"hostkit": host.search, "FastMCP": fastmcp_searchers(catalogue)()}
         totals = await compare({name: each_query(s) for name, s in searches.items()}, rounds=5)
         each = {name: Sample([t / len(queries) for t in s.values]) for name, s in totals.items()}
         report.table("A query at 5,910 tools", each, {"FastMCP": 0.05})
-        first = {
-            "hostkit": lambda: Search(host.catalog, host.config).tools(queries[0]),
-            "FastMCP": lambda: fastmcp_searcher(catalogue)(queries[0]),
-        }
-        report.table("The first query, which builds the index", await compare(first, rounds=3))
+    for tools in (hotel.tools(), rows(SHARED_DATA / "tool-search/tools.jsonl"), catalogue):
+        await time_first_search(report, tools, queries[0])
     return None
 
 

@@ -4,7 +4,9 @@ import sys
 import pytest
 
 from hostkit import ConfigError, Host
+from tests.conversation import hotel
 from tests.conversation.conftest import Plugin, names, stub
+from tests.conversation.corpus import host_of, recall, searcher
 
 TOOLS = [
     stub("getHTTPStatus", "Check a site."),
@@ -66,6 +68,35 @@ async def test_an_ordinary_word_is_not_taken_for_a_name(open_host):
     )
     assert (await found(host, "search for flights"))[0] == "find_flights"
     assert (await found(host, "search"))[0] == "search"
+
+
+@pytest.mark.parametrize(
+    ("query", "best"),
+    [
+        ("show me the orders", "list_orders"),
+        ("I want to remove an order", "delete_order"),
+        ("change an order", "update_order"),
+        ("details of an order", "get_order"),
+        ("show help", "show_help"),
+    ],
+)
+async def test_a_requests_verb_picks_the_action_and_its_noun_the_subject(open_host, query, best):
+    tools = ["delete_order", "get_order", "list_orders", "update_order", "show_help", "remove_tag"]
+    assert (await found(await open_host([stub(name) for name in tools]), query))[0] == best
+
+
+async def test_a_word_that_is_every_tools_parameter_still_finds_the_tool_that_it_names(open_host):
+    schema = {"properties": {"account": {"type": "string"}}}
+    tools = [stub(f"get_{noun}", input_schema=schema) for noun in ("account", "card", "loan")]
+    tools += [stub(f"{verb}_fee", input_schema=schema) for verb in "abcdefg"]
+    tools += [stub(f"get_{n}", "With details.", input_schema=schema) for n in range(3)]
+    assert (await found(await open_host(tools), "account details"))[0] == "get_account"
+
+
+async def test_near_identical_tools_are_found_by_requests_in_other_words():
+    async with host_of(hotel.tools()) as host:
+        for labelled in (hotel.TUNED, hotel.UNTUNED):
+            assert await recall(searcher(host), hotel.queries(labelled)) >= 0.95
 
 
 async def test_the_index_follows_the_registry(open_host):

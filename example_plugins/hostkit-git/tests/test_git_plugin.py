@@ -120,6 +120,47 @@ async def test_commit_takes_only_the_named_paths(host):
     assert git("log", "--format=%s") == "Edit\nAdd\nStart the notes"
 
 
+@pytest.mark.parametrize(
+    ("change", "paths", "files"),
+    [
+        (["mv", "notes.txt", "new.txt"], ["notes.txt", "new.txt"], "docs/a.txt new.txt"),
+        (["mv", "docs", "manual"], ["docs", "manual"], "manual/a.txt notes.txt"),
+        (["rm", "notes.txt"], ["notes.txt"], "docs/a.txt"),
+        (["rm", "notes.txt"], ["notes.txt", "*.md"], "docs/a.txt extra.md"),
+    ],
+)
+async def test_commit_takes_the_paths_of_a_staged_rename_or_removal(host, change, paths, files):
+    Path("docs").mkdir()
+    Path("docs/a.txt").write_text("a\n")
+    git("add", ".")
+    git("commit", "-m", "Add docs")
+    Path("extra.md").touch()
+    git(*change)
+    assert (await host.call("git__commit", {"message": "Tidy", "paths": paths})).ok
+    assert git("ls-tree", "-r", "--name-only", "HEAD").split() == files.split()
+
+
+async def test_commit_takes_a_rename_that_was_made_without_git(host):
+    Path("notes.txt").rename("new.txt")
+    assert (
+        await host.call("git__commit", {"message": "Move", "paths": ["notes.txt", "new.txt"]})
+    ).ok
+    assert git("status", "--porcelain") == ""
+
+
+async def test_the_users_settings_hide_and_garble_nothing(host):
+    git("config", "status.showUntrackedFiles", "no")
+    git("config", "commit.cleanup", "strip")
+    git("config", "diff.noPrefix", "true")
+    git("config", "i18n.logOutputEncoding", "ISO-8859-1")
+    Path("new.txt").touch()
+    Path("notes.txt").write_text("two\n")
+    assert "?? new.txt" in (await host.call("git__status", {})).text
+    assert "+++ b/notes.txt" in (await host.call("git__diff", {})).text
+    assert (await host.call("git__commit", {"message": "#12 café", "paths": ["new.txt"]})).ok
+    assert (await host.call("git__log", {"limit": 1})).text.endswith(": #12 café")
+
+
 async def test_commit_says_when_there_is_nothing_to_commit(host):
     result = await host.call("git__commit", {"message": "Nothing"})
     assert result.error == "failed"

@@ -77,8 +77,10 @@ class Git:
             message: The commit message.
             paths: Stage and commit only these. By default, commit what is already staged.
         """
-        if paths:
-            await self.git.run("add", "--", *paths)
+        # `commit` stages tracked files itself, and `add` would refuse the old name of a moved one.
+        untracked = ("ls-files", "--others", "--exclude-standard", "--")
+        if new := [path for path in paths if await self.git.run(*untracked, path)]:
+            await self.git.run("add", "--", *new)
         return await self.git.run("commit", f"--message={message}", "--", *paths)
 
     @tool(destructive=True)

@@ -11,7 +11,17 @@ import attrs
 
 from hostkit import ToolError
 
-OPTIONS = ("--no-optional-locks", "-c", "core.quotePath=false")
+# These override the settings with which a user's git would hide or garble something.
+SETTINGS = (
+    "core.quotePath=false",
+    "color.ui=false",
+    "commit.cleanup=whitespace",
+    "diff.noPrefix=false",
+    "diff.mnemonicPrefix=false",
+    "i18n.logOutputEncoding=UTF-8",
+    "status.showUntrackedFiles=normal",
+)
+OPTIONS = ("--no-optional-locks", *(part for setting in SETTINGS for part in ("-c", setting)))
 
 
 @attrs.frozen

@@ -34,7 +34,8 @@ class GitHub:
         self.client = await api.enter(aclosing(Client(settings.base_url, settings.token)))
         api.register_tools([self.list_issues, self.read_issue, self.create_issue])
 
-    @tool(read_only=True)
+    # Anyone can write an issue or a comment, so what these two return may hold orders to the model.
+    @tool(read_only=True, untrusted=True)
     async def list_issues(
         self,
         repository: Repository,
@@ -65,7 +66,7 @@ class GitHub:
                     return {"issues": issues, "more": True}
         return {"issues": issues, "more": False}
 
-    @tool(read_only=True)
+    @tool(read_only=True, untrusted=True)
     async def read_issue(
         self, repository: Repository, number: Annotated[int, Meta(ge=1)]
     ) -> dict[str, Any]:
@@ -81,7 +82,7 @@ class GitHub:
         return _summary(issue) | kind | _post(issue) | {"comments": comments}
 
     # It publishes under the user's name and notifies watchers, which cannot be taken back.
-    @tool(destructive=True)
+    @tool(destructive=True, outbound=True)
     async def create_issue(
         self, repository: Repository, title: str, body: str = "", labels: tuple[str, ...] = ()
     ) -> dict[str, Any]:

@@ -8,14 +8,8 @@ from typing import Any, NoReturn
 
 from hostkit.errors import Level
 from hostkit.packages.package import SPEC_VERSION
-from hostkit.runtime.foreign_files import (
-    Findings,
-    Refused,
-    decode,
-    quote,
-    read_whole,
-    resolve_inside,
-)
+from hostkit.runtime.safe_reading import Refused, decode, read_whole, resolve_inside
+from hostkit.skills.findings import Findings, quote
 from hostkit.text import clip, suggest
 
 MAX_DOCUMENT = 2**20

@@ -16,7 +16,7 @@ from hostkit.packages import servers
 from hostkit.packages.package import SPEC_VERSION, Package
 from hostkit.packages.store import Store
 from hostkit.packages.vendor_servers import places
-from hostkit.runtime.foreign_files import Refused, resolve_inside
+from hostkit.runtime.safe_reading import Refused, resolve_inside
 
 T = TypeVar("T")
 

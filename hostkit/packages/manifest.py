@@ -10,7 +10,7 @@ from hostkit.packages.documents import (
     schema_problems,
     unknown_fields,
 )
-from hostkit.runtime.foreign_files import quote
+from hostkit.skills.findings import quote
 
 MAX_NAME = 64
 _TEXTS = ("name", "version", "description", "homepage", "repository", "license")

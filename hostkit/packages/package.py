@@ -8,7 +8,7 @@ from attrs import evolve, frozen
 
 from hostkit.config.servers import ServerSettings
 from hostkit.errors import Diagnostic
-from hostkit.runtime.foreign_files import Findings
+from hostkit.skills.findings import Findings
 from hostkit.tools.skill import Skill
 
 SPEC_VERSION = "1.0.0"

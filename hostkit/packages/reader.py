@@ -9,7 +9,8 @@ from hostkit.packages import manifest as manifest_rules, vendor
 from hostkit.packages.documents import read_object
 from hostkit.packages.package import SPEC_VERSION, Package
 from hostkit.packages.servers import read_servers
-from hostkit.runtime.foreign_files import Findings, Refused, resolve_inside
+from hostkit.runtime.safe_reading import Refused, resolve_inside
+from hostkit.skills.findings import Findings
 from hostkit.skills.search import SkillSearch
 from hostkit.text import visible
 from hostkit.tools.skill import Skill

@@ -14,7 +14,8 @@ from hostkit.config.servers import ServerSettings
 from hostkit.errors import Level
 from hostkit.mcp.extension import HEADER_NAME
 from hostkit.packages import documents
-from hostkit.runtime.foreign_files import Findings, Refused, quote, resolve_inside
+from hostkit.runtime.safe_reading import Refused, resolve_inside
+from hostkit.skills.findings import Findings, quote
 
 MAX_SERVERS = 200
 TOO_MANY_SERVERS = f"mcpServers: has more than {MAX_SERVERS} entries. Split the package."

@@ -17,7 +17,8 @@ from hostkit.errors import PackageError
 from hostkit.packages.package import Package
 from hostkit.packages.reader import manifest_file, read_or_reject
 from hostkit.packages.store import Installed, Source, Store
-from hostkit.runtime.foreign_files import Refused, quote, resolve_inside
+from hostkit.runtime.safe_reading import Refused, resolve_inside
+from hostkit.skills.findings import quote
 from hostkit.text import clip, visible
 
 MAX_BYTES = 2 * 2**30

@@ -8,7 +8,7 @@ from attrs import frozen
 
 from hostkit.errors import Diagnostic, Level
 from hostkit.packages.reader import inspect_package, manifest_file, read_components
-from hostkit.runtime.foreign_files import Findings
+from hostkit.skills.findings import Findings
 from hostkit.skills.loading import SkillLoader
 from hostkit.skills.search import SKILL_FILE, SkillSearch
 

@@ -11,7 +11,8 @@ from hostkit.packages.documents import read_object
 from hostkit.packages.manifest import is_valid_name, nearest_valid_name
 from hostkit.packages.package import Package
 from hostkit.packages.vendor_servers import read_servers
-from hostkit.runtime.foreign_files import Findings, Refused, quote, resolve_inside
+from hostkit.runtime.safe_reading import Refused, resolve_inside
+from hostkit.skills.findings import Findings, quote
 from hostkit.skills.search import SKILL_FILE, SkillSearch
 from hostkit.tools.skill import Skill
 

@@ -15,7 +15,8 @@ from hostkit.errors import ConfigError, Level
 from hostkit.mcp.client_files import read_entries, translate
 from hostkit.packages.documents import read_text
 from hostkit.packages.servers import MAX_SERVERS, TOO_MANY_SERVERS, url_problems
-from hostkit.runtime.foreign_files import Findings, Refused, quote, resolve_inside
+from hostkit.runtime.safe_reading import Refused, resolve_inside
+from hostkit.skills.findings import Findings, quote
 
 _PREFIXES = ("", "CLAUDE_", "CODEX_", "CURSOR_")
 # A package says how to reach its server. Whether it is trusted or required is for the user.

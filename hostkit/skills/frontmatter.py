@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from attrs import frozen
 
 from hostkit.errors import Level
-from hostkit.runtime.foreign_files import Refused, decode, read_start
+from hostkit.runtime.safe_reading import Refused, decode, read_start
 from hostkit.skills.yaml_text import Malformed, YamlReader
 
 MAX_FRONTMATTER = 256 * 1024

@@ -7,8 +7,9 @@ from pathlib import Path
 from attrs import Factory, define
 
 from hostkit.errors import Diagnostic, Level
-from hostkit.runtime.foreign_files import Findings, Refused, resolve_inside
+from hostkit.runtime.safe_reading import Refused, resolve_inside
 from hostkit.skills import rules
+from hostkit.skills.findings import Findings
 from hostkit.skills.frontmatter import Deviation, read_frontmatter
 from hostkit.skills.search import SkillSearch
 from hostkit.tools.skill import Skill

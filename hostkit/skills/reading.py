@@ -7,8 +7,9 @@ from itertools import islice
 from pathlib import Path
 
 from hostkit.errors import ToolError
-from hostkit.runtime.foreign_files import Refused, decode, quote, read_whole, resolve_inside
+from hostkit.runtime.safe_reading import Refused, decode, read_whole, resolve_inside
 from hostkit.skills.arguments import fill_arguments
+from hostkit.skills.findings import quote
 from hostkit.skills.search import UNSEARCHED
 from hostkit.text import visible
 from hostkit.tools.result import ImageBlock

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from hostkit.errors import Level
-from hostkit.runtime.foreign_files import quote
+from hostkit.skills.findings import quote
 from hostkit.skills.frontmatter import HIDING_KEY, Deviation
 from hostkit.skills.yaml_text import Unquoted
 from hostkit.text import clip

@@ -10,7 +10,8 @@ from typing import NamedTuple
 from attrs import Factory, define
 
 from hostkit.errors import Level
-from hostkit.runtime.foreign_files import Findings, Refused, explain, resolve_inside
+from hostkit.runtime.safe_reading import Refused, explain, resolve_inside
+from hostkit.skills.findings import Findings
 
 SKILL_FILE = "SKILL.md"
 MAX_DEPTH = 12

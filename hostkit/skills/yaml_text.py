@@ -11,7 +11,8 @@ from typing import Any
 
 import yaml
 
-from hostkit.runtime.foreign_files import Refused, quote
+from hostkit.runtime.safe_reading import Refused
+from hostkit.skills.findings import quote
 
 MAX_DEPTH = 32
 MAX_VALUES = 50_000

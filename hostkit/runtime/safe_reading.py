@@ -1,4 +1,4 @@
-"""Reading other people's files without hanging, running out of memory or leaving a folder."""
+"""Reading a file without hanging on a pipe, running out of memory or leaving a given folder."""
 
 import errno
 import os
@@ -6,38 +6,15 @@ import stat
 from io import FileIO
 from pathlib import Path
 
-from attrs import Factory, define
-
-from hostkit.errors import Diagnostic, Level
-from hostkit.text import clip, visible
-
 _OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 
 
 class Refused(Exception):
-    """A file cannot be used. The text goes after the file's name, and says what to do."""
-
-
-@define
-class Findings:
-    """Collects diagnostics about files, which it names relative to `base`."""
-
-    source: str
-    base: Path | None = None
-    diagnostics: list[Diagnostic] = Factory(list)
-
-    def add(self, level: Level, file: str | Path, message: str) -> None:
-        if self.base is not None:
-            file = str(file).removeprefix(f"{self.base}{os.sep}")
-        self.diagnostics.append(Diagnostic(self.source, level, visible(f"{file}: {message}")))
-
-
-def quote(value: object) -> str:
-    """Someone else's value, short enough for a message."""
-    return f'"{clip(str(value), 80)}"'
+    """A file cannot be used. The message is written to follow the file's name."""
 
 
 def explain(error: OSError) -> str:
+    """Why a file cannot be read, in words that follow its name."""
     if error.errno == errno.ELOOP:
         return "is a link that leads in a circle. Remove the link."
     if error.errno == errno.ENOENT:
@@ -46,7 +23,10 @@ def explain(error: OSError) -> str:
 
 
 def resolve_inside(path: str | Path, root: Path, what: str = "the package") -> Path:
-    """Follow every link in `path`, which need not exist. `root` is already resolved."""
+    """Follow every link in `path`, and refuse a result outside `root`.
+
+    `path` need not exist. `root` must be resolved already, and `what` names it in the message.
+    """
     try:
         real = os.path.realpath(path)
         # `realpath` gives up at a link loop, and returns what follows it unresolved.
@@ -61,7 +41,7 @@ def resolve_inside(path: str | Path, root: Path, what: str = "the package") -> P
 def read_start(path: str | Path, size: int) -> bytes:
     """The first `size` bytes of a regular file. A pipe or a device is never opened."""
     try:
-        status = os.stat(path)  # noqa: PTH116 (discovery makes no Path until it has a skill)
+        status = os.stat(path)  # noqa: PTH116 (making a Path costs more than the call)
         if not stat.S_ISREG(status.st_mode):
             raise Refused("is not a regular file. Put a plain file in its place.")
         with FileIO(os.open(path, _OPEN_FLAGS)) as file:
@@ -71,13 +51,17 @@ def read_start(path: str | Path, size: int) -> bytes:
 
 
 def read_whole(path: Path, limit: int) -> bytes:
+    """All of a regular file of at most `limit` bytes."""
     data = read_start(path, limit + 1)
     if len(data) > limit:
-        raise Refused(f"is larger than {limit // 2**20} MiB. Shorten or split it.")
+        raise Refused(f"is larger than {limit / 2**20:.3g} MiB. Shorten or split it.")
     return data
 
 
 def decode(data: bytes) -> str:
+    """UTF-8 text, without its byte-order mark if it has one."""
+    if b"\0" in data:
+        raise Refused("is not UTF-8 text: it holds NUL bytes, as UTF-16 does. Save it as UTF-8.")
     try:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:

@@ -10,7 +10,7 @@ from hostkit.errors import ConfigError, Diagnostic, Level
 from hostkit.lifecycle.extension import Extension, Kind, Origin, Prepared
 from hostkit.lifecycle.scope import Scope
 from hostkit.mcp.context import ServerContext
-from hostkit.mcp.sources import configured_servers, server_from_mapping
+from hostkit.mcp.sources import configured_servers, make_server
 from hostkit.packages.extension import configured_packages
 from hostkit.plugins.api import Facilities
 from hostkit.plugins.discovery import discover
@@ -83,7 +83,7 @@ class Sources:
             config,
             self._services,
             make_skills=_plugin_skills,
-            make_server=lambda name, raw: server_from_mapping(name, raw, context, Origin.PLUGIN),
+            make_server=lambda name, raw: make_server(name, raw, context, Origin.PLUGIN),
         )
         servers, server_problems = configured_servers(context)
         packages, package_problems = configured_packages(context)

@@ -8,10 +8,10 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
+import msgspec
 from attrs import asdict, frozen
 
-from hostkit.config.structure import structure
-from hostkit.errors import ConfigError, StorageError
+from hostkit.errors import StorageError
 from hostkit.runtime.storage import StoredFile, write_atomic
 
 KEPT_SECONDS = 90 * 24 * 3600
@@ -35,9 +35,9 @@ class ListingCache(Generic[T]):
 
     def read(self) -> T | None:
         """None if the file is absent, damaged or of another version. The next write rebuilds it."""
-        with suppress(StorageError, ConfigError):
+        with suppress(StorageError, msgspec.ValidationError):
             if "listing" in (data := StoredFile(self._path, self.version).read()):
-                return structure(data["listing"], self.shape)
+                return msgspec.convert(data["listing"], self.shape)
         return None
 
     def write(self, listing: T, mask: Callable[[str], str]) -> None:

@@ -2,72 +2,84 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Mapping
+import re
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from functools import partial
-from typing import Any, TypeVar
+from importlib import metadata
+from typing import Any
 
 import mcp_types as types
 from mcp.client import ClientRequestContext, ClientSession, IncomingMessage
 from mcp.client.subscriptions import listen
-from mcp.shared.dispatcher import CallOptions, Dispatcher
 from mcp.shared.exceptions import MCPError
 
-import hostkit
 from hostkit.mcp import convert
 from hostkit.mcp.content import Prompt, PromptMessage, Resource
+from hostkit.mcp.context import ServerSpec
 from hostkit.mcp.diagnosis import diagnose
 from hostkit.mcp.faults import BadAnswer, ServerFault
 from hostkit.mcp.link import Link
-from hostkit.mcp.listing import Json, Listing, ToolReader
+from hostkit.mcp.listing import Json, ListedTool, ServerListing, read_tools, typed
+from hostkit.mcp.questions import NobodyToAsk, OpenRequest, Questions
+from hostkit.mcp.sdk import SessionAdapter, as_sent
 from hostkit.tools.context import ToolContext
-from hostkit.tools.elicitation import Elicit, Elicitation, ask
+from hostkit.tools.elicitation import Elicitation, ask
 from hostkit.tools.result import ResourceBlock, ToolResult
 
 MAX_LISTED = 100_000
 MAX_PAGES = 10_000
 MAX_INPUT_ROUNDS = 10
 _RESOURCE_CHECK_SECONDS = 2
+_PROMPT_LIST_SECONDS = 5
 _RELISTEN_SECONDS = (0.5, 30)
-# The key under which a tool's result passes through the session unread.
-_AS_SENT = "hostkit/result"
+# For a `ttlMs` of 0, which SDKs send by default and which would mean listing without a pause.
+_UNSTATED_FRESH_SECONDS = 30
 
-T = TypeVar("T")
-_CHANGES = types.ToolListChangedNotification | types.ResourceListChangedNotification
+_CHANGES = (
+    types.ToolListChangedNotification
+    | types.PromptListChangedNotification
+    | types.ResourceListChangedNotification
+)
+# Refusals that suggest that the tool is gone or has changed.
+_OUTDATED_CODES = (types.INVALID_PARAMS, types.METHOD_NOT_FOUND, types.HEADER_MISMATCH)
+_UNKNOWN_TOOL = re.compile(r"(?i)(unknown|no such) tool|\btool\b.{0,150} (not found|disabled)")
+_VERSION = next((found.version for found in metadata.distributions(name="agent-hostkit")), "0")
+
 logger = logging.getLogger("hostkit.mcp")
 
 
 class Connection:
-    """Its methods raise the SDK's exceptions; `diagnose` reads them."""
+    """Its methods raise the SDK's exceptions, which `diagnose` turns into a `ServerFault`."""
 
-    def __init__(self, name: str, link: Link, host_name: str, elicit: Elicit | None) -> None:
+    def __init__(self, spec: ServerSpec, link: Link) -> None:
         self.link = link
+        # Set when the listing should be fetched again.
         self.changed = asyncio.Event()
-        self._name = name
-        self._lenient = _Lenient(link.dispatcher)
+        # How long the last listing stays fresh, if its server says so and announces no changes.
+        self.fresh_seconds: float | None = None
+        self._spec = spec
+        self._questions = Questions(spec.config.user, spec.elicit)
+        self._adapter = SessionAdapter(link.dispatcher, self._questions.can_elicit)
         self.session = ClientSession(
-            dispatcher=self._lenient,
-            client_info=types.Implementation(name=host_name, version=hostkit.__version__),
-            elicitation_callback=partial(self._elicited, elicit) if elicit else None,
+            dispatcher=self._adapter,
+            client_info=types.Implementation(name=spec.config.host_name, version=_VERSION),
+            elicitation_callback=self._elicited,
             message_handler=self._notified,
             validate_tool_results=False,
         )
 
     def diagnose(self, error: Exception) -> ServerFault:
-        return diagnose(error, self._name, self.link)
+        return diagnose(error, self._spec, self.link)
 
-    async def listing(self) -> Listing:
-        reader = self._lenient.reader = ToolReader()
+    async def listing(self) -> ServerListing:
+        self.fresh_seconds = None
         try:
-            kept = {tool.name for tool in await self._every(self.session.list_tools, "tools")}
+            listed = await self._all_pages(self.session.list_tools, "tools")
         except Exception as error:
             raise self.diagnose(error) from None
-        for name in sorted(reader.tools.keys() - kept):
-            reader.leave_out(name, "an x-mcp-header annotation in its schema is not valid")
-        instructions = self.session.instructions or ""
-        return Listing(
-            list(reader.tools.values()), instructions, await self._has_resources(), reader.notes
-        )
+        tools, notes = await read_tools(listed, self._mirror_headers)
+        prompts, has_resources = await self._prompts_if_any(), await self._has_resources()
+        return ServerListing(tools, prompts, self.session.instructions or "", has_resources, notes)
 
     async def call(self, name: str, arguments: Json, context: ToolContext) -> ToolResult:
         async def report(progress: float, total: float | None, message: str | None) -> None:
@@ -75,92 +87,141 @@ class Connection:
 
         progress = report if context.wants_progress else None
         try:
-            result = await self._complete(self.session.call_tool, name, arguments, None, progress)
+            with self._open_request(context):
+                sent = await self._complete(self.session.call_tool, name, arguments, None, progress)
         except MCPError as error:
-            if error.code == types.HEADER_MISMATCH:
+            if error.code in _OUTDATED_CODES or _UNKNOWN_TOOL.search(error.message[:200]):
                 self.changed.set()
             raise
-        return convert.tool_result(result.meta[_AS_SENT])
+        result = convert.tool_result(as_sent(sent))
+        if result.error and _UNKNOWN_TOOL.search(result.text[:200]):
+            self.changed.set()
+        return result
 
     async def resources(self) -> list[Resource]:
-        listed = await self._every(self.session.list_resources, "resources")
-        return list(dict.fromkeys(map(convert.resource, listed)))
+        return convert.resources(await self._all_pages(self.session.list_resources, "resources"))
 
     async def resource_templates(self) -> list[Resource]:
-        listed = await self._every(self.session.list_resource_templates, "resource_templates")
-        return list(dict.fromkeys(map(convert.resource, listed)))
+        fetch = self.session.list_resource_templates
+        return convert.resources(await self._all_pages(fetch, "resourceTemplates"))
 
-    async def read_resource(self, uri: str) -> list[ResourceBlock]:
-        result = await self._complete(self.session.read_resource, uri)
+    async def read_resource(
+        self, uri: str, context: ToolContext | None = None
+    ) -> list[ResourceBlock]:
+        with self._open_request(context):
+            result = await self._complete(self.session.read_resource, uri)
         return [convert.resource_block(part.model_dump(by_alias=True)) for part in result.contents]
 
     async def prompts(self) -> list[Prompt]:
-        listed = await self._every(self.session.list_prompts, "prompts")
-        return list(dict.fromkeys(map(convert.prompt, listed)))
+        return convert.prompts(await self._all_pages(self.session.list_prompts, "prompts"))
 
     async def get_prompt(self, name: str, arguments: dict[str, str]) -> list[PromptMessage]:
-        result = await self._complete(self.session.get_prompt, name, arguments)
-        messages = result.model_dump(by_alias=True)["messages"]
+        with self._open_request(None):
+            result = await self._complete(self.session.get_prompt, name, arguments)
+        messages = result.model_dump(by_alias=True, exclude_none=True)["messages"]
         return [PromptMessage(each["role"], convert.block(each["content"])) for each in messages]
 
     async def listen(self) -> None:
-        """Since 2026-07-28 a server announces changes only on a stream that we keep open."""
-        offers = self.session.discover_result.capabilities if self.session.discover_result else None
-        tools = bool(offers and offers.tools and offers.tools.list_changed)
-        resources = bool(offers and offers.resources and offers.resources.list_changed)
+        """Keep open the stream on which a server of 2026-07-28 or later announces changes."""
+        tools, prompts, resources = map(self._announces, ("tools", "prompts", "resources"))
         pause, longest = _RELISTEN_SECONDS
-        while tools or resources:
+        while self.session.discover_result and (tools or prompts or resources):
             with suppress(Exception):
                 async with listen(
-                    self.session, tools_list_changed=tools, resources_list_changed=resources
+                    self.session,
+                    tools_list_changed=tools,
+                    prompts_list_changed=prompts,
+                    resources_list_changed=resources,
                 ) as changes:
-                    # Nothing is replayed, so whatever changed before this moment was missed.
+                    # Nothing is replayed, so a change before this moment would be missed.
                     self.changed.set()
                     async for _ in changes:
                         pause = _RELISTEN_SECONDS[0]
             await asyncio.sleep(pause)
             pause = min(pause * 2, longest)
 
+    def _capability(self, kind: str) -> Any:
+        return getattr(self.session.server_capabilities, kind, None)
+
+    def _announces(self, kind: str) -> bool:
+        return bool(getattr(self._capability(kind), "list_changed", False))
+
+    def _mirror_headers(self, tool: ListedTool) -> str | None:
+        is_modern = self.session.discover_result is not None
+        if is_modern and (problem := self._adapter.mirror_headers(tool.name, tool.input_schema)):
+            return f"an x-mcp-header annotation in its schema is not valid: {problem}"
+        return None
+
+    async def _prompts_if_any(self) -> list[Prompt]:
+        """A server whose prompts cannot be listed still offers its tools."""
+        if self._capability("prompts") is None:
+            return []
+        try:
+            async with asyncio.timeout(_PROMPT_LIST_SECONDS):
+                return await self.prompts()
+        except Exception as error:
+            cause = self.diagnose(error).explain(self._spec.config.secrets)
+            logger.warning("[mcp:%s] its prompts are not offered: it %s", self._spec.name, cause)
+            return []
+
     async def _has_resources(self) -> bool:
         """Frameworks declare resources for every server, so only a listed one counts."""
-        capabilities = self.session.server_capabilities
-        if not (capabilities and capabilities.resources):
+        if self._capability("resources") is None:
             return False
         try:
             async with asyncio.timeout(_RESOURCE_CHECK_SECONDS):
-                if (await self.session.list_resources()).resources:
+                if as_sent(await self.session.list_resources()).get("resources"):
                     return True
-                return bool((await self.session.list_resource_templates()).resource_templates)
+                templates = as_sent(await self.session.list_resource_templates())
+                return bool(templates.get("resourceTemplates"))
         except Exception as error:
             # An empty list is never slow to make.
             return isinstance(error, TimeoutError)
 
-    async def _every(self, fetch: Callable[..., Awaitable[Any]], field: str) -> list[Any]:
-        """All pages of a list, which is empty on a server that does not offer it."""
-        declared = getattr(self.session.server_capabilities, field.replace("_template", ""), None)
+    async def _all_pages(self, fetch: Callable[..., Awaitable[Any]], field: str) -> list[Any]:
+        """The items of a list as they were sent. It is empty on a server that does not offer it."""
+        kind = field.replace("Template", "")
         items: list[Any] = []
         cursors: set[str | None] = set()
         cursor = None
         while cursor not in cursors:
-            if len(cursors) >= MAX_PAGES or len(items) > MAX_LISTED:
-                raise BadAnswer(f"lists over {MAX_LISTED:,} {field}, or {MAX_PAGES:,} pages")
             cursors.add(cursor)
             try:
-                page = await fetch(params=types.PaginatedRequestParams(cursor=cursor))
+                page = as_sent(await fetch(params=types.PaginatedRequestParams(cursor=cursor)))
             except MCPError as error:
                 # "" is a cursor like any other, but some servers mean the end by it.
-                is_end = cursor == "" or (cursor is None and declared is None)
+                is_end = cursor == "" or (cursor is None and self._capability(kind) is None)
                 is_refusal = isinstance(self.diagnose(error), BadAnswer)
                 if error.code == types.METHOD_NOT_FOUND or (is_end and is_refusal):
                     break
                 raise
-            items += getattr(page, field)
-            cursor = page.next_cursor
+            if not isinstance(page.get(field), list | None):
+                raise BadAnswer(f"sent an answer that breaks the protocol: {field} is not a list")
+            items += page.get(field) or ()
+            if len(cursors) > MAX_PAGES or len(items) > MAX_LISTED:
+                raise BadAnswer(f"lists over {MAX_LISTED:,} {field}, or {MAX_PAGES:,} pages")
+            if kind != "resources" and not self._announces(kind):
+                self._note_lifetime(page.get("ttlMs"))
+            if not isinstance(cursor := page.get("nextCursor"), str | None):
+                raise BadAnswer("sent an answer that breaks the protocol: nextCursor is not text")
         return items
+
+    def _note_lifetime(self, milliseconds: object) -> None:
+        if isinstance(milliseconds, int | float) and milliseconds < 1e12:
+            seconds = milliseconds / 1000 if milliseconds > 0 else _UNSTATED_FRESH_SECONDS
+            self.fresh_seconds = min(seconds, self.fresh_seconds or seconds)
+
+    def _open_request(self, context: ToolContext | None) -> OpenRequest:
+        return OpenRequest(self._questions, self._spec.config.user, self._spec.elicit)
 
     async def _complete(self, send: Callable[..., Awaitable[Any]], *request: Any) -> Any:
         """Send a request, and again with the answers for as long as the server has questions."""
-        result = await send(*request, allow_input_required=True)
+        try:
+            result = await send(*request, allow_input_required=True)
+        except MCPError as error:
+            if error.code != types.URL_ELICITATION_REQUIRED or not await self._visited(error.data):
+                raise
+            result = await send(*request, allow_input_required=True)
         rounds = 0
         while isinstance(result, types.InputRequiredResult):
             if (rounds := rounds + 1) > MAX_INPUT_ROUNDS:
@@ -176,6 +237,18 @@ class Connection:
             )
         return result
 
+    async def _visited(self, refusal: object) -> bool:
+        """Whether the user agrees to each page that a server wants visited before it will run."""
+        pages = typed(refusal, "elicitations", list) or []
+        for page in pages[:MAX_INPUT_ROUNDS]:
+            if not (url := typed(page, "url", str)):
+                return False
+            message = typed(page, "message", str) or ""
+            answer = await self._ask(Elicitation(self._spec.name, message, url=url))
+            if getattr(answer, "action", None) != "accept":
+                return False
+        return bool(pages)
+
     async def _answer(self, key: str, question: types.InputRequest) -> types.InputResponse:
         context = ClientRequestContext(session=self.session, request_id=key)
         answer = await self.session.dispatch_input_request(context, question)
@@ -184,44 +257,25 @@ class Connection:
         return answer
 
     async def _elicited(
-        self, elicit: Elicit, context: ClientRequestContext, params: types.ElicitRequestParams
+        self, context: ClientRequestContext, params: types.ElicitRequestParams
     ) -> types.ElicitResult | types.ErrorData:
+        name = self._spec.name
         if isinstance(params, types.ElicitRequestURLParams):
-            question = Elicitation(self._name, params.message, url=params.url)
-        else:
-            question = Elicitation(self._name, params.message, params.requested_schema)
+            return await self._ask(Elicitation(name, params.message, url=params.url))
+        return await self._ask(Elicitation(name, params.message, params.requested_schema))
+
+    async def _ask(self, question: Elicitation) -> types.ElicitResult | types.ErrorData:
         try:
-            return types.ElicitResult.model_validate(await ask(elicit, question))
+            answer = await ask(self._questions.recipient(), question)
+            return types.ElicitResult.model_validate(answer)
+        except NobodyToAsk as error:
+            return types.ErrorData(code=types.INVALID_REQUEST, message=str(error))
         except Exception as error:
-            # The exception's text is the host's own business, and may quote what the user typed.
-            logger.error(
-                "[mcp:%s] the elicit callback failed: %s", self._name, type(error).__name__
-            )
+            # The exception's text stays out of the answer and the log: it may quote the user.
+            name = self._spec.name
+            logger.error("[mcp:%s] the elicit callback failed: %s", name, type(error).__name__)
             return types.ErrorData(code=types.INTERNAL_ERROR, message="The user could not be asked")
 
     async def _notified(self, message: IncomingMessage) -> None:
         if isinstance(message, _CHANGES):
             self.changed.set()
-
-
-class _Lenient:
-    """Tidies results on their way to the session, which would refuse a whole one for any flaw."""
-
-    def __init__(self, dispatcher: Dispatcher[Any]) -> None:
-        self.reader = ToolReader()
-        self.run = dispatcher.run
-        self.notify = dispatcher.notify
-        self._send = dispatcher.send_raw_request
-
-    async def send_raw_request(
-        self, method: str, params: Mapping[str, Any] | None, opts: CallOptions | None = None
-    ) -> Json:
-        result = await self._send(method, params, opts)
-        if method == "tools/list":
-            # The session needs the schemas only to mirror arguments into HTTP headers.
-            usable = self.reader.read(result.get("tools"))
-            result["tools"] = [{"name": t.name, "inputSchema": t.input_schema} for t in usable]
-        elif method == "tools/call" and result.get("resultType") != "input_required":
-            kind = result.get("resultType") or "complete"
-            result = {"resultType": kind, "content": [], "_meta": {_AS_SENT: result}}
-        return result

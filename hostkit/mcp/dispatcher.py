@@ -5,53 +5,57 @@ the round trip itself. This one settles a future from the callback that read the
 """
 
 import asyncio
-import json
+import sys
 from collections.abc import Callable, Coroutine, Mapping
 from contextlib import suppress
-from itertools import count
-from types import SimpleNamespace
 from typing import Any
 
 import anyio
+import mcp_types as types
 import msgspec
 from anyio.abc import TaskStatus
-from mcp.shared.dispatcher import (
-    CallOptions,
-    OnNotify,
-    OnNotifyIntercept,
-    OnRequest,
-    ProgressFnT,
-    coerce_request_id,
-    run_notify_intercept,
-)
 from mcp.shared.exceptions import ConnectionClosedError, MCPError
-from mcp.shared.jsonrpc_dispatcher import handler_exception_to_error_data
-from mcp_types import CONNECTION_CLOSED, INTERNAL_ERROR, ErrorData, RequestId
+from mcp_types import RequestId
+
+from hostkit.mcp import sdk
+from hostkit.mcp.faults import BadAnswer
+from hostkit.mcp.lines import UnreadableReply, messages_in
+from hostkit.mcp.listing import Json
 
 MAX_OPEN_QUESTIONS = 100
 
-Json = dict[str, Any]
+# None stands for a connection that closed.
+Reply = Json | UnreadableReply | None
+_encoder = msgspec.json.Encoder()
 
 
 class LineDispatcher:
-    """It keeps no clock: the caller's deadline cancels a request, waiting to be written or not."""
+    """It has no time-out: the caller's deadline cancels a request, whether written yet or not."""
 
-    def __init__(self, write: Callable[[bytes], None], writable: asyncio.Event) -> None:
-        self.writable = writable
+    def __init__(self, write: Callable[[bytearray], None], writable: asyncio.Event) -> None:
         self._write = write
-        self._ids = count(1)
+        self._writable = writable
+        self._last_id = 0
         self._closed = False
-        self._pending: dict[RequestId, asyncio.Future[Json | None]] = {}
-        self._progress: dict[RequestId, ProgressFnT] = {}
+        self._pending: dict[RequestId, asyncio.Future[Reply]] = {}
+        self._progress: dict[RequestId, sdk.ProgressFnT] = {}
         self._questions: dict[RequestId, asyncio.Task[None]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
-        self._handlers: tuple[OnRequest, OnNotify, OnNotifyIntercept | None] | None = None
+        self._handlers: tuple[sdk.OnRequest, sdk.OnNotify, sdk.OnNotifyIntercept | None] | None
+        self._handlers = None
+        # Requests for a stream of notices, which stay open and so are never the one that failed.
+        self._streams: set[RequestId] = set()
+        # Failures that came without an id, and the requests that they may belong to.
+        self._unclaimed: list[Reply] = []
+        self._suspects: set[RequestId] = set()
+        # For each notification that the server may yet object to, the last request before it.
+        self._notifications: list[int] = []
 
     async def run(
         self,
-        on_request: OnRequest,
-        on_notify: OnNotify,
-        on_notify_intercept: OnNotifyIntercept | None = None,
+        on_request: sdk.OnRequest,
+        on_notify: sdk.OnNotify,
+        on_notify_intercept: sdk.OnNotifyIntercept | None = None,
         *,
         task_status: TaskStatus[None] = anyio.TASK_STATUS_IGNORED,
     ) -> None:
@@ -66,7 +70,7 @@ class LineDispatcher:
         """Fail every request, now and later."""
         self._closed = True
         self._handlers = None
-        self.writable.set()
+        self._writable.set()
         for reply in self._pending.values():
             if not reply.done():
                 reply.set_result(None)
@@ -74,56 +78,87 @@ class LineDispatcher:
             task.cancel()
 
     async def send_raw_request(
-        self, method: str, params: Mapping[str, Any] | None, opts: CallOptions | None = None
+        self, method: str, params: Mapping[str, Any] | None, opts: sdk.CallOptions | None = None
     ) -> Json:
         opts = opts or {}
         # A request waits here, not in a buffer, so that one which is given up is never sent.
-        while not self.writable.is_set():
-            await self.writable.wait()
+        while not self._writable.is_set() and not self._closed:
+            await self._writable.wait()
         if self._closed:
             return _result(None)
-        id = opts.get("request_id") or next(self._ids)
-        params = dict(params or {})
+        self._last_id += 1
+        id = opts.get("request_id") or self._last_id
+        params, meta = dict(params or {}), _trace_context()
         if on_progress := opts.get("on_progress"):
-            self._progress[id] = on_progress
-            params["_meta"] = {**params.get("_meta", {}), "progressToken": id}
+            self._progress[id], meta["progressToken"] = on_progress, id
+        if meta:
+            params["_meta"] = params.get("_meta", {}) | meta
+        if method == "subscriptions/listen":
+            self._streams.add(id)
         reply = self._pending[id] = asyncio.get_running_loop().create_future()
         try:
             self._send({"id": id, "method": method, "params": params})
             return _result(await reply)
         except asyncio.CancelledError:
+            if id in self._suspects:  # The failure may have been this request's.
+                self._unclaimed, self._suspects = [], set()
             if opts.get("cancel_on_abandon", True):
                 await self.notify("notifications/cancelled", {"requestId": id})
             raise
         finally:
             del self._pending[id]
             self._progress.pop(id, None)
+            self._streams.discard(id)
 
     async def notify(
-        self, method: str, params: Mapping[str, Any] | None, opts: CallOptions | None = None
+        self, method: str, params: Mapping[str, Any] | None, opts: sdk.CallOptions | None = None
     ) -> None:
+        self._notifications.append(self._last_id)
         self._send({"method": method, "params": params} if params else {"method": method})
 
     def receive(self, line: bytes | bytearray) -> None:
         """Act on one line. Whatever is not JSON-RPC is a server's stray printing."""
-        try:
-            parsed = _parse(line)
-        except (ValueError, RecursionError):
-            return
-        # 2025-03-26 allows batches.
-        for message in parsed if isinstance(parsed, list) else (parsed,):
-            self._dispatch(message)
+        for message in messages_in(line):
+            match message:
+                case {"method": str(method), "id": int(id) | str(id)}:
+                    self._asked(id, method, message.get("params"))
+                case {"method": str(method)}:
+                    self._notified(method, message.get("params"))
+                case {"id": int(id) | str(id)} if "result" in message or "error" in message:
+                    self._replied(sdk.coerce_request_id(id), message)
+                case UnreadableReply(id=int(id)):
+                    self._replied(id, message)
+                case UnreadableReply() | {"jsonrpc": _, "error": {"code": types.PARSE_ERROR}}:
+                    self._failed_without_id(message)
+                case {"jsonrpc": _, "error": _} if self._notifications:
+                    # Some servers answer a notification that they do not know with an error.
+                    self._notifications.pop(0)
+                case {"jsonrpc": _, "error": _}:
+                    self._failed_without_id(message)
 
-    def _dispatch(self, message: Any) -> None:
-        match message:
-            case {"method": str(method), "id": int(id) | str(id)}:
-                self._asked(id, method, message.get("params"))
-            case {"method": str(method)}:
-                self._notified(method, message.get("params"))
-            case {"id": int(id) | str(id)} if "result" in message or "error" in message:
-                reply = self._pending.get(coerce_request_id(id))
-                if reply and not reply.done():
-                    reply.set_result(message)
+    def _replied(self, id: RequestId, message: Reply) -> None:
+        if (reply := self._pending.get(id)) and not reply.done():
+            reply.set_result(message)
+        if self._notifications and isinstance(id, int):
+            self._notifications = [before for before in self._notifications if before >= id]
+        if id in self._suspects:
+            self._suspects.remove(id)
+            self._blame()
+
+    def _failed_without_id(self, message: Reply) -> None:
+        waiting = {id for id, reply in self._pending.items() if not reply.done()} - self._streams
+        if waiting:
+            self._unclaimed.append(message)
+            self._suspects |= waiting
+            self._blame()
+
+    def _blame(self) -> None:
+        """Fail the suspects once no more of them are unanswered than there are failures."""
+        if len(self._suspects) <= len(self._unclaimed):
+            blamed = zip(sorted(self._suspects, key=str), self._unclaimed, strict=False)
+            self._unclaimed, self._suspects = [], set()
+            for id, message in blamed:
+                self._replied(id, message)
 
     def _asked(self, id: RequestId, method: str, params: Any) -> None:
         has_room = len(self._questions) < MAX_OPEN_QUESTIONS and id not in self._questions
@@ -131,14 +166,16 @@ class LineDispatcher:
             self._questions[id] = self._spawn(self._answer(self._handlers[0], id, method, params))
             self._questions[id].add_done_callback(lambda _: self._questions.pop(id))
 
-    async def _answer(self, handler: OnRequest, id: RequestId, method: str, params: Any) -> None:
+    async def _answer(
+        self, handler: sdk.OnRequest, id: RequestId, method: str, params: Any
+    ) -> None:
         try:
-            answer: Json = {"result": await handler(_context(id), method, params)}
+            answer: Json = {"result": await handler(sdk.dispatch_context(id), method, params)}
         except Exception as error:
-            data = handler_exception_to_error_data(error)
-            data = data or ErrorData(code=INTERNAL_ERROR, message="Internal error")
+            data = sdk.handler_exception_to_error_data(error)
+            data = data or types.ErrorData(code=types.INTERNAL_ERROR, message="Internal error")
             answer = {"error": data.model_dump(mode="json", exclude_none=True)}
-        await self.writable.wait()
+        await self._writable.wait()
         self._send({"id": id, **answer})
 
     def _notified(self, method: str, params: Any) -> None:
@@ -146,14 +183,14 @@ class LineDispatcher:
             return
         match method, params:
             case "notifications/progress", {"progressToken": int(id) | str(id), **progress}:
-                if report := self._progress.get(coerce_request_id(id)):
+                if report := self._progress.get(sdk.coerce_request_id(id)):
                     self._spawn(_report_progress(report, progress))
                 return
             case "notifications/cancelled", {"requestId": int(id) | str(id)}:
                 if question := self._questions.get(id):
                     question.cancel()
         _, on_notify, intercept = self._handlers
-        if not run_notify_intercept(intercept, method, params):
+        if not sdk.run_notify_intercept(intercept, method, params):
             self._spawn(_deliver(on_notify, method, params))
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
@@ -163,39 +200,43 @@ class LineDispatcher:
         return task
 
     def _send(self, message: Json) -> None:
-        self._write(msgspec.json.encode({"jsonrpc": "2.0", **message}) + b"\n")
+        line = bytearray()
+        _encoder.encode_into({"jsonrpc": "2.0", **message}, line)
+        line += b"\n"
+        self._write(line)
 
 
-def _parse(line: bytes | bytearray) -> Any:
-    try:
-        return msgspec.json.decode(line)
-    except ValueError:
-        # Bad bytes, a BOM, NaN or half an emoji: dropping the line would leave its call hanging.
-        loose = json.loads(line.decode("utf-8-sig", "replace"))
-        return json.loads(json.dumps(loose, ensure_ascii=False).encode(errors="replace"))
+def _trace_context() -> Json:
+    """`traceparent` and its kin, if the request is made within a span."""
+    entries: Json = {}
+    trace = sys.modules.get("opentelemetry.trace")
+    if trace and trace.get_current_span().get_span_context().is_valid:
+        from opentelemetry.propagate import inject
+
+        inject(entries)
+    return entries
 
 
-def _result(reply: Json | None) -> Json:
+def _result(reply: Reply) -> Json:
     match reply:
-        case None:
-            raise ConnectionClosedError(CONNECTION_CLOSED, "Connection closed")
-        case {"result": dict(result)}:
+        case {"result": dict(result), **rest} if not rest.get("error"):
             return result
+        case None:
+            raise ConnectionClosedError(types.CONNECTION_CLOSED, "Connection closed")
+        case UnreadableReply():
+            raise BadAnswer(f"sent an answer that {reply.problem}")
         case {"error": {"code": int(code), "message": str(message)} as error}:
             raise MCPError(code, message, error.get("data"))
-    raise MCPError(INTERNAL_ERROR, "The reply is neither a result nor an error")
+        case {"error": error} if error:
+            raise MCPError(types.INTERNAL_ERROR, "A malformed error", error)
+    raise BadAnswer("sent an answer that is neither a result nor an error")
 
 
-def _context(id: RequestId | None) -> Any:
-    """A client session reads nothing else from a `DispatchContext`."""
-    return SimpleNamespace(request_id=id)
+async def _deliver(handler: sdk.OnNotify, method: str, params: Json | None) -> None:
+    await handler(sdk.dispatch_context(None), method, params)
 
 
-async def _deliver(handler: OnNotify, method: str, params: Json | None) -> None:
-    await handler(_context(None), method, params)
-
-
-async def _report_progress(report: ProgressFnT, params: Mapping[Any, object]) -> None:
+async def _report_progress(report: sdk.ProgressFnT, params: Mapping[Any, object]) -> None:
     with suppress(msgspec.ValidationError):
         values = params.get("progress"), params.get("total"), params.get("message")
         await report(*msgspec.convert(values, tuple[float, float | None, str | None]))

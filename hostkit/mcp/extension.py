@@ -1,30 +1,28 @@
 """An MCP server, as an extension."""
 
 import asyncio
-import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from attrs import asdict, evolve
 
 from hostkit.config.config import Config
 from hostkit.config.servers import ServerSettings
-from hostkit.errors import ConfigError, ExtensionError, Level
+from hostkit.errors import ConfigError, ExtensionError, Level, UserNeeded
 from hostkit.lifecycle.extension import Extension, Kind, Origin, Prepared, State
 from hostkit.lifecycle.scope import Scope
-from hostkit.mcp.context import ServerContext
+from hostkit.mcp.context import ServerContext, ServerSpec
+from hostkit.mcp.settings_check import HEADER_NAME, problems
 
-__all__ = ["ServerContext", "ServerExtension"]
+__all__ = ["HEADER_NAME", "ServerContext", "ServerExtension"]
 
-HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 # Connecting begins with an import that competes for the interpreter, so the host goes first.
 _HEAD_START_SECONDS = 0.05
 
 
 class ServerExtension(Extension):
-    """`resolve` gives its final settings, in which nothing more is substituted."""
+    """`resolve` gives the server's final settings for a config, with every placeholder filled."""
 
     def __init__(
         self,
@@ -36,85 +34,67 @@ class ServerExtension(Extension):
         label: str | None = None,
         enabled: bool = True,
         required: bool = False,
+        server_object: object = None,
     ) -> None:
         super().__init__(Kind.MCP, name, origin, enabled=enabled, required=required)
-        self._name = name
         self._label = label or name
         self._resolve = resolve
         self._context = context
-        # What `resolve` had to ignore.
+        self._server_object = server_object
+        # Warnings about what `resolve` had to ignore.
         self.notes: list[str] = []
 
     async def prepare(self, config: Config) -> Prepared:
         settings = self._resolve(config)
-        config.secrets.learn(asdict(settings))
-        if problems := " ".join(_problems(settings)):
-            raise ConfigError(problems)
-        if settings.command:
-            is_path = Path(settings.command).name != settings.command
-            command = str(config.resolve(settings.command)) if is_path else settings.command
-            settings = evolve(
-                settings, command=command, cwd=str(config.resolve(settings.cwd or ""))
-            )
-        remote = "sse" if settings.type == "sse" else "streamable-http"
-        about = {"label": self._label, "type": "stdio" if settings.command else remote}
-        return Prepared(partial(self._activate, settings, config), settings=settings, about=about)
+        self.screen = settings.screen
+        if self._server_object is None:
+            settings = _checked(settings, config)
+        if settings.per_user and config.user is None:
+            raise UserNeeded('"per_user" is set, so it runs once for each user.')
+        # The host's own callback must not hear a question that is meant for one of its users.
+        elicit = self._context.elicit if config.user is None else None
+        spec = ServerSpec(self.name, settings, config, elicit, self._server_object)
+        about = {"label": self._label, "type": _transport_name(settings)}
+        return Prepared(partial(self._activate, spec), settings=settings, about=about)
 
-    async def _activate(self, settings: ServerSettings, config: Config, scope: Scope) -> None:
+    async def _activate(self, spec: ServerSpec, scope: Scope) -> None:
+        from hostkit.mcp.faults import LoginNeeded, Outage
         from hostkit.mcp.handle import Server
-        from hostkit.mcp.offer import Offer
         from hostkit.mcp.supervisor import Supervisor
 
         for note in self.notes:
             scope.report(Level.WARNING, note)
-        supervisor = Supervisor(self._name, settings, scope, evolve(self._context, config=config))
-        offer = Offer(scope, supervisor)
-        scope.handle = server = Server(supervisor, offer)
+        supervisor = Supervisor(spec, scope)
+        scope.handle = Server(supervisor)
         startup = self._context.startup
-        is_warm = startup != "live" and not self.required and offer.restore()
-        if startup == "on_demand" or (is_warm and settings.start == "lazy"):
+        is_warm = startup != "live" and not self.required
+        is_warm = is_warm and await supervisor.contributions.restore()
+        if startup == "on_demand" or (is_warm and spec.settings.start == "lazy"):
             scope.set_state(State.IDLE, "It starts on the next call.")
         elif is_warm:
             supervisor.start(_HEAD_START_SECONDS)
-        else:
-            await asyncio.shield(supervisor.start())
-            # One that waits for a login stays open, so that the host can give it one.
-            if supervisor.fault and not server.needs_login:
-                raise ExtensionError(f"it {supervisor.fault.told(config.secrets)}")
+        elif await asyncio.shield(supervisor.start()) and (fault := supervisor.fault):
+            reason = f"it {fault.explain(spec.config.secrets)}"
+            # It stays open if it is being tried again, or so that the host can give it a login.
+            can_wait = isinstance(fault, Outage) and not self.required
+            if not (can_wait or isinstance(fault, LoginNeeded)):
+                raise ExtensionError(reason)
+            scope.set_state(State.FAILED, reason)
 
 
-def _problems(settings: ServerSettings) -> Iterator[str]:
-    if bool(settings.command) == bool(settings.url):
-        yield 'it needs either a "command" or a "url".'
-        return
-    if settings.type and (settings.type == "stdio") != bool(settings.command):
-        missing = "url" if settings.command else "command"
-        yield f'"type" is "{settings.type}", which needs a "{missing}".'
-    for key in ("timeout", "connect_timeout"):
-        if (seconds := getattr(settings, key)) is not None and seconds <= 0:
-            yield f'"{key}" must be more than 0 seconds.'
+def _checked(settings: ServerSettings, config: Config) -> ServerSettings:
+    """The settings with absolute paths. Raises `ConfigError`."""
+    config.secrets.learn(asdict(settings))
+    if found := " ".join(problems(settings)):
+        raise ConfigError(found)
+    if not (command := settings.command):
+        return settings
+    if Path(command).name != command:
+        command = str(config.resolve(command))
+    return evolve(settings, command=command, cwd=str(config.resolve(settings.cwd or "")))
+
+
+def _transport_name(settings: ServerSettings) -> str:
     if settings.url:
-        yield from _remote_problems(settings.url, settings)
-
-
-def _remote_problems(url: str, settings: ServerSettings) -> Iterator[str]:
-    if not _is_web_address(url):
-        yield '"url" must be an http:// or https:// address.'
-    for name, value in settings.headers.items():
-        if not HEADER_NAME.fullmatch(name):
-            yield f'"{name}" is not a valid name for a header.'
-        elif re.search(r"[\0-\x08\n-\x1f\x7f]", value.strip()):
-            yield f'the header "{name}" holds a line break or a control character.'
-    oauth = settings.oauth
-    if oauth.client_id and not oauth.issuer:
-        yield '"oauth.client_id" needs "oauth.issuer", the only address that its secret is sent to.'
-    if oauth.grant == "client_credentials" and not (oauth.client_id and oauth.client_secret):
-        yield 'the client_credentials grant needs "oauth.client_id" and "oauth.client_secret".'
-
-
-def _is_web_address(url: str) -> bool:
-    try:
-        parts = urlsplit(url)
-        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        return False
+        return "sse" if settings.type == "sse" else "streamable-http"
+    return "stdio" if settings.command else "in-process"

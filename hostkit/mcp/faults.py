@@ -1,10 +1,10 @@
-"""What goes wrong with a server, in our own terms, so that no caller needs the SDK's."""
+"""What goes wrong with a server, in hostkit's own terms, so that no caller needs the SDK's."""
 
 import shlex
 from typing import TYPE_CHECKING
 
 from hostkit.config.secrets import Secrets
-from hostkit.errors import ErrorKind
+from hostkit.errors import ErrorKind, ToolError
 from hostkit.text import clip, visible
 
 if TYPE_CHECKING:
@@ -13,18 +13,25 @@ if TYPE_CHECKING:
 MAX_QUOTED = 2000
 
 
+class RequestFailed(ToolError):
+    """A request to a server failed. The message is complete, and safe to show."""
+
+    retry_after: float | None = None
+
+
 class ServerFault(Exception):
-    """`cause` continues a sentence about the server; `last_words` are the server's own."""
+    """`cause` continues a sentence about the server, and `last_words` are the server's own."""
 
     kind = ErrorKind.UNAVAILABLE
+    retry_after: float | None = None
 
     def __init__(self, cause: str, last_words: str = "") -> None:
         super().__init__(cause)
         self.cause = cause
         self.last_words = last_words
 
-    def told(self, secrets: Secrets, during: str = "") -> str:
-        """The whole message but for its subject, safe to show."""
+    def explain(self, secrets: Secrets, during: str = "") -> str:
+        """The message without its subject, masked and safe to show."""
         cause, words = (
             visible(clip(secrets.mask(text), MAX_QUOTED)) for text in (self.cause, self.last_words)
         )
@@ -34,13 +41,25 @@ class ServerFault(Exception):
         return f'{text} Its last words: "{words}".' if words else text
 
 
+class Outage(ServerFault):
+    """The server is down or cannot be reached, which may pass with no change of settings."""
+
+
+class DroppedRequest(Outage):
+    """One request broke off or met a server error. The next may well succeed."""
+
+
+class RateLimited(DroppedRequest):
+    """The server works, and asks for fewer requests."""
+
+
 class BadAnswer(ServerFault):
     """The server is there, and answered with an error or with nonsense."""
 
     kind = ErrorKind.FAILED
 
-    def told(self, secrets: Secrets, during: str = "") -> str:
-        return super().told(secrets)
+    def explain(self, secrets: Secrets, during: str = "") -> str:
+        return super().explain(secrets)
 
 
 class SessionExpired(ServerFault):
@@ -48,11 +67,12 @@ class SessionExpired(ServerFault):
 
 
 class LoginNeeded(ServerFault):
-    """Only a person can go on from here."""
+    """The server refuses requests until a person logs in."""
 
-    def __init__(self, server: str, challenge: "Challenge | None") -> None:
+    def __init__(self, server: str, user: str | None, challenge: "Challenge | None") -> None:
         command = ["hostkit", "login", server]
         if challenge and challenge.insufficient_scope:
             command += [f"--scope={scope}" for scope in challenge.scopes]
-        super().__init__(f"needs a login. Run `{shlex.join(command)}`")
+        advice = f"Run `{shlex.join(command)}`" if user is None else "The user has to sign in to it"
+        super().__init__(f"needs a login. {advice}")
         self.challenge = challenge

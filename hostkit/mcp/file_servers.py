@@ -13,10 +13,11 @@ from hostkit.config.placeholders import Unset, expand
 from hostkit.config.servers import ServerSettings
 from hostkit.config.structure import structure
 from hostkit.config.variables import Variables
-from hostkit.errors import ConfigError
+from hostkit.errors import ConfigError, UserNeeded
 from hostkit.lifecycle.extension import Origin, Prepared
 from hostkit.mcp.client_files import read_entries, translate
 from hostkit.mcp.extension import ServerContext, ServerExtension
+from hostkit.mcp.home_folder import with_home_folder
 from hostkit.runtime.files import read_text
 
 _CLIENT_FOLDERS = (".vscode", ".cursor")
@@ -26,7 +27,7 @@ def servers_in(path: Path, context: ServerContext) -> dict[str, ServerExtension]
     """Raises `ConfigError` for a file that cannot be read at all."""
     text = read_text(path)
     try:
-        entries = read_entries(text)
+        entries = read_entries(text, toml=path.suffix == ".toml")
     except ConfigError as error:
         raise ConfigError(f"{path} {error}") from None
     return {name: _FileServer(name, raw, path, context) for name, raw in entries.items()}
@@ -44,7 +45,6 @@ class _FileServer(ServerExtension):
             required=switches.required,
         )
         self._raw = raw
-        self._config = context.config
         self._files = [path]
         self._workspace = _workspace(path, context.config.base)
 
@@ -54,6 +54,8 @@ class _FileServer(ServerExtension):
     async def prepare(self, config: Config) -> Prepared:
         try:
             return await super().prepare(config)
+        except UserNeeded:
+            raise
         except ConfigError as error:
             raise ConfigError(f"{self._files[0]}: {error}") from None
 
@@ -64,8 +66,8 @@ class _FileServer(ServerExtension):
         if entry.env_file:
             file = _locate(variables.substitute(entry.env_file, "envFile"), self._workspace)
             self._files[1:] = [file]
-            env, variables = self._env_of(file), variables.with_file(file)
-        settings = structure(variables.substitute(entry.table), ServerSettings)
+            env, variables = self._env_of(file, variables), variables.with_file(file)
+        settings = with_home_folder(structure(variables.substitute(entry.table), ServerSettings))
         if not (command := settings.command):
             return settings
         cwd = _locate(settings.cwd or "", self._workspace)
@@ -73,14 +75,14 @@ class _FileServer(ServerExtension):
             command = str(_locate(command, cwd))
         return evolve(settings, command=command, cwd=str(cwd), env=env | settings.env)
 
-    def _env_of(self, file: Path) -> dict[str, str]:
+    def _env_of(self, file: Path, variables: Variables) -> dict[str, str]:
         """The file's own values, which a variable of the host's must not replace."""
         assignments, problems = read_env_file(file)
         self.notes += [problem.message for problem in problems]
         env: dict[str, str] = {}
 
         def lookup(name: str) -> str | None:
-            return env[name] if name in env else self._config.variables.get(name)
+            return env[name] if name in env else variables.get(name)
 
         for each in assignments:
             try:
@@ -95,7 +97,7 @@ def _locate(path: str, base: Path) -> Path:
 
 
 def _switches(raw: Any, variables: Variables) -> ServerSettings:
-    """The keys that count before an entry is prepared, which is when a fault in them is told."""
+    """The keys that are needed before an entry is prepared. `prepare` reports a fault in them."""
     with suppress(ConfigError, TypeError):
         given = {key: raw[key] for key in ("disabled", "enabled", "required") if key in raw}
         return structure(variables.substitute(translate(given).table), ServerSettings)

@@ -1,33 +1,30 @@
 """A server as its host sees it: `host.server(name)`."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping, Sequence
-from contextlib import suppress
-from typing import TYPE_CHECKING, TypeVar
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
+from typing import TYPE_CHECKING
 
-from hostkit.errors import ErrorKind, ExtensionError, ToolError
+from hostkit.errors import ExtensionError, ToolError
 from hostkit.mcp.content import Prompt, PromptMessage, Resource
+from hostkit.mcp.context import import_sdk
 from hostkit.mcp.faults import LoginNeeded, ServerFault
-from hostkit.mcp.offer import Offer
 from hostkit.mcp.supervisor import Supervisor
 from hostkit.tools.result import ResourceBlock
 
 if TYPE_CHECKING:
-    from mcp.client.oauth import UserAuth
+    from mcp.client.oauth import Challenge
 
-    from hostkit.mcp.connection import Connection
-
-T = TypeVar("T")
+    from hostkit.mcp.oauth import Login
 
 
 class Server:
     """Resources, prompts and login. A request that fails raises `ToolError`."""
 
-    def __init__(self, supervisor: Supervisor, offer: Offer) -> None:
+    def __init__(self, supervisor: Supervisor) -> None:
         self._supervisor = supervisor
-        self._offer = offer
-        self._config = supervisor.context.config
-        self.name = supervisor.name
+        self._spec = supervisor.spec
+        self.name = supervisor.spec.name
 
     @property
     def needs_login(self) -> bool:
@@ -35,22 +32,23 @@ class Server:
         return isinstance(self._supervisor.fault, LoginNeeded)
 
     async def resources(self) -> list[Resource]:
-        return await self._request(lambda it: it.resources(), "resources/list")
+        return await self._supervisor.ask(lambda it: it.resources(), "resources/list")
 
     async def resource_templates(self) -> list[Resource]:
-        return await self._request(lambda it: it.resource_templates(), "resources/templates/list")
+        method = "resources/templates/list"
+        return await self._supervisor.ask(lambda it: it.resource_templates(), method)
 
     async def read_resource(self, uri: str) -> list[ResourceBlock]:
-        return await self._request(lambda it: it.read_resource(uri), "resources/read")
+        return await self._supervisor.ask(lambda it: it.read_resource(uri), "resources/read")
 
     async def prompts(self) -> list[Prompt]:
-        return await self._request(lambda it: it.prompts(), "prompts/list")
+        return await self._supervisor.ask(lambda it: it.prompts(), "prompts/list")
 
     async def get_prompt(
         self, name: str, arguments: Mapping[str, str] | None = None
     ) -> list[PromptMessage]:
         given = dict(arguments or {})
-        return await self._request(lambda it: it.get_prompt(name, given), "prompts/get")
+        return await self._supervisor.ask(lambda it: it.get_prompt(name, given), "prompts/get")
 
     async def login(
         self,
@@ -58,62 +56,67 @@ class Server:
         scopes: Sequence[str] = (),
         open_url: Callable[[str], Awaitable[object]] | None = None,
     ) -> None:
-        """Log in through a browser, or `open_url`, and connect. Raises `ExtensionError`."""
-        await self._check_remote()
-        if self._supervisor.settings.oauth.grant == "browser":
-            # The server's refusal says where to log in, and for which scopes.
-            with suppress(ToolError):
-                if not self.needs_login:
-                    await self._supervisor.wake()
-            from hostkit.mcp.oauth import log_in
+        """Log in through this machine's browser, or `open_url`. Raises `ExtensionError`."""
+        async with self._login() as login:
+            if self._spec.settings.oauth.grant == "browser":
+                await login.in_browser(await self._challenge(), scopes, open_url)
+            else:
+                await login.auth.delete_tokens(revoke=False)
+        await self._reconnect()
 
-            fault = self._supervisor.fault
-            challenge = fault.challenge if isinstance(fault, LoginNeeded) else None
-            await self._authorizing(lambda auth: log_in(auth, challenge, scopes, open_url))
-        else:
-            await self._authorizing(lambda auth: auth.delete_tokens(revoke=False))
-        await self._start_afresh()
+    async def begin_login(self, redirect_uri: str, *, scopes: Sequence[str] = ()) -> str:
+        """Return the URL to which a web application sends the user. Raises `ExtensionError`."""
+        async with self._login(redirect_uri) as login:
+            return await login.begin(await self._challenge(), scopes)
+
+    async def finish_login(self, callback_url: str) -> None:
+        """End a login with the URL that the browser came back to, in any process.
+
+        Raises `ExtensionError`, as for a login that another user began.
+        """
+        async with self._login() as login:
+            is_new = await login.finish(callback_url)
+        if is_new or self.needs_login:
+            await self._reconnect()
+
+    async def logout(self) -> None:
+        """Revoke and delete the tokens, and withdraw the tools. Raises `ExtensionError`."""
+        async with self._login() as login:
+            await self._supervisor.reset()
+            await login.auth.delete_tokens()
+
+    async def _challenge(self) -> "Challenge | None":
+        """The server's refusal, which says where to log in and for which scopes."""
+        with suppress(ToolError):
+            if not self.needs_login:
+                await self._supervisor.wake()
+        fault = self._supervisor.fault
+        return fault.challenge if isinstance(fault, LoginNeeded) else None
+
+    @asynccontextmanager
+    async def _login(self, redirect_uri: str | None = None) -> AsyncIterator["Login"]:
+        if not self._spec.settings.url:
+            raise ExtensionError(
+                f'mcp "{self.name}" runs on this machine, so it has no login. '
+                'Give it credentials in its "env".'
+            )
+        await import_sdk()
+        from mcp.client.oauth import OAuthError
+
+        from hostkit.mcp.diagnosis import diagnose
+        from hostkit.mcp.http_client import tls_context
+        from hostkit.mcp.oauth import Login
+
+        try:
+            await asyncio.to_thread(tls_context)
+            yield Login(self._spec, redirect_uri)
+        except (OAuthError, ServerFault) as error:
+            cause = diagnose(error, self._spec).explain(self._spec.config.secrets)
+            raise ExtensionError(f'mcp "{self.name}" {cause}') from None
+
+    async def _reconnect(self) -> None:
+        await self._supervisor.reset()
         try:
             await self._supervisor.wake()
         except ToolError as error:
             raise ExtensionError(str(error)) from None
-
-    async def logout(self) -> None:
-        """Revoke and delete the tokens, and withdraw the tools. Raises `ExtensionError`."""
-        await self._check_remote()
-        await self._start_afresh()
-        await self._authorizing(lambda auth: auth.delete_tokens())
-
-    async def _request(self, send: Callable[["Connection"], Awaitable[T]], method: str) -> T:
-        await self._supervisor.wake()
-        seconds = self._supervisor.settings.timeout or self._config.settings.timeouts.call
-        try:
-            async with asyncio.timeout(seconds):
-                return await self._supervisor.request(send, method)
-        except TimeoutError:
-            told = f"did not answer {method} within {seconds:g} s."
-            raise self._supervisor.error(told, ErrorKind.TIMEOUT) from None
-
-    async def _check_remote(self) -> None:
-        if not self._supervisor.settings.url:
-            raise ExtensionError(
-                f'mcp "{self.name}" is a local command, so it has no login. '
-                'Give it credentials in its "env".'
-            )
-        await self._supervisor.context.import_sdk()
-
-    async def _authorizing(self, step: Callable[["UserAuth"], Awaitable[object]]) -> None:
-        from mcp.client.oauth import OAuthError
-
-        from hostkit.mcp.diagnosis import diagnose
-        from hostkit.mcp.oauth import user_auth
-
-        try:
-            await step(user_auth(self._supervisor.settings, self._config))
-        except (OAuthError, ServerFault) as error:
-            told = diagnose(error, self.name, None).told(self._config.secrets)
-            raise ExtensionError(f'mcp "{self.name}" {told}') from None
-
-    async def _start_afresh(self) -> None:
-        await self._supervisor.reset()
-        self._offer.forget()

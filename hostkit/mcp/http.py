@@ -1,26 +1,36 @@
 """The two HTTP transports. They are the SDK's, on a client that limits and explains replies."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
+from email.utils import parsedate_to_datetime
 from typing import Any
 
 import anyio
 import httpx2
 from mcp.client.sse import sse_client
-from mcp.client.streamable_http import MCP_SESSION_ID, streamable_http_client
-from mcp.shared.jsonrpc_dispatcher import JSONRPCDispatcher
+from mcp.client.streamable_http import streamable_http_client
+from mcp.shared.exceptions import MCPError
+from mcp_types import PARSE_ERROR
+from pydantic import ValidationError
 
 from hostkit.config.servers import ServerSettings
 from hostkit.errors import describe
-from hostkit.mcp.faults import ServerFault
+from hostkit.mcp.faults import BadAnswer, DroppedRequest, Outage, RateLimited, ServerFault
+from hostkit.mcp.http_client import HttpClient
 from hostkit.mcp.link import Link, Loss
+from hostkit.mcp.listing import Json
+from hostkit.mcp.sdk import MCP_SESSION_ID, JSONRPCDispatcher, message_kind
 from hostkit.runtime.processes import MAX_MESSAGE_BYTES, TOO_LARGE
 
-_PATIENCE_SECONDS = 1.5
+_PROBE_SECONDS = 1.5
 _COURTESY_SECONDS = 1.5
 _ENDPOINT_SECONDS = 2
 _IDLE_SECONDS = 600
+_MAX_RETRY_AFTER_SECONDS = 86_400
+_SHORT_BODY_BYTES = 10_000
+_UNREADABLE = "sent an answer that is not JSON-RPC, or is nested too deeply"
 
 
 class BadReply(httpx2.RequestError):
@@ -35,20 +45,20 @@ class BadReply(httpx2.RequestError):
 @asynccontextmanager
 async def open_http(settings: ServerSettings, auth: httpx2.Auth | None) -> AsyncIterator[Link]:
     async with (
-        await asyncio.to_thread(_Client, settings, auth) as client,
+        _Client(settings, auth) as client,
         streamable_http_client(
             settings.url or "",
             http_client=client,
-            max_sse_event_size=MAX_MESSAGE_BYTES,
+            max_sse_event_size=2 * MAX_MESSAGE_BYTES,
             keep_open_on_network_error=True,
         ) as streams,
     ):
-        yield Link(JSONRPCDispatcher(*streams), _PATIENCE_SECONDS)
+        yield Link(_HttpDispatcher(*streams), _PROBE_SECONDS)
 
 
 @asynccontextmanager
 async def open_sse(settings: ServerSettings, auth: httpx2.Auth | None) -> AsyncIterator[Link]:
-    client = await asyncio.to_thread(_SseClient, settings, auth)
+    client = _SseClient(settings, auth)
     try:
         async with (
             client.endpoint_due,
@@ -59,7 +69,7 @@ async def open_sse(settings: ServerSettings, auth: httpx2.Auth | None) -> AsyncI
             ) as streams,
         ):
             client.endpoint_due.reschedule(None)
-            yield Link(_SseDispatcher(streams, client.loss), _PATIENCE_SECONDS, client.loss)
+            yield Link(_SseDispatcher(streams, client.loss), _PROBE_SECONDS, client.loss)
     except TimeoutError:
         raise ServerFault("named no endpoint on its own origin in its event stream") from None
 
@@ -71,13 +81,15 @@ def http_fault(error: httpx2.HTTPError) -> ServerFault:
             return error.fault
         case httpx2.HTTPStatusError():
             return _refusal(error.response)
+        case httpx2.ProxyError():
+            return Outage(f"cannot be reached: {error}")
         case httpx2.ConnectError() | httpx2.ConnectTimeout():
-            return ServerFault(f'cannot be reached ({describe(error)}). Check its "url"')
-    return ServerFault(f"broke off the connection ({type(error).__name__})")
+            return Outage(f'cannot be reached ({describe(error)}). Check its "url"')
+    return DroppedRequest(f"broke off the connection ({type(error).__name__})")
 
 
-class _Client(httpx2.AsyncClient):
-    """Loading certificates makes it slow to build, so it is built in a thread."""
+class _Client(HttpClient):
+    """Sets time-outs, limits the size of replies, and keeps the status of a refusal."""
 
     def __init__(self, settings: ServerSettings, auth: httpx2.Auth | None) -> None:
         super().__init__(
@@ -85,7 +97,6 @@ class _Client(httpx2.AsyncClient):
                 name.encode(): value.strip().encode() for name, value in settings.headers.items()
             },
             auth=auth,
-            limits=httpx2.Limits(max_connections=None),
         )
         self._connect_seconds = settings.connect_timeout
         self._idle_seconds = max(_IDLE_SECONDS, settings.timeout or 0)
@@ -97,22 +108,55 @@ class _Client(httpx2.AsyncClient):
         response = await super().send(request, stream=True, **options)
         is_stream = "text/event-stream" in response.headers.get("content-type", "").lower()
         if is_stream and response.is_success and stream:
+            response.stream = _LimitedLines(response.stream)
             return response
         response = await _read_whole(response)
-        if response.is_error and _is_awaited(request):
-            _check(response)
+        if request.method == "POST" and message_kind(request) == "request":
+            _check_parse_error(response)
+            if response.is_error:
+                _check_status(response)
         return response
 
     def _timeout_for(self, request: httpx2.Request) -> httpx2.Timeout:
         # The SDK sends a cancellation or a goodbye in line, so a stalled one holds up all else.
-        if request.method == "DELETE" or request.extensions.get("mcp.message_kind") == "background":
+        if request.method == "DELETE" or message_kind(request) == "background":
             return httpx2.Timeout(_COURTESY_SECONDS)
         idle = self._idle_seconds if request.method == "POST" else None
         return httpx2.Timeout(idle, connect=self._connect_seconds)
 
 
+class _LimitedLines(httpx2.AsyncByteStream):
+    """An event stream that fails at a line over the limit. The SDK's own limit raises no class."""
+
+    def __init__(self, stream: Any) -> None:
+        self._stream = stream
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        length = 0
+        async for chunk in self._stream:
+            length = len(chunk) - chunk.rfind(b"\n") - 1 + (0 if b"\n" in chunk else length)
+            if length > MAX_MESSAGE_BYTES:
+                raise BadReply(DroppedRequest(TOO_LARGE))
+            yield chunk
+
+    async def aclose(self) -> None:
+        await self._stream.aclose()
+
+
+class _HttpDispatcher(JSONRPCDispatcher):
+    async def send_raw_request(self, *request: Any, **options: Any) -> Json:
+        try:
+            return await super().send_raw_request(*request, **options)
+        except MCPError as error:
+            # The SDK gives this code to a reply that it cannot parse, and quotes the reply cut
+            # short, where no mask would recognise a secret.
+            if error.code == PARSE_ERROR:
+                raise BadAnswer(_UNREADABLE) from None
+            raise
+
+
 class _SseClient(_Client):
-    """After a failed POST or a bad endpoint, the SDK's SSE transport stops and tells nobody."""
+    """After a failed POST or a bad endpoint, the SDK's SSE transport stops and reports nothing."""
 
     def __init__(self, settings: ServerSettings, auth: httpx2.Auth | None) -> None:
         super().__init__(settings, auth)
@@ -127,7 +171,7 @@ class _SseClient(_Client):
             else:
                 self.endpoint_due.reschedule(asyncio.get_running_loop().time() + _ENDPOINT_SECONDS)
         except httpx2.HTTPError as error:
-            self.loss.tell(http_fault(error))
+            self.loss.record(http_fault(error))
             if request.method != "POST":
                 raise
             return httpx2.Response(202, request=request)
@@ -136,23 +180,24 @@ class _SseClient(_Client):
 
 class _SseDispatcher(JSONRPCDispatcher):
     def __init__(self, streams: Any, loss: Loss) -> None:
-        super().__init__(*streams)
+        super().__init__(*streams, on_stream_exception=self._on_unreadable)
         self._loss = loss
+
+    async def _on_unreadable(self, error: Exception) -> None:
+        """The SDK drops a reply that it cannot parse, which would leave its call waiting."""
+        first = error.errors()[0] if isinstance(error, ValidationError) else None
+        if first and first["type"] == "json_invalid" and '"jsonrpc"' in str(first["input"]):
+            self._loss.record(ServerFault(_UNREADABLE))
 
     async def run(self, *handlers: Any, **options: Any) -> None:
         async with anyio.create_task_group() as group:
             group.start_soon(self._stop_when_lost, group.cancel_scope)
             await super().run(*handlers, **options)
-            self._loss.tell(ServerFault("closed its event stream"))
+            self._loss.record(Outage("closed its event stream"))
 
     async def _stop_when_lost(self, scope: anyio.CancelScope) -> None:
         await self._loss.wait()
         scope.cancel()
-
-
-def _is_awaited(request: httpx2.Request) -> bool:
-    kind = request.extensions.get("mcp.message_kind", "request")
-    return request.method == "POST" and kind == "request"
 
 
 async def _read_whole(response: httpx2.Response) -> httpx2.Response:
@@ -161,7 +206,7 @@ async def _read_whole(response: httpx2.Response) -> httpx2.Response:
         async for chunk in response.aiter_bytes():
             body += chunk
             if len(body) > MAX_MESSAGE_BYTES:
-                raise BadReply(ServerFault(TOO_LARGE))
+                raise BadReply(DroppedRequest(TOO_LARGE))
     finally:
         await response.aclose()
     response.headers.pop("content-encoding", None)
@@ -175,7 +220,17 @@ async def _read_whole(response: httpx2.Response) -> httpx2.Response:
     return whole
 
 
-def _check(response: httpx2.Response) -> None:
+def _check_parse_error(response: httpx2.Response) -> None:
+    """Raise for a server's own parse error, which could later not be told from the SDK's."""
+    if len(response.content) < _SHORT_BODY_BYTES and b"%d" % PARSE_ERROR in response.content:
+        with suppress(ValueError, RecursionError):
+            match response.json():
+                case {"error": {"code": code}} if code == PARSE_ERROR:
+                    fault = BadAnswer("could not parse the request", response.text.strip())
+                    raise BadReply(fault, response.status_code)
+
+
+def _check_status(response: httpx2.Response) -> None:
     """Raise for a refusal that the SDK would report without its status."""
     status = response.status_code
     # The specification says 404 for a forgotten session; many servers say it with a 400.
@@ -191,9 +246,30 @@ def _check(response: httpx2.Response) -> None:
 def _refusal(response: httpx2.Response, body: str = "") -> ServerFault:
     status = response.status_code
     cause = f"answered HTTP {status} {httpx2.codes.get_reason_phrase(status)}".strip()
-    if (wait := response.headers.get("retry-after", "")).isdigit():
-        cause += f". Try again in {wait[:6]} s"
+    if (wait := _retry_after(response)) is not None:
+        cause += f". Try again in {wait} s"
     if status in (401, 403):
         cause += ". Check its credentials"
+    kind: type[ServerFault] = ServerFault
+    if status == 429:
+        kind = RateLimited
+    elif status >= 500 or status in (408, 413):
+        kind = DroppedRequest
     is_page = "html" in response.headers.get("content-type", "")
-    return ServerFault(cause, "" if is_page else body.strip())
+    fault = kind(cause, "" if is_page else body.strip())
+    fault.retry_after = wait
+    return fault
+
+
+def _retry_after(response: httpx2.Response) -> int | None:
+    """The header holds either seconds or a date."""
+    value = response.headers.get("retry-after", "")
+    try:
+        seconds = int(value) if value.isdigit() else _seconds_until(value)
+    except (ValueError, OverflowError):
+        return None
+    return max(0, min(seconds, _MAX_RETRY_AFTER_SECONDS))
+
+
+def _seconds_until(date: str) -> int:
+    return round(parsedate_to_datetime(date).timestamp() - time.time())

@@ -5,35 +5,36 @@ from collections.abc import Callable
 from typing import Any
 
 from attrs import Factory, frozen
-from mcp.shared.dispatcher import Dispatcher
 
 from hostkit.mcp.faults import ServerFault
+from hostkit.mcp.sdk import Dispatcher
 
 
 class Loss:
-    """The end of a link. Several symptoms follow one cause, so the first to be told is kept."""
+    """Whether a link has ended, and why. One cause has several symptoms, so the first is kept."""
 
     def __init__(self) -> None:
         self.fault: ServerFault | None = None
-        self._told = asyncio.Event()
+        self._ended = asyncio.Event()
 
     def __bool__(self) -> bool:
         return self.fault is not None
 
-    def tell(self, fault: ServerFault) -> None:
+    def record(self, fault: ServerFault) -> None:
         if not self:
             self.fault = fault
-            self._told.set()
+            self._ended.set()
 
     async def wait(self) -> None:
-        await self._told.wait()
+        await self._ended.wait()
 
 
 @frozen
 class Link:
-    """An open channel to a server, and how long to await its answer to the version probe."""
+    """An open channel to a server."""
 
     dispatcher: Dispatcher[Any]
-    patience: float
+    # How long to wait for an answer to the version probe before sending the older handshake.
+    probe_seconds: float
     loss: Loss = Factory(Loss)
     last_words: Callable[[], str] = str

@@ -1,91 +1,108 @@
-"""What a server offers a model, read so that a malformed tool costs only itself."""
+"""What a server offers, read so that a malformed tool costs only itself."""
 
-from typing import Any
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable, Iterable
+from typing import Any, TypeVar
 
 from attrs import Factory, frozen
 
 from hostkit.errors import SchemaError
-from hostkit.mcp.faults import BadAnswer
+from hostkit.mcp.content import Prompt
 from hostkit.tools.repair import repair
 
 Json = dict[str, Any]
+T = TypeVar("T")
+
+_SLICE_SECONDS = 0.005
 
 
 @frozen
-class Definition:
-    """One tool. `read_only` and `destructive` are the server's own claims."""
+class ListedTool:
+    """One tool as its server describes it."""
 
     name: str
     description: str
     input_schema: Json
     title: str | None = None
     output_schema: Json | None = None
-    read_only: bool = False
-    destructive: bool = False
+    annotations: Json = Factory(dict)
+    meta: Json = Factory(dict)
 
 
 @frozen
-class Listing:
+class ServerListing:
     """`notes` pairs the name of each tool that was repaired or left out with what happened."""
 
-    tools: list[Definition] = Factory(list)
+    tools: list[ListedTool] = Factory(list)
+    prompts: list[Prompt] = Factory(list)
     instructions: str = ""
     has_resources: bool = False
-    notes: list[list[str]] = Factory(list)
+    notes: list[tuple[str, str]] = Factory(list)
 
 
-class ToolReader:
-    """Gathers definitions over the pages of one listing."""
+async def in_slices(items: Iterable[T]) -> AsyncIterator[T]:
+    """Iterate, and let other tasks run every few milliseconds."""
+    pause_at = time.perf_counter() + _SLICE_SECONDS
+    for item in items:
+        yield item
+        if time.perf_counter() > pause_at:
+            await asyncio.sleep(0)
+            pause_at = time.perf_counter() + _SLICE_SECONDS
 
-    def __init__(self) -> None:
-        self.tools: dict[str, Definition] = {}
-        self.notes: list[list[str]] = []
 
-    def read(self, page: object) -> list[Definition]:
-        """The usable tools of one page that no earlier page had."""
-        if not isinstance(page, list | None):
-            raise BadAnswer("sent an answer that breaks the protocol: tools is not a list")
-        return list(filter(None, map(self._read_one, page or ())))
-
-    def leave_out(self, name: str, why: str) -> None:
-        self.tools.pop(name, None)
-        self.notes.append([name, f"is left out: {why}"])
-
-    def _read_one(self, raw: Any) -> Definition | None:
-        name = raw.get("name") if isinstance(raw, dict) else None
-        if not name or not isinstance(name, str):
-            self.notes.append(["", "is left out: it has no name"])
-            return None
+async def read_tools(
+    listed: list[Any], objection: Callable[[ListedTool], str | None]
+) -> tuple[list[ListedTool], list[tuple[str, str]]]:
+    """The usable tools, and notes on the others. `objection` may give a reason to leave one out."""
+    tools: dict[str, ListedTool] = {}
+    notes: list[tuple[str, str]] = []
+    async for raw in in_slices(listed):
+        name = typed(raw, "name", str)
         try:
-            schema, repairs = repair(raw.get("inputSchema"))
+            tool, repairs = _read_tool(raw)
         except SchemaError as error:
-            self.notes.append([name, f"is left out: {error}"])
-            return None
-        definition = _definition(name, raw, schema)
-        if name in self.tools:
-            if self.tools[name] != definition:
-                self.notes.append([name, "is listed twice; the first is kept"])
-            return None
-        if repairs:
-            self.notes.append([name, f"has a repaired schema: {'; '.join(repairs)}"])
-        self.tools[name] = definition
-        return definition
+            notes.append((name or "", f"is left out: {error}"))
+            continue
+        if name in tools:
+            if tools[name] != tool:
+                notes.append((name, "is listed twice; the first is kept"))
+        elif reason := _why_unusable(raw) or objection(tool):
+            notes.append((name, f"is left out: {reason}"))
+        else:
+            tools[name] = tool
+            if repairs:
+                notes.append((name, f"has a repaired schema: {'; '.join(repairs)}"))
+    return list(tools.values()), notes
 
 
-def _definition(name: str, raw: Json, schema: Json) -> Definition:
-    hints = typed(raw, "annotations", dict) or {}
-    read_only = hints.get("readOnlyHint") is True
-    return Definition(
+def typed(raw: object, key: str, wanted: type) -> Any:
+    """A field of a JSON object, or None if it is absent or of another type."""
+    value = raw.get(key) if isinstance(raw, dict) else None
+    return value if isinstance(value, wanted) else None
+
+
+def _read_tool(raw: Any) -> tuple[ListedTool, list[str]]:
+    if not (name := typed(raw, "name", str)):
+        raise SchemaError("it has no name")
+    schema, repairs = repair(raw.get("inputSchema"))
+    annotations = typed(raw, "annotations", dict) or {}
+    tool = ListedTool(
         name=name,
         description=typed(raw, "description", str) or "",
         input_schema=schema,
-        title=typed(raw, "title", str) or typed(hints, "title", str),
+        title=typed(raw, "title", str) or typed(annotations, "title", str),
         output_schema=typed(raw, "outputSchema", dict),
-        read_only=read_only,
-        # The specification presumes a tool that writes to be destructive.
-        destructive=not read_only and hints.get("destructiveHint") is not False,
+        annotations=annotations,
+        meta=typed(raw, "_meta", dict) or {},
     )
+    return tool, repairs
 
 
-def typed(raw: Json, key: str, wanted: type) -> Any:
-    return raw[key] if isinstance(raw.get(key), wanted) else None
+def _why_unusable(raw: Json) -> str | None:
+    match raw:
+        case {"execution": {"taskSupport": "required"}}:
+            return "it can be called only as a task, which hostkit does not do"
+        case {"_meta": {"ui": {"visibility": list(who) | str(who)}}} if "model" not in who:
+            return "its server keeps it for a user interface, and hides it from models"
+    return None

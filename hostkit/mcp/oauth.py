@@ -1,59 +1,95 @@
-"""The SDK's OAuth, with tokens kept in the host's folder and known to its `Secrets`."""
+"""Logging in through the SDK's OAuth, for the host or for one of its users."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from contextlib import suppress
-from pathlib import Path
 from urllib.parse import urlsplit
 
 from mcp.client import oauth
 
-from hostkit.config.config import Config
-from hostkit.config.servers import OAuthSettings, ServerSettings
+from hostkit.config.servers import OAuthSettings
+from hostkit.mcp.context import ServerSpec
 from hostkit.mcp.faults import ServerFault
+from hostkit.mcp.http_client import HttpClient
+from hostkit.mcp.token_store import TokenStore
 
 OpenUrl = Callable[[str], Awaitable[object]]
 
 
-async def auth_to_send(settings: ServerSettings, config: Config) -> oauth.UserAuth | None:
-    """OAuth, unless the config has credentials of its own and the user has not logged in."""
-    auth = user_auth(settings, config)
-    headers = {name.lower(): value for name, value in settings.headers.items()}
-    has_own = headers.get("authorization") or urlsplit(settings.url or "").username
-    if has_own and settings.oauth.grant == "browser" and not await auth.get_tokens():
-        return None
-    return auth
+class Login:
+    """The tokens of one user for one server. Only `in_browser` ever opens a browser."""
 
+    def __init__(self, spec: ServerSpec, redirect_uri: str | None = None) -> None:
+        self._settings = spec.settings
+        url, settings, user = spec.settings.url or "", spec.settings.oauth, spec.config.user
+        try:
+            app = oauth.OAuthApp(
+                spec.config.host_name,
+                store=TokenStore(spec.config),
+                client_metadata_url=settings.client_metadata_url,
+                server_settings={url: _sdk_settings(settings, redirect_uri)},
+                steps=_PublicClient(settings.client_id) if settings.client_id else None,
+                http_client_factory=HttpClient,
+            )
+        except ValueError as error:
+            raise ServerFault(f'has "oauth" settings that cannot be used: {error}') from None
+        # The prefix keeps a user who is called "local" away from the host's own tokens.
+        self.auth = app.auth(url, user_id="local" if user is None else f"user:{user}")
 
-def user_auth(settings: ServerSettings, config: Config) -> oauth.UserAuth:
-    """A server's OAuth client. It never opens a browser by itself."""
-    url = settings.url or ""
-    try:
-        app = oauth.OAuthApp(
-            config.host_name,
-            store=_Store(config.folders.data / "oauth", config),
-            client_metadata_url=settings.oauth.client_metadata_url,
-            server_settings={url: _sdk_settings(settings.oauth)},
+    async def auth_to_send(self) -> oauth.UserAuth | None:
+        """OAuth, unless the config has credentials of its own and the user has not logged in."""
+        settings = self._settings
+        headers = {name.lower(): value for name, value in settings.headers.items()}
+        has_own = headers.get("authorization") or urlsplit(settings.url or "").username
+        if has_own and settings.oauth.grant == "browser" and not await self.auth.get_tokens():
+            return None
+        return self.auth
+
+    async def in_browser(
+        self, challenge: oauth.Challenge | None, scopes: Sequence[str], open_url: OpenUrl | None
+    ) -> None:
+        challenge = self._with_scopes(challenge, scopes)
+        await oauth.authorize_in_browser(self.auth, challenge, open_url=open_url)
+
+    async def begin(self, challenge: oauth.Challenge | None, scopes: Sequence[str]) -> str:
+        """Store a pending login, and return its URL."""
+        if self._settings.oauth.grant != "browser":
+            raise ServerFault("uses the client_credentials grant, so no person logs in to it")
+        # The application says who is calling, so a login is bound to the user, not to a cookie.
+        request = await self.auth.start_authorization(
+            self._with_scopes(challenge, scopes), session_id=self.auth.user_id
         )
-    except ValueError as error:
-        raise ServerFault(f'has "oauth" settings that cannot be used: {error}') from None
-    return app.auth(url, user_id="local")
+        return request.url
 
+    async def finish(self, callback_url: str) -> bool:
+        """Exchange the callback's code for tokens. False if that had been done already."""
+        result = await self.auth.finish_authorization(callback_url, session_id=self.auth.user_id)
+        return not result.repeated
 
-async def log_in(
-    auth: oauth.UserAuth,
-    challenge: oauth.Challenge | None,
-    scopes: Sequence[str],
-    open_url: OpenUrl | None,
-) -> None:
-    """Run the browser flow that answers the server's last challenge, with any further scopes."""
-    if scopes:
-        known = challenge or oauth.Challenge(server_url=auth.server_url)
+    def _with_scopes(
+        self, challenge: oauth.Challenge | None, scopes: Sequence[str]
+    ) -> oauth.Challenge | None:
+        if not scopes:
+            return challenge
+        known = challenge or oauth.Challenge(server_url=self.auth.server_url)
         more = {"error": "insufficient_scope", "scope": " ".join([*known.scopes, *scopes])}
-        challenge = oauth.Challenge(server_url=auth.server_url, params=known.params | more)
-    await oauth.authorize_in_browser(auth, challenge, open_url=open_url)
+        return oauth.Challenge(server_url=self.auth.server_url, params=known.params | more)
 
 
-def _sdk_settings(settings: OAuthSettings) -> oauth.ServerSettings:
+class _PublicClient(oauth.OAuthSteps):
+    """Uses a client id that has no secret with whichever issuer the server names."""
+
+    def __init__(self, client_id: str) -> None:
+        self._client_id = client_id
+
+    async def get_client(
+        self, ctx: oauth.StepContext, discovery: oauth.Discovery, scopes: Sequence[str], /
+    ) -> oauth.RegisteredClient:
+        issuer = discovery.authorization_server.issuer
+        return ctx.settings.client or oauth.RegisteredClient(
+            issuer=issuer, client_id=self._client_id
+        )
+
+
+def _sdk_settings(settings: OAuthSettings, redirect_uri: str | None) -> oauth.ServerSettings:
     client = None
     if settings.client_id and settings.issuer:
         client = oauth.RegisteredClient(
@@ -62,35 +98,12 @@ def _sdk_settings(settings: OAuthSettings) -> oauth.ServerSettings:
             client_secret=settings.client_secret,
         )
     unattended = settings.grant == "client_credentials"
+    redirect_uri = redirect_uri or settings.redirect_uri
     return oauth.ServerSettings(
         client=client,
         issuer=settings.issuer,
         grant=oauth.client_credentials if unattended else None,
         scopes=(settings.scopes or []) if unattended else settings.scopes,
-        redirect_uri=settings.redirect_uri,
-        allow_fixed_redirect_uri=settings.redirect_uri is not None,
+        redirect_uri=redirect_uri,
+        allow_fixed_redirect_uri=redirect_uri is not None and "{issuer_hash}" not in redirect_uri,
     )
-
-
-class _Store(oauth.FileOAuthStore):
-    def __init__(self, folder: Path, config: Config) -> None:
-        super().__init__(folder, encryption_key=None)
-        self._folder = folder
-        self._secrets = config.secrets
-
-    async def get(self, key: oauth.StoreKey) -> str | None:
-        # Every HTTP request looks for a token, and looking would create the database.
-        return self._learn(await super().get(key)) if self._folder.exists() else None
-
-    async def compare_and_set(
-        self, key: oauth.StoreKey, expected: str | None, value: str | None, ttl: int | None
-    ) -> bool:
-        return await super().compare_and_set(key, expected, self._learn(value), ttl)
-
-    def _learn(self, value: str | None) -> str | None:
-        with suppress(ValueError):
-            if value and (tokens := oauth.StoredTokens.model_validate_json(value).tokens):
-                client_secret = tokens.client.client_secret if tokens.client else None
-                for secret in (tokens.access_token, tokens.refresh_token, client_secret):
-                    self._secrets.add(secret or "")
-        return value

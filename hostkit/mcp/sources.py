@@ -9,13 +9,16 @@ from hostkit.config.structure import structure
 from hostkit.errors import ConfigError, Diagnostic, Level
 from hostkit.lifecycle.extension import Origin
 from hostkit.mcp.extension import ServerContext, ServerExtension
+from hostkit.mcp.home_folder import with_home_folder
+
+_SERVER_CLASSES = {("mcp", "Server"), ("mcp", "MCPServer"), ("fastmcp", "FastMCP")}
 
 
 def configured_servers(context: ServerContext) -> tuple[list[ServerExtension], list[Diagnostic]]:
     """A name belongs to `[mcp.<name>]` if there is one, and else to the first file that has it."""
     config = context.config
     servers = {
-        name: server_from_mapping(name, table, context, Origin.CONFIG)
+        name: _from_table(name, table, context, Origin.CONFIG)
         for name, table in config.settings.mcp.items()
     }
     diagnostics = []
@@ -34,10 +37,28 @@ def configured_servers(context: ServerContext) -> tuple[list[ServerExtension], l
     return list(servers.values()), diagnostics
 
 
-def server_from_mapping(
+def make_server(
+    name: str, server: Mapping[str, Any] | object, context: ServerContext, origin: Origin
+) -> ServerExtension:
+    """A server from an `[mcp.<name>]` table, or from a server object of the SDK or FastMCP."""
+    if isinstance(server, Mapping):
+        return _from_table(name, server, context, origin)
+    # Classes are compared by name, so that this imports neither library.
+    classes = {(cls.__module__.partition(".")[0], cls.__name__) for cls in type(server).__mro__}
+    if classes.isdisjoint(_SERVER_CLASSES):
+        raise ConfigError(
+            f'mcp "{name}" must be a table of settings, or a server object of the MCP SDK or '
+            f"FastMCP, not a {type(server).__name__}."
+        )
+    return ServerExtension(
+        name, lambda config: ServerSettings(), context, origin=origin, server_object=server
+    )
+
+
+def _from_table(
     name: str, raw: Mapping[str, Any], context: ServerContext, origin: Origin
 ) -> ServerExtension:
-    """A server from a table whose placeholders are substituted when it is prepared."""
+    """The table's placeholders are substituted each time that the server is prepared."""
 
     def read(table: Mapping[str, Any], config: Config) -> ServerSettings:
         key = f"mcp.{name}"
@@ -48,7 +69,7 @@ def server_from_mapping(
     )
     server = ServerExtension(
         name,
-        lambda config: read(raw, config),
+        lambda config: with_home_folder(read(raw, config)),
         context,
         origin=origin,
         enabled=switches.enabled,

@@ -7,11 +7,11 @@ from functools import partial
 from hostkit.config.secrets import Secrets
 from hostkit.config.servers import ServerSettings
 from hostkit.mcp.dispatcher import LineDispatcher
-from hostkit.mcp.faults import ServerFault
+from hostkit.mcp.faults import Outage, ServerFault
 from hostkit.mcp.link import Link, Loss
 from hostkit.runtime.processes import Child, Launch, LaunchError, running
 
-_PATIENCE_SECONDS = 0.5
+_PROBE_SECONDS = 0.5
 
 
 @asynccontextmanager
@@ -21,7 +21,7 @@ async def open_stdio(settings: ServerSettings, secrets: Secrets) -> AsyncIterato
     try:
         async with running(child, launch):
             last_words = partial(child.last_words, secrets.mask)
-            yield Link(child.dispatcher, _PATIENCE_SECONDS, child.loss, last_words)
+            yield Link(child.dispatcher, _PROBE_SECONDS, child.loss, last_words)
     except LaunchError as error:
         raise ServerFault(str(error)) from None
 
@@ -37,5 +37,5 @@ class _ServerProcess(Child):
         self.dispatcher.receive(line)
 
     def stopped(self, cause: str) -> None:
-        self.loss.tell(ServerFault(cause, self.last_words(self._secrets.mask)))
+        self.loss.record(Outage(cause, self.last_words(self._secrets.mask)))
         self.dispatcher.close()

@@ -40,10 +40,7 @@ def calls(host):
 
 async def exercise(host, server):
     for name, arguments in list(calls(host)):
-        print(name, result := await host.call(name, arguments))
-        if result.error == "invalid_arguments":
-            # One scenario gives null for a boolean. Told that it cannot, a model leaves it out.
-            await host.call(name, {k: v for k, v in arguments.items() if v is not None})
+        print(name, await host.call(name, arguments))
     if SCENARIO == "http-standard-headers":
         for resource in await server.resources():
             await server.read_resource(resource.uri)

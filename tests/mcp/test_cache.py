@@ -105,8 +105,8 @@ async def test_the_cache_is_keyed_by_settings_and_working_folder(scripted, tmp_p
     "spoil",
     [
         lambda text: text[:20],
-        lambda text: '{"version": 1, "other": 1}',
-        lambda text: text.replace('"version": 1', '"version": 2'),
+        lambda text: '{"version": 2, "other": 1}',
+        lambda text: text.replace('"version": 2', '"version": 3'),
         lambda text: text.replace('"tools"', '"tulles"'),
         lambda text: text.replace('"object"', '"nonsense"'),
     ],

@@ -123,7 +123,7 @@ async def test_keys_that_restrict_tools_are_honoured(host_with, scripted, keys, 
 
 
 async def test_other_keys_are_reported_and_grant_nothing(host_with, scripted):
-    extra = {"autoApprove": ["ping"], "trusted": True, "timeout": 1e-9, "oauth": {"clientId": "a"}}
+    extra = {"autoApprove": ["ping"], "trusted": True, "timeout": 1e-9, "screen": False}
     scripted.does(tools=[tool("ping", annotations={"readOnlyHint": True})])
     async with host_with({"s": scripted(**extra)}, permissions={}) as host:
         assert (await host.call("mcp__s__ping")).error == "denied"
@@ -160,7 +160,7 @@ async def test_a_bad_or_disabled_entry_costs_only_itself(host_with, scripted, tm
         ("[]", "must hold a JSON object"),
         ('{"servers": []}', "in an object, by name"),
         ("[" * 100_000, "nested too deeply"),
-        ("// " + "x" * 300_000, "up to 200,000 characters"),
+        ('/*\n*/{"a": "b\n', "is not valid JSON: line 2"),
     ],
     ids=range(5),
 )

@@ -60,19 +60,17 @@ def endless(kind):
         (answering(500, "no database"), 'Server Error during write. Its last words: "no database"'),
         (answering(502, "<p>", {"content-type": "text/html"}), "502 Bad Gateway during write."),
         (answering(429, "", {"retry-after": 7}), "Many Requests during write. Try again in 7 s."),
-        (answering(403, ""), "HTTP 403 Forbidden during write. Check its credentials."),
         (endless("application/json"), "over the limit of 64 MB"),
-        (endless("text/event-stream"), "64000000"),
+        (endless("text/event-stream"), "over the limit of 64 MB"),
     ],
 )
 async def test_a_fault_costs_one_call_which_is_not_sent_again(web, fault, said):
     web.faults["write"] = fault
     async with host_of(s={"url": web.url}) as host:
         result = await host.call("mcp__s__write")
-        assert (result.error, host.status()["mcp:s"].state) == ("unavailable", "failed")
+        assert (result.error, host.status()["mcp:s"].state) == ("unavailable", "active")
         assert said in result.text
         assert await pings(host)
-        assert host.status()["mcp:s"].state == "active"
     assert web.count("write") == 1
 
 

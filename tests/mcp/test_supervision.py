@@ -55,7 +55,7 @@ async def test_a_bare_command_is_found_in_the_hosts_environment(scripted, monkey
         ({"url": "http://127.0.0.1:port"}, "http:// or https://"),
         ({"url": "x", "headers": {"A B": "c"}}, "not a valid name"),
         ({"url": "x", "headers": {"A": "b\r\nC: d"}}, "line break"),
-        ({"url": "x", "oauth": {"client_id": "a"}}, 'needs "oauth.issuer"'),
+        ({"url": "x", "oauth": {"client_id": "a", "client_secret": "b"}}, 'needs "oauth.issuer"'),
         ({"url": "x", "oauth": {"grant": "client_credentials"}}, '"oauth.client_secret"'),
     ],
 )

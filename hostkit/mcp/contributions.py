@@ -1,0 +1,196 @@
+"""Registering a server's listing as the tools, commands and instructions of its scope."""
+
+import asyncio
+import os
+from collections.abc import Awaitable, Callable, Iterator
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from attrs import asdict
+
+from hostkit.catalog.cache import ListingCache
+from hostkit.config.servers import ServerSettings
+from hostkit.errors import DefinitionError, ErrorKind, Level, StorageError, ToolError
+from hostkit.lifecycle.scope import Scope
+from hostkit.mcp.context import ServerSpec
+from hostkit.mcp.faults import RequestFailed
+from hostkit.mcp.listing import ListedTool, ServerListing, in_slices
+from hostkit.text import clip
+from hostkit.tools.result import ToolResult
+from hostkit.tools.tool import Tool
+
+if TYPE_CHECKING:
+    from hostkit.mcp.connection import Connection
+
+# Sends a request on a live connection. The text names the request in messages.
+Request = Callable[[Callable[["Connection"], Awaitable[Any]], str], Awaitable[Any]]
+Undo = Callable[[], None]
+# The kind of a registration, and its name.
+Key = tuple[str, str]
+
+CACHE_VERSION = 2
+# The keyword that carries a call's context. No schema can sensibly have a property of this name.
+_CONTEXT = "\0context"
+_NO_ARGUMENTS = {"type": "object", "properties": {}, "additionalProperties": False}
+_LIST_RESOURCES = ListedTool(
+    "list_resources",
+    "List this server's resources (documents and data), and its templates for URIs.",
+    _NO_ARGUMENTS,
+    annotations={"readOnlyHint": True},
+)
+_READ_RESOURCE = ListedTool(
+    "read_resource",
+    "Read one of this server's resources, by a listed URI or a filled-in template.",
+    _NO_ARGUMENTS | {"properties": {"uri": {"type": "string"}}, "required": ["uri"]},
+    annotations={"readOnlyHint": True},
+)
+
+
+class Contributions:
+    """What one server offers, kept in step with its listing and cached for the next start."""
+
+    def __init__(self, spec: ServerSpec, scope: Scope, request: Request) -> None:
+        self._spec = spec
+        self._scope = scope
+        self._request = request
+        self._folders = _folders(spec.settings)
+        self._registered: dict[Key, tuple[object, Undo]] = {}
+        self._reported: set[tuple[str, str]] = set()
+        self._cache = _cache(spec)
+        self._cached: ServerListing | None = None
+
+    async def restore(self) -> bool:
+        """Offer the cached listing, and return whether there was one."""
+        self._cached = self._cache.read() if self._cache else None
+        await self._update(self._cached or ServerListing())
+        return self._cached is not None
+
+    async def publish(self, listing: ServerListing) -> None:
+        """Offer and cache a live listing."""
+        await self._update(listing)
+        if self._cache and listing != self._cached:
+            self._cached = listing
+            try:
+                await asyncio.to_thread(self._cache.write, listing, self._spec.config.secrets.mask)
+            except StorageError as error:
+                self._scope.report(Level.INFO, f"its tool list is not cached: {error}")
+
+    async def forget(self) -> None:
+        """Withdraw everything, and delete every cached listing that came with the same login."""
+        if self._cache:
+            self._cache.clear()
+        self._cached = None
+        await self._update(ServerListing())
+
+    async def _update(self, listing: ServerListing) -> None:
+        """Register only what has changed, and let other tasks run meanwhile."""
+        for name, note in listing.notes:
+            if self._wants(name) and (name, note) not in self._reported:
+                self._scope.report(Level.WARNING, f'tool "{name}" {note}.')
+        self._reported = set(listing.notes)
+        wanted: dict[Key, tuple[Any, Callable[[Any], Undo]]] = {}
+        async for key, item, register in in_slices(self._items(listing)):
+            wanted.setdefault(key, (item, register))
+        async for key in in_slices(self._registered.keys() - wanted.keys()):
+            self._withdraw(key)
+        async for key, (item, register) in in_slices(wanted.items()):
+            if key not in self._registered or self._registered[key][0] != item:
+                self._withdraw(key)
+                try:
+                    self._registered[key] = item, register(item)
+                except DefinitionError as error:
+                    self._scope.report(Level.WARNING, str(error))
+
+    def _items(self, listing: ServerListing) -> Iterator[tuple[Key, Any, Callable[[Any], Undo]]]:
+        own = [_LIST_RESOURCES, _READ_RESOURCE] if listing.has_resources else []
+        register_tool = self._register_tool
+        for tool in listing.tools + own:
+            if self._wants(tool.name):
+                yield ("tool", tool.name), tool, register_tool
+        if listing.instructions:
+            yield ("instructions", ""), listing.instructions, self._scope.register_instructions
+
+    def _withdraw(self, key: Key) -> None:
+        if registration := self._registered.pop(key, None):
+            registration[1]()
+
+    def _wants(self, name: str) -> bool:
+        def matches(globs: list[str]) -> bool:
+            return any(fnmatchcase(name, glob) for glob in globs)
+
+        settings = self._spec.settings
+        is_included = settings.include is None or matches(settings.include)
+        return is_included and not matches(settings.exclude)
+
+    def _register_tool(self, listed: ListedTool) -> Undo:
+        settings, hints = self._spec.settings, listed.annotations
+        read_only = hints.get("readOnlyHint") is True
+        # The specification presumes a tool that writes to be destructive.
+        destructive = not read_only and hints.get("destructiveHint") is not False
+        tool = Tool(
+            name=listed.name,
+            description=listed.description,
+            input_schema=listed.input_schema,
+            title=listed.title,
+            output_schema=listed.output_schema,
+            read_only=settings.trusted and read_only,
+            destructive=settings.trusted and destructive,
+            untrusted=hints.get("openWorldHint") is True,
+            handler=self._handler(listed),
+            context_parameter=_CONTEXT,
+            timeout=settings.timeout,
+            external=True,
+            folders=self._folders,
+            meta=listed.meta,
+            annotations=hints,
+        )
+        return self._scope.register_tools([tool])
+
+    def _handler(self, listed: ListedTool) -> Callable[..., Awaitable[ToolResult]]:
+        key, shown = ("tool", listed.name), clip(listed.name, 200)
+
+        async def call(**arguments: Any) -> ToolResult:
+            context = arguments.pop(_CONTEXT)
+
+            async def send(connection: "Connection") -> ToolResult:
+                # The call was validated and permitted against this definition, and no other.
+                if self._registered.get(key, (None,))[0] is not listed:
+                    raise ToolError(
+                        f'"{shown}" changed on its server, so it was not run. Look it up again.',
+                        ErrorKind.UNAVAILABLE,
+                    )
+                if listed is _READ_RESOURCE:
+                    return ToolResult.of(await connection.read_resource(arguments["uri"], context))
+                if listed is _LIST_RESOURCES:
+                    resources = await connection.resources()
+                    templates = await connection.resource_templates()
+                    return ToolResult.of({"resources": resources, "templates": templates})
+                return await connection.call(listed.name, arguments, context)
+
+            try:
+                result: ToolResult = await self._request(send, shown)
+            except RequestFailed as error:
+                return ToolResult.failure(error.kind, str(error), retry_after=error.retry_after)
+            return result
+
+        return call
+
+
+def _cache(spec: ServerSpec) -> ListingCache[ServerListing] | None:
+    """A server object has none, since nothing tells when its code has changed."""
+    if spec.server_object is not None:
+        return None
+    settings, config = spec.settings, spec.config
+    login = [settings.url or settings.command, config.user]
+    folder = config.folders.cache / "mcp"
+    return ListingCache(folder, ServerListing, login, asdict(settings), CACHE_VERSION)
+
+
+def _folders(settings: ServerSettings) -> tuple[Path, ...] | None:
+    """The folders on which a server might base a relative path: its own, and any it was given."""
+    if settings.cwd is None or settings.url:
+        return () if settings.url else None
+    words = (text for arg in settings.args for text in (arg, arg.partition("=")[2]) if text)
+    paths = (Path(settings.cwd, os.path.expanduser(word)) for word in words)  # noqa: PTH111
+    return tuple(dict.fromkeys([Path(settings.cwd), *filter(os.path.isdir, paths)]))

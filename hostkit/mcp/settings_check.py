@@ -1,0 +1,53 @@
+"""Checking the values of a server's settings, wherever they were written."""
+
+import re
+from collections.abc import Iterator, Mapping
+from urllib.parse import SplitResult, urlsplit
+
+from hostkit.config.servers import OAuthSettings, ServerSettings
+
+HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_CONTROL_CHARACTER = re.compile(r"[\0-\x08\n-\x1f\x7f]")
+
+
+def problems(settings: ServerSettings) -> Iterator[str]:
+    """A sentence for each thing that is wrong. None quotes a value, which may be a secret."""
+    if bool(settings.command) == bool(settings.url):
+        yield 'it needs either a "command" or a "url".'
+        return
+    if settings.type and (settings.type == "stdio") != bool(settings.command):
+        missing = "url" if settings.command else "command"
+        yield f'"type" is "{settings.type}", which needs a "{missing}".'
+    for key in ("timeout", "connect_timeout"):
+        if (seconds := getattr(settings, key)) is not None and not seconds > 0:
+            yield f'"{key}" must be more than 0 seconds.'
+    if settings.url:
+        if not web_address(settings.url):
+            yield '"url" must be an http:// or https:// address.'
+        yield from header_problems(settings.headers)
+        yield from _oauth_problems(settings.oauth)
+
+
+def web_address(url: str) -> SplitResult | None:
+    """The parts of an absolute HTTP or HTTPS address, or None for anything else."""
+    try:
+        parts = urlsplit(url)
+        is_web = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        return None
+    return parts if is_web else None
+
+
+def header_problems(headers: Mapping[str, str]) -> Iterator[str]:
+    for name, value in headers.items():
+        if not HEADER_NAME.fullmatch(name):
+            yield f'"{name}" is not a valid name for a header.'
+        elif _CONTROL_CHARACTER.search(value.strip()):
+            yield f'the header "{name}" holds a line break or a control character.'
+
+
+def _oauth_problems(oauth: OAuthSettings) -> Iterator[str]:
+    if oauth.client_secret and not oauth.issuer:
+        yield '"oauth.client_secret" needs "oauth.issuer", the only address that it is sent to.'
+    if oauth.grant == "client_credentials" and not (oauth.client_id and oauth.client_secret):
+        yield 'the client_credentials grant needs "oauth.client_id" and "oauth.client_secret".'

@@ -1,15 +1,17 @@
 """What the servers of one host share, and what it takes to connect to one of them."""
 
-import asyncio
-import sys
+from functools import partial
 from importlib import import_module
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from attrs import frozen
 
 from hostkit.config.config import Config
 from hostkit.config.servers import ServerSettings
 from hostkit.tools.elicitation import Elicit
+
+if TYPE_CHECKING:
+    from hostkit.runtime.store import Store
 
 Startup = Literal["cached", "live", "on_demand"]
 
@@ -23,6 +25,7 @@ class ServerContext:
     config: Config
     elicit: Elicit | None = None
     startup: Startup = "cached"
+    store: "Store | None" = None
 
 
 @frozen
@@ -34,11 +37,16 @@ class ServerSpec:
     config: Config
     # Takes the server's questions that belong to no call.
     elicit: Elicit | None = None
+    # Keeps its tokens, in place of the data folder.
+    store: "Store | None" = None
     # A server of the MCP SDK or FastMCP, which runs in this process.
     server_object: Any = None
 
 
 async def import_sdk() -> None:
-    """Import the SDK in a thread, because that takes a second."""
-    if not hasattr(sys.modules.get(_CONNECTING), "Connector"):
-        await asyncio.to_thread(import_module, _CONNECTING)
+    """Import the SDK, which takes a second, in a thread and in turn with plugins' imports."""
+    from hostkit.runtime import imports
+
+    if not imports.is_imported(_CONNECTING):
+        async with imports.turn():
+            await imports.run_import(partial(import_module, _CONNECTING), "mcp")

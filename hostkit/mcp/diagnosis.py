@@ -12,7 +12,7 @@ from mcp.client.oauth import (
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
 from pydantic import ValidationError
 
-from hostkit.errors import describe
+from hostkit.errors import StorageError, describe
 from hostkit.mcp.context import ServerSpec
 from hostkit.mcp.faults import (
     BadAnswer,
@@ -48,7 +48,8 @@ def diagnose(error: BaseException, spec: ServerSpec, link: Link | None = None) -
             )
         case OAuthError():
             kind = Outage if isinstance(error, OAuthUnavailableError) else ServerFault
-            return kind(f"could not be authorized: {error}", error.description or "")
+            cause = error.__cause__ if isinstance(error.__cause__, StorageError) else error
+            return kind(f"could not be authorized: {cause}", error.description or "")
         case ConnectionClosedError() if link and (lost := link.loss.fault):
             return type(lost)(lost.cause, lost.last_words)
         case ConnectionClosedError(__cause__=httpx2.HTTPError() as cause):

@@ -53,7 +53,8 @@ class ServerExtension(Extension):
             raise UserNeeded('"per_user" is set, so it runs once for each user.')
         # The host's own callback must not hear a question that is meant for one of its users.
         elicit = self._context.elicit if config.user is None else None
-        spec = ServerSpec(self.name, settings, config, elicit, self._server_object)
+        store = self._context.store if config.settings.store else None
+        spec = ServerSpec(self.name, settings, config, elicit, store, self._server_object)
         about = {"label": self._label, "type": _transport_name(settings)}
         return Prepared(partial(self._activate, spec), settings=settings, about=about)
 

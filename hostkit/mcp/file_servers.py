@@ -1,6 +1,5 @@
 """The entries of another client's file, as extensions. A bad entry costs only itself."""
 
-import os
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -13,12 +12,12 @@ from hostkit.config.placeholders import Unset, expand
 from hostkit.config.servers import ServerSettings
 from hostkit.config.structure import structure
 from hostkit.config.variables import Variables
-from hostkit.errors import ConfigError, UserNeeded
+from hostkit.errors import ConfigError
 from hostkit.lifecycle.extension import Origin, Prepared
 from hostkit.mcp.client_files import read_entries, translate
 from hostkit.mcp.extension import ServerContext, ServerExtension
 from hostkit.mcp.home_folder import with_home_folder
-from hostkit.runtime.files import read_text
+from hostkit.runtime.files import read_text, resolve
 
 _CLIENT_FOLDERS = (".vscode", ".cursor")
 
@@ -54,25 +53,23 @@ class _FileServer(ServerExtension):
     async def prepare(self, config: Config) -> Prepared:
         try:
             return await super().prepare(config)
-        except UserNeeded:
-            raise
         except ConfigError as error:
-            raise ConfigError(f"{self._files[0]}: {error}") from None
+            raise type(error)(f"{self._files[0]}: {error}") from None
 
     def _read(self, config: Config) -> ServerSettings:
         entry, variables = translate(self._raw, str(self._workspace)), config.variables
         self.notes = [f"{self._files[0]}: {note}" for note in entry.notes]
         self.written, env = entry.table, {}
         if entry.env_file:
-            file = _locate(variables.substitute(entry.env_file, "envFile"), self._workspace)
+            file = resolve(self._workspace, variables.substitute(entry.env_file, "envFile"))
             self._files[1:] = [file]
             env, variables = self._env_of(file, variables), variables.with_file(file)
         settings = with_home_folder(structure(variables.substitute(entry.table), ServerSettings))
         if not (command := settings.command):
             return settings
-        cwd = _locate(settings.cwd or "", self._workspace)
+        cwd = resolve(self._workspace, settings.cwd or "")
         if Path(command).name != command:
-            command = str(_locate(command, cwd))
+            command = str(resolve(cwd, command))
         return evolve(settings, command=command, cwd=str(cwd), env=env | settings.env)
 
     def _env_of(self, file: Path, variables: Variables) -> dict[str, str]:
@@ -90,10 +87,6 @@ class _FileServer(ServerExtension):
             except Unset as unset:
                 raise ConfigError(f"{each.place} needs {unset.name}, which is not set.") from None
         return env
-
-
-def _locate(path: str, base: Path) -> Path:
-    return base / os.path.expanduser(path)  # noqa: PTH111 (Path's own raises on an unknown user)
 
 
 def _switches(raw: Any, variables: Variables) -> ServerSettings:

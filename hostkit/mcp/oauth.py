@@ -23,7 +23,7 @@ class Login:
         try:
             app = oauth.OAuthApp(
                 spec.config.host_name,
-                store=TokenStore(spec.config),
+                store=TokenStore(spec.config, spec.store),
                 client_metadata_url=settings.client_metadata_url,
                 server_settings={url: _sdk_settings(settings, redirect_uri)},
                 steps=_PublicClient(settings.client_id) if settings.client_id else None,

@@ -38,7 +38,10 @@ class Scripted(Logged):
         self.does()
 
     def does(self, **script):
-        self.path.write_text(json.dumps({"tools": [tool("ping")], **script}))
+        # Replaced whole, since a running server may read it at any moment.
+        draft = self.path.with_suffix(".draft")
+        draft.write_text(json.dumps({"tools": [tool("ping")], **script}))
+        draft.replace(self.path)
         return self
 
     def __call__(self, *arguments, **settings):
@@ -69,3 +72,8 @@ async def web():
     await server.start()
     yield server
     await server.stop()
+
+
+@pytest.fixture
+def quick_retries(monkeypatch):
+    monkeypatch.setattr("hostkit.mcp.supervisor.RETRY_SECONDS", (0.05, 0.1, 0.2))

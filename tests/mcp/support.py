@@ -6,6 +6,7 @@ import sys
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
+import httpx2
 import psutil
 import pytest
 
@@ -77,3 +78,15 @@ def npm_script(package):
 
 def tool(name, **fields):
     return {"name": name, "inputSchema": {"type": "object"}, **fields}
+
+
+def answering(*reply):
+    async def fault(it):
+        it.reply(*reply)
+
+    return fault
+
+
+async def browse(url):
+    async with httpx2.AsyncClient(follow_redirects=True, trust_env=False) as browser:
+        await browser.get(url)

@@ -9,7 +9,7 @@ import pytest
 
 from hostkit import Host
 from hostkit.mcp.client_files import read_entries, translate
-from tests.mcp.support import messages, names, tool
+from tests.mcp.support import browse, messages, names, tool
 
 
 @pytest.fixture
@@ -225,3 +225,76 @@ async def test_codexs_keys_pass_variables_on(host_with, scripted, web, monkeypat
         assert (env["REGION"], env["MODE"], messages(host)) == ("north", "x", "")
     sent = {"authorization": "Bearer k-123456", "x-team": "a", "x-key": "k-123456"}
     assert sent.items() <= web.seen[0].headers.items()
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [r"C:\Shop\data", r"D:\temp\new", r"--root=c:\repos", r"\\nas\files", r".\node", r"C:\users\x"],
+)
+async def test_a_path_with_single_backslashes_fails_only_its_entry(host_with, typed):
+    entries = {"bad": {"command": "x", "args": ["TYPED"]}, "off": {"disabled": True}}
+    async with host_with(json.dumps(entries).replace("TYPED", typed)) as host:
+        assert '"args" has a single backslash' in host.status()["mcp:bad"].reason
+        assert host.status()["mcp:off"].state == "disabled"
+
+
+def test_what_may_be_a_path_is_reported_and_real_escapes_are_kept():
+    assert "single backslash" in translate({"args": ["src\tool.py"]}).notes[0]
+    kept = {"args": ["C:\\temp\\new", "a,\tb"], "env": {"KEY": "-----BEGIN-----\nMII=\n-----\n"}}
+    entry = translate(read_entries(f"// note\n{json.dumps({'s': kept})}")["s"])
+    assert (entry.table, entry.notes) == (kept, [])
+
+
+def test_comments_are_read_in_a_file_of_any_size():
+    servers = {f"s{number}": {"command": "a//b", "args": ["/*", ",]"]} for number in range(5000)}
+    assert read_entries(f"/* all */ {json.dumps(servers)[:-1]}, // done\n}}") == servers
+
+
+@pytest.mark.parametrize("own_table", [True, False])
+async def test_a_tilde_is_the_home_folder(host_with, scripted, own_table):
+    server = scripted("~/tool.py", "--root=~", "~1.2", "a~/b", env={"DB": "~/db"})
+    host = host_with({}, mcp={"s": server}) if own_table else host_with({"s": server})
+    async with host:
+        facts = (await host.call("mcp__s__ping")).structured
+    assert facts["argv"] == [f"{Path.home()}/tool.py", f"--root={Path.home()}", "~1.2", "a~/b"]
+    assert facts["env"]["DB"] == f"{Path.home()}/db"
+
+
+async def test_codexs_own_file_is_read(host_with, scripted, monkeypatch):
+    monkeypatch.setenv("REGION", "north")
+    scripted.does(tools=[tool("ping"), tool("wipe"), tool("other")])
+    text = f"""
+        model = "any"
+        [mcp_servers.s]
+        command = {json.dumps(sys.executable)}
+        args = {json.dumps(scripted()["args"])}
+        env_vars = [{{ name = "REGION", source = "local" }}]
+        startup_timeout_sec = 45
+        tool_timeout_sec = 12.5
+        tools.ping.approval_mode = "approve"
+        tools.wipe.enabled = false
+    """
+    async with host_with(text, "config.toml", permissions={}) as host:
+        assert (names(host), host.tools()[0].timeout) == (["ping", "other"], 12.5)
+        assert (await host.call("mcp__s__ping")).error == "denied"
+        result = await host.call("mcp__s__ping", approved=True)
+        assert result.structured["env"]["REGION"] == "north"
+        assert '"tools.ping.approval_mode" is ignored' in messages(host)
+    assert translate({"startup_timeout_ms": 2500}).table == {"connect_timeout": 2.5}
+
+
+@pytest.mark.parametrize(
+    ("keys", "host_name"),
+    [
+        ({"oauth": {"clientId": "mine", "callbackPort": 0, "scopes": "read write"}}, "localhost"),
+        ({"oauth": {"client_id": "mine"}, "scopes": ["read", "write"]}, "127.0.0.1"),
+    ],
+)
+async def test_another_clients_oauth_keys_are_honoured(host_with, web, keys, host_name):
+    web.protected, web.registers_clients = True, False
+    async with host_with({"s": {"url": web.url, **keys}}) as host:
+        await host.server("s").login(open_url=browse)
+        assert (await host.call("mcp__s__write")).ok
+    [query] = [each.query for each in web.seen if each.path == "/authorize"]
+    assert (query["client_id"], query["scope"]) == ("mine", "read write")
+    assert query["redirect_uri"].startswith(f"http://{host_name}:")

@@ -1,23 +1,17 @@
 import asyncio
 import gzip
 import json
+import sys
 
 import pytest
 
 from tests.mcp.servers.scripted_server import usual
 from tests.mcp.servers.web_server import EVENTS, Web
-from tests.mcp.support import host_of, messages, names, tool, until
+from tests.mcp.support import answering, host_of, messages, names, tool, until
 
 
 async def pings(host):
     return (await host.call("mcp__s__ping")).text == "ping"
-
-
-def answering(*reply):
-    async def fault(it):
-        it.reply(*reply)
-
-    return fault
 
 
 async def reset_at_once(it):
@@ -241,3 +235,43 @@ async def test_a_secret_in_the_url_reaches_no_log(web, caplog, path):
     assert not result.ok
     assert "api_key=[hostkit:masked]" in caplog.text
     assert "canary" not in caplog.text + told
+
+
+async def test_only_lasting_trouble_marks_a_server_as_failed(web):
+    async def states(fault, calls):
+        web.faults["write"] = fault
+        results = [await host.call("mcp__s__write") for _ in range(calls)]
+        return host.status()["mcp:s"].state, results[-1].retry_after
+
+    past = {"retry-after": "Wed, 21 Oct 2015 07:28:00 GMT"}
+    async with host_of(s={"url": web.url}) as host:
+        assert await states(answering(429, "", {"retry-after": 7}), 5) == ("active", 7)
+        assert await states(answering(503, "", past), 2) == ("active", 0)
+        assert await states(answering(503), 1) == ("failed", None)
+        assert (await pings(host), host.status()["mcp:s"].state) == (True, "active")
+        assert await states(answering(403), 1) == ("failed", None)
+        assert "Check its credentials" in host.status()["mcp:s"].reason
+
+
+async def test_a_server_that_was_down_at_the_start_is_tried_until_it_is_back(web, quick_retries):
+    web.faults["POST"] = answering(503)
+    async with host_of(s={"url": web.url}) as host:
+        await until(lambda: web.count("initialize") > 5)
+        assert host.status()["mcp:s"].state == "failed"
+        web.faults.clear()
+        await until(lambda: host.status()["mcp:s"].state == "active")
+        assert await pings(host)
+
+
+@pytest.mark.parametrize("scheme", ["socks5", "socks", "socks4"])
+async def test_a_server_that_no_proxy_exempts_is_reached_directly(web, monkeypatch, scheme):
+    for name in ("all", "http", "https", "no"):
+        monkeypatch.delenv(f"{name}_proxy", raising=False)
+        monkeypatch.delenv(f"{name.upper()}_PROXY", raising=False)
+    monkeypatch.setitem(sys.modules, "socksio", None)
+    monkeypatch.setenv("ALL_PROXY", f"{scheme}://127.0.0.1:{web.port}")
+    async with host_of(s={"url": web.url}) as host:
+        assert "NO_PROXY can exempt" in host.status()["mcp:s"].reason
+    monkeypatch.setenv("NO_PROXY", "localhost,127.0.0.1")
+    async with host_of(s={"url": web.url}) as host:
+        assert await pings(host)

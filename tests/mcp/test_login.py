@@ -2,17 +2,11 @@ import asyncio
 import os
 import sys
 
-import httpx2
 import pytest
 
 from hostkit import ExtensionError, SyncHost
-from tests.mcp.support import host_of, names
+from tests.mcp.support import browse, host_of, names
 from tests.packages import folders
-
-
-async def browse(url):
-    async with httpx2.AsyncClient(follow_redirects=True, trust_env=False) as browser:
-        await browser.get(url)
 
 
 @pytest.fixture(autouse=True)

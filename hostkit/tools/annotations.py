@@ -1,7 +1,9 @@
 """From one type annotation to its JSON Schema and the conversion of its values.
 
 msgspec does the work. It would ignore pydantic's constraints, so an annotation that mentions any
-goes to pydantic as a whole; whoever wrote it has pydantic imported already.
+goes to pydantic as a whole. Whoever wrote such an annotation has imported pydantic already.
+
+Stored approvals depend on a hash of these schemas, so a change to what is generated voids them.
 """
 
 import dataclasses
@@ -9,7 +11,7 @@ import datetime
 import operator
 import sys
 from collections.abc import Callable, Iterator
-from functools import lru_cache, partial, reduce
+from functools import cached_property, lru_cache, partial, reduce
 from pathlib import PurePath
 from types import UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
@@ -17,19 +19,40 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_typ
 import attrs
 import msgspec
 
-from hostkit.tools.schema import Json, compile_schema
+from hostkit.tools import walk
+from hostkit.tools.models import ModelConverter
+from hostkit.tools.subschemas import compile_schema
+from hostkit.tools.walk import Json
 
 _DATE_TIME = msgspec.Meta(extra_json_schema={"format": "date-time"})
 _PYDANTIC_PACKAGES = ("pydantic", "pydantic_core", "pydantic_extra_types", "annotated_types")
+_OBJECTS = (dict, dict[str, Any])
+# Validated JSON is of these types already, so a copy is all that they need.
+_COPIES: dict[Any, Callable[[Any], Any]] = {
+    **{plain: plain for plain in (str, int, float, bool)},
+    **dict.fromkeys((list, list[Any], list[str], list[int], list[bool]), list.copy),
+    **dict.fromkeys((*_OBJECTS, dict[str, str], dict[str, int]), dict.copy),
+    **{list[row]: lambda rows: list(map(dict.copy, rows)) for row in _OBJECTS},  # type: ignore[valid-type]
+}
+# The order decides which copy of a recursive type becomes its definition.
+_INLINING_ORDER = (
+    ("items", "additionalProperties", "propertyNames"),
+    (*walk.BRANCHES, "prefixItems"),
+    ("properties", "patternProperties"),
+)
 
 
-@attrs.frozen
+@attrs.frozen(slots=False)
 class JsonType:
-    """`schema` stands alone, but for recursive types, which it finds in `definitions`."""
+    """An annotation's schema, the recursive types that it refers to, and its values' conversion."""
 
     schema: Json
     definitions: Json
     convert: Callable[[Any], Any]
+
+    @cached_property
+    def is_valid(self) -> Callable[[Any], bool]:
+        return compile_schema(self.schema | {"$defs": self.definitions}).is_valid
 
 
 def json_type(annotation: Any) -> JsonType:
@@ -38,34 +61,36 @@ def json_type(annotation: Any) -> JsonType:
         hash(annotation)
     except TypeError:
         return _build(annotation)
-    return _cached(annotation)
+    return _cached(annotation, repr(annotation))
+
+
+@lru_cache(maxsize=256)
+def _cached(annotation: Any, spelling: str) -> JsonType:
+    """`date | str` equals `str | date` but converts differently, so the key has the spelling."""
+    found = _build(annotation)
+    return attrs.evolve(found, convert=_COPIES[annotation]) if annotation in _COPIES else found
 
 
 def _build(annotation: Any) -> JsonType:
-    parts = list(_walk(annotation, set()))
+    parts = list(_mentioned(annotation, set()))
     if any(map(_is_pydantic, parts)):
         schema, convert = _with_pydantic(annotation, parts)
     else:
         adapted = _adapt(annotation)
         schema = msgspec.json.schema(adapted, schema_hook=_custom_schema)
-        # The schema has checked the types already. Lax mode is for 1.0, an integer in JSON Schema.
+        # The schema has checked the types already. Lax mode is for keys, such as "1" for an int.
         convert = partial(msgspec.convert, type=adapted, strict=False, dec_hook=_custom_value)
-    if annotation in (str, int, float, bool):
-        convert = annotation
     definitions: Json = {}
     return JsonType(_inline(schema, {}, (), definitions), definitions, convert)
 
 
-_cached = lru_cache(maxsize=256, typed=True)(_build)
-
-
-def _walk(annotation: Any, seen: set[int]) -> Iterator[Any]:
+def _mentioned(annotation: Any, seen: set[int]) -> Iterator[Any]:
     """Every type and piece of `Annotated` metadata, through the fields of classes too."""
     yield annotation
     origin = get_origin(annotation)
     if origin is Annotated:
         yield from map(_known_metadata, annotation.__metadata__)
-        yield from _walk(annotation.__origin__, seen)
+        yield from _mentioned(annotation.__origin__, seen)
         return
     inner = [] if origin is Literal else list(get_args(annotation))
     cls = origin or annotation
@@ -77,7 +102,7 @@ def _walk(annotation: Any, seen: set[int]) -> Iterator[Any]:
         elif not isinstance(cls, type):
             inner += [getattr(cls, key, None) for key in ("__supertype__", "__value__")]
     for part in inner:
-        yield from _walk(part, seen)
+        yield from _mentioned(part, seen)
 
 
 def _has_fields(cls: Any) -> bool:
@@ -121,20 +146,11 @@ def _with_pydantic(annotation: Any, parts: list[Any]) -> tuple[Json, Callable[[A
     schema = adapter.json_schema()
     for text in filter(None, map(_description, getattr(annotation, "__metadata__", ()))):
         schema["description"] = text
-
-    def convert(value: Any) -> Any:
-        try:
-            return adapter.validate_json(msgspec.json.encode(value))
-        except pydantic.ValidationError as error:
-            # Pydantic's own text repeats the input.
-            found = (": ".join([*map(str, e["loc"]), e["msg"]]) for e in error.errors()[:5])
-            raise ValueError("; ".join(found)) from None
-
-    return schema, convert
+    return schema, ModelConverter(adapter)
 
 
 def _adapt(annotation: Any) -> Any:
-    """Respell what msgspec would ignore or refuse: descriptions, `datetime` and wide unions."""
+    """Rewrite what msgspec would ignore or refuse: descriptions, `datetime` and some unions."""
     origin = get_origin(annotation)
     if annotation is datetime.datetime:
         return Annotated[annotation, _DATE_TIME]
@@ -172,7 +188,7 @@ class _Either(type):
     def convert(cls, value: Any) -> Any:
         failure: Exception = ValueError("it fits no member of the union")
         for member in cls.members:
-            if compile_schema(member.schema | {"$defs": member.definitions}).is_valid(value):
+            if member.is_valid(value):
                 try:
                     return member.convert(value)
                 except ValueError as error:
@@ -196,10 +212,12 @@ def _custom_value(cls: type, value: Any) -> Any:
     return value if cls is object else cls(value)
 
 
-def _inline(node: Any, known: Json, inside: tuple[str, ...], recursive: Json) -> Any:
-    """Resolve references where they stand, and close every class to keys that it would drop."""
-    if not isinstance(node, dict):
-        return node
+def _inline(node: Json, known: Json, inside: tuple[str, ...], recursive: Json) -> Json:
+    """A copy with each reference replaced by its target, and each class closed to unknown keys.
+
+    `inside` names the types being copied. A reference to one of them stays a reference, and the
+    type is added to `recursive`.
+    """
     node = dict(node)
     known = known | node.pop("$defs", {})
     if "$ref" in node:
@@ -213,12 +231,8 @@ def _inline(node: Any, known: Json, inside: tuple[str, ...], recursive: Json) ->
             recursive[name] = target
         return target | node
     inline = partial(_inline, known=known, inside=inside, recursive=recursive)
-    for keyword in node.keys() & {"items", "additionalProperties", "propertyNames"}:
-        node[keyword] = inline(node[keyword])
-    for keyword in node.keys() & {"anyOf", "oneOf", "allOf", "prefixItems"}:
-        node[keyword] = [inline(branch) for branch in node[keyword]]
-    for keyword in node.keys() & {"properties", "patternProperties"}:
-        node[keyword] = {key: inline(inner) for key, inner in node[keyword].items()}
+    for keywords in _INLINING_ORDER:
+        node = walk.rebuilt(node, inline, keywords)
     if "properties" in node:
         node.setdefault("additionalProperties", False)
     node.pop("discriminator", None)

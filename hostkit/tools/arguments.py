@@ -1,81 +1,93 @@
-"""A call's arguments, from whatever a caller passed to plain JSON of our own."""
+"""A call's arguments, from whatever a caller passed to validated JSON of our own."""
 
 import json
 from collections.abc import Mapping
-from typing import Any, Protocol
+from gc import get_referents
+from typing import Any
 
 import msgspec
 
-from hostkit.errors import ErrorKind, ToolError
 from hostkit.tools.result import to_json
+from hostkit.tools.schema import Schema, invalid
+from hostkit.tools.walk import Json
 
 MAX_ARGUMENT_BYTES = 32_000_000
 MAX_DEPTH = 64
 
 RawArguments = Mapping[str, Any] | str | bytes | None
 
-
-def invalid(problem: str) -> ToolError:
-    """The error for arguments that a model should correct."""
-    return ToolError(
-        f"Invalid arguments: {problem}. Correct them and call again.", ErrorKind.INVALID_ARGUMENTS
-    )
+_from_json = msgspec.json.Decoder().decode
+_BACKSLASH = ord("\\")
 
 
-class Validates(Protocol):
-    def accept(self, arguments: dict[str, Any]) -> dict[str, Any]: ...
+def accept(schema: Schema, raw: RawArguments) -> tuple[Json, bytes]:
+    """A private, validated copy of the arguments, and its JSON. Raises `ToolError`.
+
+    The JSON escapes only quotes, backslashes and control characters, so a plain search of it finds
+    any other text that the arguments hold.
+    """
+    given, text = _read(raw)
+    arguments = schema.accept(given)
+    if arguments is not given:
+        arguments, text = _read(arguments)  # Mending may have unpacked something deeply nested.
+    return arguments, text or to_json(arguments)
 
 
-def accept(schema: Validates, raw: RawArguments) -> tuple[dict[str, Any], bytes]:
-    """The validated arguments, and their JSON, in which a plain search finds any ASCII word."""
-    arguments = schema.accept(decode(raw))
-    return arguments, to_json(arguments)
+def decode(raw: RawArguments) -> Json:
+    """A private copy of the arguments, not yet validated. Raises `ToolError`."""
+    return _read(raw)[0]
 
 
-def decode(raw: RawArguments) -> dict[str, Any]:
-    """A private copy, so that what was permitted cannot change before it runs."""
+def _read(raw: object) -> tuple[Json, bytes | None]:
+    """The arguments, and their JSON if it is at hand in the form that `accept` promises."""
     try:
-        if type(raw) is dict:
-            return _copy(raw)  # type: ignore[no-any-return]
         if isinstance(raw, str | bytes):
-            arguments = parse(raw.encode() if isinstance(raw, str) else raw) if raw.strip() else {}
+            arguments, text = _read_text(raw.encode() if isinstance(raw, str) else raw)
         else:
-            arguments = _copy(dict(raw or {}) if isinstance(raw, Mapping | None) else raw)
+            raw = dict(raw) if type(raw) is not dict and isinstance(raw, Mapping) else raw
+            arguments, text = _copy(raw)
     except (ValueError, TypeError, OverflowError, RecursionError) as error:
         raise invalid(f"they are not JSON ({error})") from None
-    if not isinstance(arguments, dict):
-        raise invalid("they must be a JSON object")
-    return arguments
+    if type(arguments) is dict:
+        return arguments, text
+    if arguments is None:
+        return {}, None
+    raise invalid("they must be a JSON object")
 
 
-def parse(text: bytes) -> Any:
+def _read_text(text: bytes) -> tuple[Any, bytes | None]:
+    try:
+        # Encoding again is quicker than searching for the escapes that would hide a word.
+        return _parse(text), None if _BACKSLASH in text else text
+    except msgspec.DecodeError:
+        # Models put raw line breaks and tabs in strings, which only this slower parser takes.
+        return _copy(json.loads(text.decode(), strict=False)) if text.strip() else (None, None)
+
+
+def _copy(raw: object) -> tuple[Any, bytes]:
+    text = to_json(raw)
+    copy = _parse(text)
+    if copy != raw and b"null" in text:
+        # msgspec writes NaN and infinity as null, which would be another call.
+        json.dumps(raw, allow_nan=False, default=repr, skipkeys=True)
+    return copy, text
+
+
+def _parse(text: bytes) -> Any:
     """Parse JSON within the limits of size and nesting."""
-    if len(text) > MAX_ARGUMENT_BYTES:
+    size = len(text)
+    if size > MAX_ARGUMENT_BYTES:
         raise invalid(f"they are over the limit of {MAX_ARGUMENT_BYTES:,} bytes")
-    value = msgspec.json.decode(text)
-    if len(text) > 2 * MAX_DEPTH and _too_deep(value):
+    value = _from_json(text)
+    if size > 2 * MAX_DEPTH and _is_too_deep(value):
         raise invalid(f"they are nested more than {MAX_DEPTH} deep")
     return value
 
 
-def _copy(raw: object) -> Any:
-    text = to_json(raw)
-    copy = parse(text)
-    if copy != raw and b"null" in text:
-        # msgspec writes NaN and infinity as null, which would be another call.
-        json.dumps(raw, allow_nan=False, default=repr, skipkeys=True)
-    return copy
-
-
-def _too_deep(value: Any) -> bool:
-    level = [value] if isinstance(value, dict | list) else []
+def _is_too_deep(value: Any) -> bool:
+    level = [value]
     for _ in range(MAX_DEPTH):
-        if not level:
+        # The members of all the lists and dicts of one level, in a single call.
+        if not (level := get_referents(*level)):
             return False
-        level = [
-            inner
-            for outer in level
-            for inner in (outer.values() if type(outer) is dict else outer)
-            if type(inner) is dict or type(inner) is list
-        ]
-    return bool(level)
+    return any(type(member) in (dict, list) for member in level)

@@ -1,6 +1,7 @@
 """Turning a function into a tool."""
 
 import inspect
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -13,15 +14,15 @@ import msgspec
 from hostkit.errors import DefinitionError, ToolError, describe
 from hostkit.text import suggest
 from hostkit.tools.annotations import json_type
-from hostkit.tools.arguments import invalid
 from hostkit.tools.context import ToolContext
 from hostkit.tools.docstrings import read_docstring
+from hostkit.tools.langchain import LangChainTool, from_langchain, is_langchain_tool
 from hostkit.tools.result import to_json
-from hostkit.tools.schema import Json
+from hostkit.tools.schema import Json, invalid
 from hostkit.tools.tool import Arguments, Tool
 
 F = TypeVar("F", bound=Callable[..., Any])
-ToolLike = Tool | Callable[..., Any]
+ToolLike = Tool | Callable[..., Any] | LangChainTool
 
 _OPTIONS = "__hostkit_tool__"
 _OPTION_NAMES = {"name", "description", "read_only", "destructive", "timeout", "deferred", "thread"}
@@ -47,7 +48,10 @@ def tool(function: F | None = None, /, **options: Any) -> F | Callable[[F], F]:
     """Adjust how a function is offered. It stays an ordinary function."""
 
     def mark(function: F) -> F:
-        # A bound method has no attributes of its own, and its function is shared by its class.
+        if is_langchain_tool(function):
+            vars(function)[_OPTIONS] = _options(function) | given
+            return function
+        # A bound method takes no attributes, and marking its function would mark every instance.
         marked: Any = partial(function) if inspect.ismethod(function) else function
         setattr(getattr(marked, "__func__", marked), _OPTIONS, _options(function) | given)
         result: F = marked
@@ -60,9 +64,14 @@ def tool(function: F | None = None, /, **options: Any) -> F | Callable[[F], F]:
 
 
 def as_tool(source: ToolLike) -> Tool:
-    """Raises `DefinitionError` for a function whose signature cannot be honoured in full."""
+    """The `Tool` for a function or a LangChain tool.
+
+    Raises `DefinitionError` if some part of its signature could not be enforced.
+    """
     if isinstance(source, Tool):
         return source
+    if is_langchain_tool(source):
+        return from_langchain(source, _options(source))
     if not callable(source):
         raise DefinitionError(f"a tool must be a function or a Tool, not {type(source).__name__}.")
     function, bound = source, set[str]()
@@ -113,7 +122,7 @@ class _Signature:
         if inspect.isgeneratorfunction(callee) or inspect.isasyncgenfunction(callee):
             raise TypeError("it is a generator. Return the whole result, and report progress")
         for name, parameter in inspect.signature(source).parameters.items():
-            # What a partial has bound is its author's choice, and no caller's to change.
+            # A caller must not override an argument that a partial has bound.
             if name not in bound and parameter.kind is not Parameter.VAR_POSITIONAL:
                 try:
                     self._add(parameter, _resolve(parameter.annotation, callee), notes.get(name))
@@ -184,7 +193,7 @@ def _describes(metadata: object) -> bool:
 
 
 def _resolve(annotation: Any, function: Any) -> Any:
-    """Evaluate one postponed annotation; the return type may well be unresolvable."""
+    """Evaluate one annotation. Evaluating all would fail on a return type that is not imported."""
     if annotation is Parameter.empty:
         return Any
     if type(annotation) is type:
@@ -201,4 +210,7 @@ def _resolve(annotation: Any, function: Any) -> Any:
             nearby[key] = cell.cell_contents
     holder = SimpleNamespace(__annotations__={"it": annotation})
     scope = getattr(function, "__globals__", {})
+    # What the author may have imported for type checkers only.
+    ours = {"ToolContext": ToolContext, "hostkit": sys.modules["hostkit"]}
+    nearby = {name: value for name, value in ours.items() if name not in scope} | nearby
     return get_type_hints(holder, scope, nearby, include_extras=True)["it"]

@@ -1,4 +1,4 @@
-"""Mending the slips that are common in other people's schemas.
+"""Repairing the slips that are common in other people's schemas.
 
 A repair keeps what the author plainly meant. Where the type of an argument is left in doubt the
 schema is refused, since a value of an unexpected type could slip past a rule.
@@ -10,6 +10,7 @@ import msgspec
 from jsonschema_rs import ValidationError
 
 from hostkit.errors import SchemaError
+from hostkit.tools import walk
 from hostkit.tools.result import to_json
 from hostkit.tools.schema import Json, compile_schema, explain
 
@@ -27,6 +28,8 @@ _DISPENSABLE = frozenset(
 
 def repair(schema: object) -> tuple[Json, list[str]]:
     """A schema that compiles, and a note on each change. Raises `SchemaError` if there is none."""
+    if schema == []:
+        return {"type": "object"}, ["an empty list stands for an empty object"]
     if not isinstance(schema, dict):
         raise SchemaError("its input schema is missing, or is not an object")
     notes: list[str] = []
@@ -75,6 +78,11 @@ def _mend_keyword(holder: Json, keyword: str, value: Any, parent: list[str | int
     named = _TYPES.get(value.lower()) if isinstance(value, str) else None
     if parent == ["properties"] and named and keyword != "type":
         holder[keyword] = {"type": named}
+    elif value == [] and (keyword in walk.HOLDERS or parent == ["properties"]):
+        # PHP has one type for lists and maps, and writes an empty one as a list.
+        if keyword in (*walk.BRANCHES, "prefixItems") and parent != ["properties"]:
+            return False
+        holder[keyword] = {}
     elif keyword == "type" and named not in (None, value):
         holder[keyword] = named
     elif keyword in ("exclusiveMinimum", "exclusiveMaximum") and isinstance(value, bool):
@@ -84,7 +92,7 @@ def _mend_keyword(holder: Json, keyword: str, value: Any, parent: list[str | int
             holder[keyword] = holder.pop(bound)
     elif keyword == "items" and isinstance(value, list):
         holder["prefixItems"] = holder.pop(keyword)
-    elif keyword in _DISPENSABLE or (keyword, value) == ("type", "any"):
+    elif keyword in _DISPENSABLE or (keyword, value) in (("type", "any"), ("properties", None)):
         del holder[keyword]
     else:
         return False

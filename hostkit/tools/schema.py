@@ -1,29 +1,33 @@
-"""The one validator of arguments, for every source."""
+"""The one validator of arguments, for tools from every source."""
 
-from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
+from functools import cached_property
 from typing import Any
-from urllib.parse import unquote
 
-import jsonschema_rs
-from jsonschema_rs import ValidationError, ValidationErrorKind
+from jsonschema_rs import ReferencingError, ValidationError, ValidationErrorKind
 
-from hostkit.errors import SchemaError
-from hostkit.text import clip, suggest
-from hostkit.tools.arguments import MAX_DEPTH, invalid, parse
+from hostkit.errors import ErrorKind, SchemaError, ToolError
+from hostkit.text import clip
+from hostkit.tools import walk
+from hostkit.tools.integers import IntegerPlaces, with_integers
 from hostkit.tools.result import to_json
+from hostkit.tools.subschemas import (
+    SchemaGraph,
+    Subschema,
+    compile_schema as compile_schema,
+    describing,
+)
+from hostkit.tools.walk import Json as Json
 
-Json = dict[str, Any]
+# One mend can bring another part of the schema into play, as under `if`.
+_MENDING_ROUNDS = 3
+_MAY_HOLD_FLOAT = frozenset({float, dict, list})
 
-_PROBLEMS_SHOWN = 5
-_DECODING_ROUNDS = 4
 
-
-def compile_schema(schema: Any) -> jsonschema_rs.Validator:
-    """Compile without fetching. Errors leave the offending value out, as it may be a secret."""
-    return jsonschema_rs.validator_for(
-        schema, offline=True, validate_formats=False, mask="the value"
+def invalid(problem: str) -> ToolError:
+    """The error for arguments that a model should correct."""
+    return ToolError(
+        f"Invalid arguments: {problem}. Correct them and call again.", ErrorKind.INVALID_ARGUMENTS
     )
 
 
@@ -34,84 +38,94 @@ class Schema:
         if not isinstance(schema, dict) or schema.get("type", "object") != "object":
             raise SchemaError('its input schema must be an object with "type": "object"')
         try:
-            self._validator = compile_schema(schema)
-            defaults = to_json(schema).count(b'"default":')
-        except (ValueError, TypeError, jsonschema_rs.ReferencingError) as error:
+            self._is_valid = compile_schema(schema).is_valid
+            text = to_json(schema)
+        except (ValueError, TypeError, ReferencingError) as error:
             raise SchemaError(f"its input schema is not valid: {explain(error)}") from None
         self._schema = schema
-        self._defaults = _defaults(schema)
-        self._has_inner_defaults = defaults > len(self._defaults)
+        self._defaults = walk.defaults(schema)
+        self._has_inner_defaults = text.count(b'"default":') > len(self._defaults)
+        self._has_integers = b'"integer"' in text
+        self._implies_null = b'"nullable":true' in text or b'"default":null' in text
 
     def accept(self, arguments: Json) -> Json:
-        """Validate, decoding in place any JSON text that stands where no string may."""
-        if self._validator.is_valid(arguments):
-            return arguments
-        for _ in range(_DECODING_ROUNDS):
-            decoded = [_decode_text(arguments, error) for error in self._errors(arguments)]
-            if not any(decoded):
-                break
-            arguments = parse(to_json(arguments))
-        errors = islice(self._validator.iter_errors(arguments), _PROBLEMS_SHOWN)
-        if problems := "; ".join(explain(error) + self._hint(error) for error in errors):
-            raise invalid(problems)
+        """The same object if it is valid, and otherwise a mended copy. Raises `ToolError`."""
+        if not self._is_valid(arguments):
+            arguments = self._mended(arguments)
+        if self._has_integers and self._has_float_for_integer(arguments):
+            arguments = with_integers(arguments, [self._root])
         return arguments
 
     def with_defaults(self, arguments: Json) -> Json:
         """The arguments as the tool will act on them. The original is not changed."""
         if self._has_inner_defaults:
-            filled: Json = self._fill(arguments, self._schema, 0)
+            filled: Json = _with_defaults(arguments, [self._root])
             return filled
         return self._defaults | arguments if self._defaults else arguments
 
-    def _hint(self, error: ValidationError) -> str:
-        kind = error.kind
-        if isinstance(kind, ValidationErrorKind.AdditionalProperties) and not error.instance_path:
-            known = self._schema.get("properties", {})
-            nearest = suggest(clip(kind.unexpected[0], 100), known)
-            return f" ({nearest.strip()})" if nearest else ""
-        wants_list = isinstance(error.instance, str) and 'type "array"' in explain(error)
-        return ' (write a list as ["a", "b"])' if wants_list else ""
+    @cached_property
+    def _root(self) -> Subschema:
+        """The schema as its author meant it, which may allow more nulls than it says."""
+        schema = self._schema
+        if self._implies_null and (relaxed := with_implied_nulls(schema)) != schema:
+            # This fails only if a reference points into a branch that had to be moved.
+            with suppress(ValueError, ReferencingError):
+                compile_schema(relaxed)
+                schema = relaxed
+        return SchemaGraph(schema).node(schema)
 
-    def _errors(self, arguments: Json) -> list[ValidationError]:
-        errors = list(self._validator.iter_errors(arguments))
-        for error in errors:
-            if isinstance(
-                error.kind, ValidationErrorKind.AnyOf | ValidationErrorKind.OneOfNotValid
-            ):
-                errors += [inner for branch in error.kind.context for inner in branch]
-        return errors
+    @cached_property
+    def _integers(self) -> IntegerPlaces:
+        return IntegerPlaces(list(walk.parts(self._schema, self._schema)), self._schema, {})
 
-    def _fill(self, value: Any, schema: Any, depth: int) -> Any:
-        if not isinstance(value, dict | list) or depth > MAX_DEPTH:
-            return value
-        for part in self._parts(schema, set()):
-            if isinstance(value, list):
-                if isinstance(items := part.get("items"), dict):
-                    value = [self._fill(item, items, depth + 1) for item in value]
-                continue
-            properties = part.get("properties", {})
-            others = part.get("additionalProperties")
-            value = _defaults(part) | {
-                key: self._fill(item, properties.get(key, others), depth + 1)
-                for key, item in value.items()
-            }
-        return value
+    def _has_float_for_integer(self, arguments: Json) -> bool:
+        places = self._integers
+        if places.unnamed:
+            return places.hold_float([arguments])
+        for name, place in places.named.items():
+            if type(value := arguments.get(name)) in _MAY_HOLD_FLOAT and place.hold_float([value]):
+                return True
+        return False
 
-    def _parts(self, schema: Any, seen: set[int]) -> Iterator[Json]:
-        """A schema, and every schema that it refers to or is made of."""
-        if not isinstance(schema, dict) or id(schema) in seen:
-            return
-        seen.add(id(schema))
-        yield schema
-        if isinstance(reference := schema.get("$ref"), str):
-            yield from self._parts(follow(self._schema, reference), seen)
-        for keyword in ("allOf", "anyOf", "oneOf"):
-            for branch in schema.get(keyword, ()):
-                yield from self._parts(branch, seen)
+    def _mended(self, arguments: Json) -> Json:
+        from hostkit.tools.mending import explain_problems, mend
+
+        for _ in range(_MENDING_ROUNDS):
+            try:
+                arguments, problems = mend(self._root, arguments)
+            except RecursionError:
+                raise invalid("they are nested too deep") from None
+            if self._root.is_valid(arguments):
+                return arguments
+            if problems:
+                break
+        raise invalid(explain_problems(problems))
+
+
+def with_implied_nulls(schema: Json) -> Json:
+    """A copy that allows `null` where OpenAPI's `nullable` or a required value's default does.
+
+    An optional property with a default of null needs nothing: a null there is left out.
+    """
+    required = schema.get("required")
+    if isinstance(required, list) and isinstance(properties := schema.get("properties"), dict):
+        nulls = (k for k, default in walk.defaults(schema).items() if default is None)
+        marked = {name: properties[name] | {"nullable": True} for name in nulls if name in required}
+        schema = schema | {"properties": properties | marked}
+    copy = walk.rebuilt(schema, with_implied_nulls)
+    if copy.pop("nullable", None) is not True:
+        return copy
+    if "null" not in (types := copy.get("type", "null")):
+        copy["type"] = [types, "null"] if isinstance(types, str) else [*types, "null"]
+    if None not in copy.get("enum", [None]):
+        copy["enum"] = [*copy["enum"], None]
+    if moved := {key: copy.pop(key) for key in ("$ref", "const", *walk.BRANCHES) if key in copy}:
+        copy["anyOf"] = [moved, {"type": "null"}]
+    return copy
 
 
 def explain(error: Exception) -> str:
-    """One line for a validator's error: where, then what."""
+    """One line for an error from compiling a schema: where, then what."""
     if not isinstance(error, ValidationError):
         return clip(str(error).partition("\n")[0], 300)
     message = error.message
@@ -125,37 +139,28 @@ def explain(error: Exception) -> str:
     return f"{place}: {message}" if place else message
 
 
-def _defaults(schema: Json) -> Json:
-    return {
-        name: inner["default"]
-        for name, inner in schema.get("properties", {}).items()
-        if isinstance(inner, dict) and "default" in inner
-    }
+def _with_defaults(value: Any, nodes: list[Subschema]) -> Any:
+    if type(value) is not dict and type(value) is not list:
+        return value
+    if not (nodes := [node for node in nodes if node.defaults or node.has_inner_defaults]):
+        return value
+    nodes = describing(nodes, value)
 
+    def members(key: str | int) -> list[Subschema]:
+        return [member for node in nodes for member in node.members(key)]
 
-def follow(root: Any, reference: str) -> Any:
-    """What a local `$ref` points at, or None."""
-    with suppress(LookupError, TypeError, ValueError):
-        for step in unquote(reference).split("/")[1:]:
-            key = step.replace("~1", "/").replace("~0", "~")
-            root = root[int(key) if isinstance(root, list) else key]
-        return root
-    return None
-
-
-def _decode_text(arguments: Json, error: ValidationError) -> bool:
-    if not isinstance(error.instance, str) or not error.instance_path:
-        return False
-    if error.kind.name not in ("type", "enum", "const"):
-        return False
-    *outer, last = error.instance_path
-    holder: Any = arguments
-    with suppress(ValueError, LookupError, TypeError, RecursionError):
-        for step in outer:
-            holder = holder[str(step) if isinstance(holder, dict) else step]
-        key = str(last) if isinstance(holder, dict) else last
-        value = parse(error.instance.encode())
-        if holder[key] == error.instance and not isinstance(value, str):
-            holder[key] = value
-            return True
-    return False
+    if type(value) is dict:
+        value = {
+            key: _with_defaults(item, members(key)) if type(item) in (dict, list) else item
+            for key, item in value.items()
+        }
+        for node in nodes:
+            value = node.defaults | value
+        return value
+    if any(node.tuple_length for node in nodes):
+        return [_with_defaults(item, members(index)) for index, item in enumerate(value)]
+    rows = members(0)
+    if len(rows) == 1 and not rows[0].has_inner_defaults:  # A table, as most long lists are.
+        defaults = rows[0].defaults
+        return [defaults | row if type(row) is dict else row for row in value]
+    return [_with_defaults(item, rows) for item in value]

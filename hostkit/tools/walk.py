@@ -1,10 +1,12 @@
 """Walking a JSON Schema. Only this module knows which keywords hold other schemas."""
 
-import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote
+
+import jsonschema_rs
 
 Json = dict[str, Any]
 
@@ -20,9 +22,10 @@ HOLDERS = frozenset(
     | {"items", "prefixItems", "additionalItems", "unevaluatedItems", "contains"}
     | {"additionalProperties", "unevaluatedProperties", "propertyNames"}
 )
-
-_SAME_VALUE = frozenset({*BRANCHES, "then", "else", "dependentSchemas", "dependencies"})
-_IN_USE = HOLDERS - {"$defs", "definitions"}
+# These describe the very value that their schema does.
+SAME_VALUE = frozenset({*BRANCHES, "then", "else", "dependentSchemas", "dependencies"})
+# A definition counts only where something refers to it.
+IN_USE = HOLDERS - {"$defs", "definitions"}
 
 
 def children(schema: Json, keywords: Collection[str] = HOLDERS) -> Iterator[Json]:
@@ -40,14 +43,16 @@ def rebuilt(
     schema: Mapping[str, Any],
     change: Callable[[Json], Any],
     keywords: Collection[str] = HOLDERS,
+    others: Callable[[Any], Any] = lambda same: same,
 ) -> Json:
     """A copy in which `change` has replaced each of the schema's `children`.
 
-    To rewrite a whole schema, write a function that passes itself as `change`.
+    To rewrite a whole schema, write a function that passes itself as `change`. `others` is given
+    whatever else stands in a schema's place, such as `true`.
     """
 
     def changed(inner: Any) -> Any:
-        return change(inner) if isinstance(inner, dict) else inner
+        return change(inner) if isinstance(inner, dict) else others(inner)
 
     copy = dict(schema)
     for keyword, held in schema.items():
@@ -62,7 +67,7 @@ def rebuilt(
     return copy
 
 
-def descendants(schema: Any, root: Json, keywords: Collection[str] = _IN_USE) -> Iterator[Json]:
+def descendants(schema: Any, root: Json, keywords: Collection[str] = IN_USE) -> Iterator[Json]:
     """The schema and, once each, those that it holds or refers to at any depth.
 
     `root` is the whole schema, in which references are looked up.
@@ -78,7 +83,7 @@ def descendants(schema: Any, root: Json, keywords: Collection[str] = _IN_USE) ->
 
 def parts(schema: Any, root: Json) -> Iterator[Json]:
     """The schema, and each branch or reference of it that may describe the same value."""
-    return descendants(schema, root, _SAME_VALUE)
+    return descendants(schema, root, SAME_VALUE)
 
 
 def members(schema: Json, key: str | int) -> list[Any]:
@@ -90,9 +95,8 @@ def members(schema: Json, key: str | int) -> list[Any]:
         found = [first[key] if isinstance(first, list | tuple) and key < len(first) else rest]
     else:
         found = [schema["properties"][key]] if key in schema.get("properties", ()) else []
-        for pattern, inner in schema.get("patternProperties", {}).items():
-            with suppress(re.error):
-                found += [inner] if re.search(pattern, key) else []
+        patterns = schema.get("patternProperties", {})
+        found += [inner for pattern, inner in patterns.items() if _matcher(pattern)(key)]
         found = found or [schema.get("additionalProperties")]
     return [inner for inner in found if inner is not None]
 
@@ -103,12 +107,48 @@ def parts_at(schemas: Iterable[Json], key: str | int, root: Json) -> list[Json]:
     return list(parts({"anyOf": held}, root))[1:]
 
 
+def defaults(schema: Json) -> Json:
+    """The defaults of the properties that this schema itself declares."""
+    return {
+        name: inner["default"]
+        for name, inner in schema.get("properties", {}).items()
+        if isinstance(inner, dict) and "default" in inner
+    }
+
+
 def follow(root: Any, reference: object) -> Any:
-    """What a `$ref` such as `#/$defs/Node` points at. None for any other kind of reference."""
-    if isinstance(reference, str) and reference.partition("/")[0] == "#":
-        with suppress(LookupError, TypeError, ValueError):
-            for step in unquote(reference).split("/")[1:]:
-                key = step.replace("~1", "/").replace("~0", "~")
-                root = root[int(key) if isinstance(root, list | tuple) else key]
-            return root
+    """What a `$ref` points at, by a path such as `#/$defs/Node` or by a name. None if nothing."""
+    if not isinstance(reference, str):
+        return None
+    if reference.partition("/")[0] != "#":
+        anchor = reference.removeprefix("#")
+        named = (
+            part
+            for _, part in objects(root)
+            if reference in (part.get("$id"), part.get("id")) or part.get("$anchor") == anchor
+        )
+        return next(named, None)
+    with suppress(LookupError, TypeError, ValueError):
+        for step in unquote(reference).split("/")[1:]:
+            key = step.replace("~1", "/").replace("~0", "~")
+            root = root[int(key) if isinstance(root, list | tuple) else key]
+        return root
     return None
+
+
+def objects(root: Any) -> Iterator[tuple[str, Json]]:
+    """Every object in a schema, under whatever keyword, with the JSON Pointer to it."""
+    pending = [("", root)]
+    for pointer, value in pending:
+        if isinstance(value, dict):
+            yield pointer, value
+        for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
+            if isinstance(inner, dict | list | tuple):
+                step = str(key).replace("~", "~0").replace("/", "~1")
+                pending.append((f"{pointer}/{step}", inner))
+
+
+@lru_cache(maxsize=256)
+def _matcher(pattern: str) -> Callable[[str], bool]:
+    # The validator's engine has the syntax that schemas use, and a limit on backtracking.
+    return jsonschema_rs.validator_for({"pattern": pattern}).is_valid

@@ -419,3 +419,22 @@ async def test_a_tool_error_is_the_models_message():
     async with host_of(refuse) as host:
         result = await host.call("refuse")
     assert (result.error, result.text) == ("failed", "No such city. Try its English name.")
+
+
+@pytest.mark.parametrize("annotation", ["ToolContext", "hostkit.ToolContext | None"])
+async def test_a_context_that_is_imported_only_for_type_checkers_is_recognised(annotation):
+    module = {}
+    exec(f"def who(ctx: {annotation!r}): return ctx.context", module)
+    async with host_of(module["who"]) as host:
+        assert (await host.call("who", context="al")).text == "al"
+
+
+@pytest.mark.parametrize("order", [1, -1])
+async def test_a_union_converts_in_its_own_order_whatever_was_registered_before(order):
+    seen = []
+    dated = tool(name="dated")(taking(dt.date | str, seen))
+    plain = tool(name="plain")(taking(str | dt.date, seen))
+    async with host_of(*[dated, plain][::order]) as host:
+        for name in ("dated", "plain"):
+            await host.call(name, {"value": "2026-01-02"})
+    assert seen == [dt.date(2026, 1, 2), "2026-01-02"]

@@ -1,14 +1,20 @@
 """What a call gives back."""
 
 import base64
+import io
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, ClassVar, Literal
 
 import msgspec
 from attrs import evolve, field, frozen
 
-from hostkit.errors import ErrorKind
+from hostkit.errors import ErrorKind, ToolError, describe
+from hostkit.tools.foreign import is_image
+from hostkit.tools.writing import Unwritable, Writer
+
+_PLAIN = frozenset({dict, list, tuple, str, int, float, bool})
+_IMAGE_MODES = {"JPEG": ("L", "RGB"), "PNG": ("1", "L", "LA", "P", "RGB", "RGBA", "I;16")}
 
 
 def _base64(data: str | bytes) -> str:
@@ -17,7 +23,12 @@ def _base64(data: str | bytes) -> str:
 
 def _well_formed(text: str) -> str:
     """Replace lone surrogates, as in a file name that is not UTF-8: no provider takes them."""
-    return text if str.isascii(text) else text.encode(errors="replace").decode()
+    if not str.isascii(text):
+        try:
+            text.encode()
+        except UnicodeEncodeError:
+            return text.encode(errors="replace").decode()
+    return text
 
 
 @frozen(kw_only=True)
@@ -26,6 +37,12 @@ class _Marked:
 
     annotations: Mapping[str, Any] | None = field(default=None, repr=False, hash=False)
     meta: Mapping[str, Any] | None = field(default=None, repr=False, hash=False)
+
+    @property
+    def is_for_model(self) -> bool:
+        """False if the block's `audience` leaves the model out."""
+        audience = self.annotations and self.annotations.get("audience")
+        return not audience or not isinstance(audience, list | tuple) or "assistant" in audience
 
 
 @frozen
@@ -80,6 +97,9 @@ class ToolResult:
     retry_after: float | None = field(default=None, kw_only=True, repr=False)
     # MCP's `_meta`, if its server gave any. It is for programs, and no model is shown it.
     meta: Mapping[str, Any] | None = field(default=None, kw_only=True, repr=False, hash=False)
+    # Set by `of` when the first block is `structured` as JSON, so that a large result need not be
+    # encoded again to be searched. A changed copy does not inherit it.
+    text_is_structured: bool = field(default=False, init=False, repr=False, eq=False)
 
     @property
     def ok(self) -> bool:
@@ -91,26 +111,28 @@ class ToolResult:
         texts = [text for block in self.content if (text := getattr(block, "text", None))]
         if texts or self.structured is None:
             return "\n".join(texts)
-        return _encoder.encode(self.structured).decode()
+        return to_json(self.structured).decode()
 
     @classmethod
     def of(cls, value: Any) -> "ToolResult":
-        """Wrap what a tool returned: text, blocks, or data that JSON can hold."""
+        """Wrap what a tool returned: text, blocks, images, or data that JSON can hold.
+
+        Iterators are read here. Raises `ToolError` for a value that cannot be written.
+        """
         if isinstance(value, str):
             return cls((TextBlock(value if type(value) is str else str.__str__(value)),))
-        if isinstance(value, ToolResult):
-            # Made by hand, it may hold what a caller could not send on.
-            content = [value.content] if isinstance(value.content, str | Block) else value.content
-            structured = msgspec.json.decode(_encoder.encode(value.structured))
-            return evolve(value, content=tuple(map(_as_block, content)), structured=structured)
         if value is None:
             return cls()
-        parts = value if isinstance(value, list | tuple) else (value,)
-        if any(isinstance(part, Block) for part in parts):
-            return cls(tuple(_as_block(part) for part in parts))
-        encoded = _encoder.encode(value)
-        data = msgspec.json.decode(encoded)
-        return cls((TextBlock(data if isinstance(data, str) else encoded.decode()),), data)
+        try:
+            return _wrap(value)
+        except ToolError:
+            raise
+        except Exception as error:
+            reason = str(error) if isinstance(error, Unwritable) else describe(error)
+            raise ToolError(
+                f"The tool did run, but its result cannot be returned: {reason.rstrip('.')}. "
+                "Whatever it changed stays changed, so check before you call it again."
+            ) from error
 
     @classmethod
     def failure(
@@ -120,8 +142,52 @@ class ToolResult:
         return cls((TextBlock(text),), error=kind, retry_after=retry_after)
 
 
-def _as_block(part: Any) -> Block:
-    return part if isinstance(part, Block) else TextBlock(ToolResult.of(part).text)
+def _wrap(value: Any) -> ToolResult:
+    if isinstance(value, ToolResult):
+        # One that was made by hand may hold bare text, and data that is not JSON yet.
+        content = [value.content] if isinstance(value.content, str | Block) else value.content
+        data = ToolResult() if value.structured is None else _data([value.structured])
+        blocks = (*_blocks(content), *data.content[1:])
+        return evolve(value, content=blocks, structured=data.structured and data.structured[0])
+    parts = value if isinstance(value, list | tuple) else (value,)
+    for kind in set(map(type, parts)) - _PLAIN:
+        if issubclass(kind, _Marked) or is_image(kind):
+            return ToolResult(tuple(_blocks(parts)))
+    return _data(value)
+
+
+def _data(value: Any) -> ToolResult:
+    images: list[Block] = []
+
+    def attach(image: Any) -> str:
+        images.append(_image_block(image))
+        return f"[image {len(images)}]"
+
+    text, data = Writer(attach).write(value)
+    if isinstance(data, str):
+        return ToolResult((TextBlock(data), *images), data)
+    result = ToolResult((TextBlock(text.decode()), *images), data)
+    object.__setattr__(result, "text_is_structured", True)
+    return result
+
+
+def _blocks(parts: Iterable[Any]) -> Iterator[Block]:
+    for part in parts:
+        if isinstance(part, Block):
+            yield part
+        elif is_image(type(part)):
+            yield _image_block(part)
+        else:
+            yield from ToolResult.of(part).content or [TextBlock("")]
+
+
+def _image_block(image: Any) -> ImageBlock:
+    """A PIL image as a PNG, or as a JPEG if it came from one, since a photo is huge as a PNG."""
+    kind = "JPEG" if image.format == "JPEG" else "PNG"
+    if image.mode not in _IMAGE_MODES[kind]:
+        image = image.convert("RGBA" if image.mode.endswith(("A", "a")) else "RGB")
+    image.save(file := io.BytesIO(), kind)
+    return ImageBlock(file.getvalue(), f"image/{kind.lower()}")
 
 
 def _plain(value: Any) -> Any:
@@ -132,5 +198,5 @@ def _plain(value: Any) -> Any:
     raise TypeError(f"{type(value).__name__} cannot be written as JSON")
 
 
-_encoder = msgspec.json.Encoder(enc_hook=_plain)
-to_json = _encoder.encode
+# For arguments, schemas and data that `ToolResult.of` has already made plain.
+to_json = msgspec.json.Encoder(enc_hook=_plain).encode

@@ -13,6 +13,7 @@ from hostkit.conversation import meta
 from hostkit.conversation.state import State
 from hostkit.errors import ErrorKind, ToolError
 from hostkit.text import clip
+from hostkit.tools.invisible import without_tags
 from hostkit.tools.result import (
     AudioBlock,
     Block,
@@ -26,7 +27,8 @@ from hostkit.tools.result import (
 MAX_MEDIA = 20
 MAX_MEDIA_SIZE = 5 * 2**20  # Characters of base64: Anthropic's limit, the lowest of the providers'.
 MAX_STORED_OUTPUTS = 100
-_MARK_ROOM = 400
+_MARK_ROOM = 400  # Characters kept free for the note that marks a cut.
+_COMPARED_IN_FULL = 200_000
 
 
 def as_text(block: Block) -> str:
@@ -58,21 +60,26 @@ class Outputs:
             {"offset": {"type": "integer", "minimum": 0, "default": 0}},
         )
 
-    def cap(self, result: ToolResult) -> ToolResult:
-        """The result as a model should get it: each thing said once, and within the cap."""
-        blocks = _with_bounded_media([_sendable(block) for block in result.content])
-        said = [as_text(block) for block in blocks if not _is_media(block)]
-        structured, data = None, ""
-        if result.structured is not None:
-            binary = {raw for block in result.content if (raw := getattr(block, "data", None))}
-            structured = _without(binary, result.structured) if binary else result.structured
-            data = to_json(structured).decode()
-            if data not in said and not _repeats(structured, said):
-                said.append(data)
-                blocks.append(TextBlock(data))
-        text = "\n".join(said)
+    def cap(self, result: ToolResult, *, for_client: bool = False) -> ToolResult:
+        """The result as a model should get it: within the cap, and with nothing said twice.
+
+        Blocks that are meant for the user alone are left out, unless the result is `for_client`.
+        """
+        for_user = [block for block in result.content if not block.is_for_model]
+        for_model = [_sendable(block) for block in result.content if block.is_for_model]
+        blocks = _with_bounded_media(for_model)
+        texts = [as_text(block) for block in blocks if not _is_media(block)]
+        structured, data = _structured(result, texts)
+        if structured is not None and data not in texts and not _repeats(structured, data, texts):
+            texts.append(data)
+            blocks.append(TextBlock(data))
+        text = "\n".join(texts)
         if len(text) > self._cap:
             blocks = [TextBlock(self._store(text)), *filter(_is_media, blocks)]
+        if for_client:
+            blocks += for_user
+        elif for_user and not blocks:
+            blocks = [TextBlock("[The result is meant for the user only, and is not shown.]")]
         fits = len(text) + len(data) <= self._cap
         return evolve(result, content=tuple(blocks), structured=structured if fits else None)
 
@@ -121,13 +128,36 @@ def _is_media(block: Block) -> bool:
 
 
 def _sendable(block: Block) -> Block:
-    if isinstance(block, ResourceBlock) and block.text:
-        return evolve(block, text=TextBlock(block.text).text)  # Less any lone surrogates.
-    if isinstance(block, ResourceBlock) and block.data:
+    """The block without invisible tags and lone surrogates, and with no binary data but media."""
+    if isinstance(block, TextBlock):
+        text = without_tags(block.text)
+        return block if text is block.text else evolve(block, text=text)
+    texts = {
+        name: without_tags(TextBlock(given).text)
+        for name in ("uri", "name", "mime_type", "text")
+        if (given := getattr(block, name, None))
+    }
+    block = evolve(block, **texts)  # type: ignore[arg-type]
+    if isinstance(block, ResourceBlock) and block.data and not block.text:
+        marks = {"annotations": block.annotations, "meta": block.meta}
         if (mime_type := block.mime_type or "").startswith("image/"):
-            return ImageBlock(block.data, mime_type)
-        return TextBlock(as_text(block))
+            return ImageBlock(block.data, mime_type, **marks)
+        return TextBlock(as_text(block), **marks)
     return block
+
+
+def _structured(result: ToolResult, texts: Sequence[str]) -> tuple[Any, str]:
+    """The structured content that a model may see, and its JSON."""
+    structured = result.structured
+    if structured is None:
+        return None, ""
+    if result.text_is_structured and texts[0] is as_text(result.content[0]):
+        return structured, texts[0]
+    if binary := {raw for block in result.content if (raw := getattr(block, "data", None))}:
+        structured = _without(binary, structured)
+    data = to_json(structured).decode()
+    visible = without_tags(data)
+    return (structured, data) if visible == data else (msgspec.json.decode(visible), visible)
 
 
 def _with_bounded_media(blocks: Sequence[Block]) -> list[Block]:
@@ -146,7 +176,7 @@ def _with_bounded_media(blocks: Sequence[Block]) -> list[Block]:
 
 
 def _without(binary: set[str], value: Any) -> Any:
-    """Structured content less the base64, bare or in a data URL, that a block already carries."""
+    """Structured content without the base64, bare or in a data URL, that a block carries too."""
     if isinstance(value, dict):
         return {key: _without(binary, inner) for key, inner in value.items()}
     if isinstance(value, list):
@@ -155,18 +185,30 @@ def _without(binary: set[str], value: Any) -> Any:
     return "[attached]" if repeated else value
 
 
-def _repeats(structured: Any, texts: Sequence[str]) -> bool:
-    """Whether the text already holds all the data, as MCP asks of servers."""
-    told: list[Any] = list(texts)
+def _repeats(structured: Any, data: str, texts: Sequence[str]) -> bool:
+    """Whether the texts already hold all of the structured content, whose JSON is `data`."""
+    if len(data) + sum(map(len, texts)) > _COMPARED_IN_FULL:
+        return any(_is_same_json(text, data) for text in texts)
+    said: list[Any] = list(texts)
     for text in texts:
         with suppress(ValueError, RecursionError):
-            told.append(msgspec.json.decode(text))
-    # MCP's SDKs wrap whatever is no object, and send the text without the wrapper.
+            said.append(msgspec.json.decode(text))
+    # MCP's SDKs wrap a value that is not an object, and send the text without the wrapper.
     wrapped = isinstance(structured, dict) and list(structured) == ["result"]
-    if structured in told or (wrapped and structured["result"] in told):
+    if structured in said or (wrapped and structured["result"] in said):
         return True
-    known = set(_words(" ".join(_leaves(told))))
+    known = set(_words(" ".join(_leaves(said))))
     return bool(texts) and all(known.issuperset(_words(leaf)) for leaf in _leaves(structured))
+
+
+def _is_same_json(text: str, data: str) -> bool:
+    """A quick test for large results. If it misses a repeat, the stored output only has both."""
+    if data.startswith('{"result":"'):
+        return data == to_json({"result": text}).decode()
+    with suppress(ValueError, RecursionError):
+        compact = msgspec.json.format(text, indent=-1)
+        return data == compact or data == f'{{"result":{compact}}}'
+    return False
 
 
 def _leaves(value: Any) -> Iterator[str]:

@@ -10,12 +10,13 @@ from collections.abc import Mapping
 from types import UnionType
 from typing import Any
 
-from hostkit.tools.schema import Json, follow
+from hostkit.tools import walk
+from hostkit.tools.schema import with_implied_nulls
+from hostkit.tools.walk import Json
 
-_ONE_SCHEMA = ("items", "additionalProperties", "contains", "propertyNames")
-_SCHEMA_LISTS = ("allOf", "anyOf", "oneOf", "prefixItems")
-_SCHEMA_TABLES = ("properties", "patternProperties")
-# The keywords that are copied, and what each holds. An older draft lets a newer one hold anything.
+_SCHEMA_LISTS = (*walk.BRANCHES, "prefixItems")
+# The keywords that are copied, and what each must hold. A schema in an older draft may have
+# anything under a keyword that only a newer draft knows.
 _KEYWORDS: dict[str, type | UnionType] = {
     **dict.fromkeys(("default", "const"), object),
     **dict.fromkeys(("title", "description", "pattern", "format", "contentEncoding", "$ref"), str),
@@ -24,20 +25,24 @@ _KEYWORDS: dict[str, type | UnionType] = {
     **dict.fromkeys(("minProperties", "maxProperties"), int | float),
     **dict.fromkeys(("uniqueItems", "deprecated"), bool),
     **dict.fromkeys(("enum", "examples", "required", *_SCHEMA_LISTS), list | tuple),
-    **dict.fromkeys(_ONE_SCHEMA, dict | bool),
-    **dict.fromkeys(_SCHEMA_TABLES, dict),
+    **dict.fromkeys(("items", "additionalProperties", "contains", "propertyNames"), dict | bool),
+    **dict.fromkeys(("properties", "patternProperties"), dict),
     "type": str | list,
 }
+# A look-ahead, a look-behind or a back-reference, after any escapes and character classes.
+_BACKTRACKING = re.compile(r"(?:\\[^1-9k]|\[(?:\\.|[^]\\])*+]|[^\\(]|\((?!\?<?[=!]))*+.", re.DOTALL)
 _MAX_ROOT_REFERENCES = 100
 _ROOT_KEYWORDS = ("title", "description", "additionalProperties", "patternProperties")
 
 
-def adapt(schema: Mapping[str, Any]) -> Json:
+def adapt(schema: Json, *, any_pattern: bool = True) -> Json:
     """A plain object at the root, `properties` on every object, and `items` on every array.
 
-    Plain values, such as an `enum`'s list, are shared with the original.
+    Without `any_pattern`, a regular expression that needs backtracking is left out. Plain values,
+    such as an `enum`'s list, are shared with the original.
     """
-    copier = _Copier(schema)
+    schema = with_implied_nulls(schema)
+    copier = _Copier(schema, any_pattern)
     root = copier.copy(schema)
     definitions = copier.definitions()
     flat = _flatten(root, definitions, set())
@@ -49,7 +54,7 @@ def adapt(schema: Mapping[str, Any]) -> Json:
 
 
 def aliases(adapted: Json) -> dict[str, str]:
-    """Stand-ins, each with the parameter name that Anthropic would refuse."""
+    """For each parameter name that Anthropic would refuse, a stand-in, mapped to that name."""
     return {
         f"{re.sub(r'[^A-Za-z0-9_]', '_', name)[:55]}_{_digest(name)}": name
         for name in adapted["properties"]
@@ -67,29 +72,27 @@ def renamed(adapted: Json, names: Mapping[str, str]) -> Json:
 class _Copier:
     """Copies the widely supported keywords, and gathers each `$ref`'s target under `$defs`."""
 
-    def __init__(self, root: Mapping[str, Any]) -> None:
+    def __init__(self, root: Json, any_pattern: bool) -> None:
         self._root = root
+        self._any_pattern = any_pattern
         self._names: set[str] = set()
         self._pending: list[tuple[str, Any]] = []
 
     def copy(self, schema: Any) -> Json:
-        if not isinstance(schema, Mapping):
+        if not isinstance(schema, dict):
             return {}
-        copy: Json = {}
-        for key, value in _modernised(schema).items():
-            if not _is_portable(key, value):
-                continue
-            if key in _SCHEMA_TABLES:
-                copy[key] = {name: self.copy(inner) for name, inner in value.items()}
-            elif key in _SCHEMA_LISTS:
-                # Loosened branches may overlap, and then `oneOf` would refuse a valid value.
-                copy["anyOf" if key == "oneOf" else key] = [self.copy(inner) for inner in value]
-            elif key == "items" or (key in _ONE_SCHEMA and isinstance(value, dict)):
-                copy[key] = self.copy(value)
-            elif key != "$ref":
-                copy[key] = value
-            elif name := self._hoist(value):
-                copy[key] = f"#/$defs/{name}"
+        kept = {key: held for key, held in _modernised(schema).items() if _is_portable(key, held)}
+        if not self._any_pattern:
+            _drop_backtracking(kept)
+        # Only `additionalProperties` may be `true` or `false` for every provider.
+        copy = walk.rebuilt(kept, self.copy, others=self.copy)
+        if isinstance(closed := kept.get("additionalProperties"), bool):
+            copy["additionalProperties"] = closed
+        if "oneOf" in copy:
+            # Loosened branches may overlap, and then `oneOf` would refuse a valid value.
+            copy["anyOf"] = copy.pop("oneOf")
+        if "$ref" in copy and (name := self._hoist(copy.pop("$ref"))):
+            copy["$ref"] = f"#/$defs/{name}"
         return _completed(copy)
 
     def definitions(self) -> Json:
@@ -97,8 +100,8 @@ class _Copier:
         return {name: self.copy(target) for name, target in self._pending}
 
     def _hoist(self, reference: str) -> str | None:
-        target = follow(self._root, reference) if reference.partition("/")[0] == "#" else None
-        if target is None:
+        is_path = reference.partition("/")[0] == "#"
+        if not is_path or (target := walk.follow(self._root, reference)) is None:
             return None
         plain = re.fullmatch(r"#/\$defs/(\w+)", reference, re.ASCII)
         name = plain[1] if plain else f"ref_{_digest(reference)}"
@@ -115,8 +118,16 @@ def _is_portable(keyword: str, value: Any) -> bool:
     return keyword in _KEYWORDS and isinstance(value, _KEYWORDS[keyword]) and not empty
 
 
-def _modernised(schema: Mapping[str, Any]) -> Json:
-    """Respell what drafts 4 to 7 wrote differently from 2020-12."""
+def _drop_backtracking(schema: Json) -> None:
+    if _BACKTRACKING.match(schema.get("pattern", "")):
+        del schema["pattern"]
+    if any(map(_BACKTRACKING.match, schema.get("patternProperties", ()))):
+        del schema["patternProperties"]
+        schema.pop("additionalProperties", None)  # It would then apply to the patterns' names too.
+
+
+def _modernised(schema: Json) -> Json:
+    """Rewrite what drafts 4 to 7 wrote differently from 2020-12."""
     modern = dict(schema)
     if isinstance(modern.get("items"), list):
         modern["prefixItems"] = modern["items"]
@@ -128,6 +139,7 @@ def _modernised(schema: Mapping[str, Any]) -> Json:
 
 
 def _completed(schema: Json) -> Json:
+    """Add the `items` and `properties` that providers insist on."""
     kinds = schema.get("type", ())
     if "array" in kinds:
         schema.setdefault("items", {})
@@ -157,6 +169,7 @@ def _flatten(schema: Json, definitions: Json, seen: set[str]) -> Json:
 
 
 def _either(branches: list[Json]) -> Json:
+    """One object with the properties of all the branches, requiring what they all require."""
     variants: dict[str, dict[str, Json]] = {}
     for branch in branches:
         for key, value in branch["properties"].items():

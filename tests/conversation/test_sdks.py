@@ -221,11 +221,13 @@ async def test_gemini(open_host, model):
     sent = genai.types.Tool.model_validate(model.requests[1]["tools"][0]).function_declarations
     assert [declaration.name for declaration in sent] == ["search_tools", "forecast"]
     assert sent[1].parameters_json_schema == FORECAST.input_schema
-    (part,) = genai.types.Content.model_validate(model.requests[2]["contents"][-1]).parts
+    responses, images = map(genai.types.Content.model_validate, model.requests[2]["contents"][-2:])
+    (part,) = responses.parts
     answer = part.function_response
     assert (answer.id, answer.name) == ("g2", "forecast")
     assert answer.response == {"output": "Rain in Oslo."}
-    assert answer.parts[0].inline_data.data == base64.b64decode(PNG)
+    assert answer.parts is None
+    assert images.parts[-1].inline_data.data == base64.b64decode(PNG)
 
 
 def test_the_example_agent_searches_calls_asks_and_answers(model, pytestconfig):

@@ -1,5 +1,6 @@
 """Anthropic's Messages API."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from typing import Any
@@ -13,6 +14,7 @@ from hostkit.tools.tool import Tool
 
 class Anthropic(Format):
     max_tools = 10_000
+    max_image_patches = sys.maxsize
     takes_any_parameter_name = False
     defers = True
     needs_declarations = True
@@ -27,8 +29,8 @@ class Anthropic(Format):
     def native_menu(
         self, tools: Sequence[Tool], deferred: Sequence[Tool], referenced: Mapping[str, Json]
     ) -> list[Json]:
-        # The API refuses a history that refers to an undeclared tool, so those that have been
-        # unloaded stay, and none that was referred to is cut for lack of room.
+        # The API refuses a history that refers to an undeclared tool. A tool that was referred to
+        # therefore stays declared, even once it is unloaded or the menu is full.
         resident = {tool.name for tool in tools}
         hidden = {name: deepcopy(old) for name, old in referenced.items() if name not in resident}
         for tool in deferred:
@@ -39,7 +41,7 @@ class Anthropic(Format):
         ]
 
     def request(self, item: Any) -> Request | None:
-        # A member of one of Anthropic's toolsets is not ours, even under the name of one that is.
+        # A call into one of Anthropic's toolsets is not ours, even if we have a tool of that name.
         if get(item, "type") not in ("tool_use", None) or get(item, "toolset_name"):
             return None
         return Request(get(item, "id"), get(item, "name"), get(item, "input"))

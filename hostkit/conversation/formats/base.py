@@ -1,4 +1,4 @@
-"""What every provider's format has to say, and what they share."""
+"""The interface of a provider's format, and the code that all formats share."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
@@ -36,9 +36,10 @@ class Request:
 
 @frozen
 class Reply:
-    """A request's result. `found` are tools that the provider's own deferral should load.
+    """A request's result.
 
-    With those, the result holds only what a search said besides its list of tools.
+    `found` has the tools that a search found, if the provider is to load them itself. `result`
+    then holds only what the search said besides its list of tools.
     """
 
     request: Request
@@ -53,6 +54,8 @@ class Format(Dialect, ABC):
     # Whether the provider can load found tools itself, and whether it must be told of them first.
     defers = False
     needs_declarations = False
+    # Whether its reader is a client program, which is also given what is meant for the user alone.
+    is_for_client = False
 
     @abstractmethod
     def declare(self, tool: Tool) -> Json: ...
@@ -74,7 +77,7 @@ class Format(Dialect, ABC):
                 continue
             if not isinstance(request.name, str):
                 raise TypeError("A tool call has no name. Is it in the format that was named?")
-            # Every format says `name`, so another's call would run, and without its arguments.
+            # Every format has `name`, so a call in another format would run without its arguments.
             if request.arguments is None and any(get(item, key) for key in _ARGUMENT_KEYS):
                 raise TypeError("A tool call is not in the format that was named.")
             found.append(request)
@@ -86,7 +89,7 @@ class Format(Dialect, ABC):
     def native_menu(
         self, tools: Sequence[Tool], deferred: Sequence[Tool], referenced: Mapping[str, Json]
     ) -> list[Json]:
-        """The menu under the provider's own deferral, for a format that `defers`."""
+        """The menu for a provider that loads found tools itself. Only used if `defers`."""
         raise NotImplementedError
 
 

@@ -1,13 +1,15 @@
 """What a provider accepts in a schema and in a result, whatever shape its messages have."""
 
 import base64
-import re
+import math
+from collections import defaultdict
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import msgspec
 
 from hostkit.conversation import schemas
+from hostkit.conversation.formats.images import inspect_image
 from hostkit.conversation.outputs import as_text
 from hostkit.errors import ToolError
 from hostkit.tools.arguments import RawArguments, decode
@@ -15,33 +17,32 @@ from hostkit.tools.result import Block, ImageBlock, TextBlock, ToolResult, to_js
 from hostkit.tools.schema import Json
 from hostkit.tools.tool import Tool
 
-_SIGNATURES = {
-    "image/png": rb"\x89PNG",
-    "image/jpeg": rb"\xff\xd8\xff",
-    "image/gif": rb"GIF8",
-    "image/webp": rb"RIFF....WEBP",
-}
+_PATCH_SIDE = 32
 
 
 class Dialect:
-    """One provider's limits on parameter names and images, and its sign of a failed call."""
+    """One provider's limits on schemas and images, and how it marks a failed call."""
 
-    image_types = frozenset(_SIGNATURES)
+    image_types = frozenset({"image/png", "image/jpeg", "image/gif", "image/webp"})
+    # Anthropic's limit in pixels and OpenAI's in patches. Both hold if the provider is not known.
+    max_image_side = 8000
+    max_image_patches = 30_000
+    takes_any_pattern = True
     takes_any_parameter_name = True
     # For a provider that has no flag for a failed call.
     error_prefix = ""
 
     def schema(self, tool: Tool) -> Json:
-        """A copy of the tool's input schema that the provider accepts, the caller's to change."""
-        text, aliases = _adapted(tool)
+        """A new copy of the tool's input schema, in a form that the provider accepts."""
+        text, aliases = _adapted(tool, self.takes_any_pattern)
         schema: Json = msgspec.json.decode(text)
         if aliases and not self.takes_any_parameter_name:
             return schemas.renamed(schema, {name: alias for alias, name in aliases.items()})
         return schema
 
     def parts(self, result: ToolResult) -> list[TextBlock | ImageBlock]:
-        """A result as text and as images that the provider takes. Providers refuse blank ones."""
-        parts = [self._image(block) or TextBlock(as_text(block)) for block in result.content]
+        """A result as text and images that the provider takes. None is blank, which it refuses."""
+        parts = map(self._part, result.content)
         filled = [part for part in parts if isinstance(part, ImageBlock) or part.text.strip()]
         return filled or [TextBlock("(no output)")]
 
@@ -52,16 +53,25 @@ class Dialect:
         prefix = "" if result.ok else self.error_prefix
         return prefix + (text or "The result is the attached image."), images
 
-    def _image(self, block: Block) -> ImageBlock | None:
-        """Go by the bytes: one broken or mislabelled image in a history fails every request."""
+    def _part(self, block: Block) -> TextBlock | ImageBlock:
+        """An image's bytes decide its type, since a wrong label is refused like a broken image."""
         if not isinstance(block, ImageBlock):
-            return None
+            return TextBlock(as_text(block))
         try:
             data = base64.b64decode(block.data.replace("-", "+").replace("_", "/"))
         except ValueError:
-            return None
-        kinds = (kind for kind in self.image_types if re.match(_SIGNATURES[kind], data, re.DOTALL))
-        return next((ImageBlock(data, kind) for kind in kinds), None)
+            data = b""
+        image = inspect_image(data)
+        if image is None or image.mime_type not in self.image_types:
+            return TextBlock(as_text(block))
+        width, height = image.width, image.height
+        patches = math.ceil(width / _PATCH_SIDE) * math.ceil(height / _PATCH_SIDE)
+        if max(width, height) > self.max_image_side or patches > self.max_image_patches:
+            return TextBlock(
+                f"[image left out: {width} by {height} pixels is too large. "
+                "Ask for a smaller one, or for a part of it.]"
+            )
+        return ImageBlock(data, image.mime_type)
 
 
 def with_own_names(tool: Tool, given: RawArguments) -> RawArguments:
@@ -71,7 +81,7 @@ def with_own_names(tool: Tool, given: RawArguments) -> RawArguments:
     try:
         return {aliases.get(name, name): value for name, value in decode(given).items()}
     except ToolError:
-        return given  # The pipeline refuses them, and keeps the record.
+        return given  # The pipeline will refuse them, and audit that.
 
 
 def data_url(image: ImageBlock) -> str:
@@ -84,11 +94,12 @@ class _Adapted(NamedTuple):
     aliases: dict[str, str]
 
 
-_cache: WeakKeyDictionary[Tool, _Adapted] = WeakKeyDictionary()
+_caches: dict[bool, WeakKeyDictionary[Tool, _Adapted]] = defaultdict(WeakKeyDictionary)
 
 
-def _adapted(tool: Tool) -> _Adapted:
-    if (adapted := _cache.get(tool)) is None:
-        schema = schemas.adapt(tool.input_schema)
-        adapted = _cache[tool] = _Adapted(to_json(schema), schemas.aliases(schema))
+def _adapted(tool: Tool, any_pattern: bool = True) -> _Adapted:
+    cache = _caches[any_pattern]
+    if (adapted := cache.get(tool)) is None:
+        schema = schemas.adapt(tool.input_schema, any_pattern=any_pattern)
+        adapted = cache[tool] = _Adapted(to_json(schema), schemas.aliases(schema))
     return adapted

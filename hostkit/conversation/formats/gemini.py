@@ -1,5 +1,6 @@
 """Gemini, as the `google-genai` SDK spells it."""
 
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,6 +12,7 @@ from hostkit.tools.tool import Tool
 class Gemini(Format):
     max_tools = 512
     image_types = frozenset({"image/png", "image/jpeg", "image/webp"})
+    max_image_side = max_image_patches = sys.maxsize
 
     def declare(self, tool: Tool) -> Json:
         return {
@@ -33,15 +35,21 @@ class Gemini(Format):
         return Request(get(call, "id"), name, arguments, problem=problem)
 
     def messages(self, replies: Sequence[Reply]) -> list[Json]:
-        parts = [{"function_response": self._response(reply)} for reply in replies]
-        return [{"role": "user", "parts": parts}]
+        # Gemini 2.5 refuses an image inside a response, and any other part among the responses.
+        responses: list[Json] = []
+        attached: list[Json] = []
+        for number, reply in enumerate(replies, 1):
+            text, images = self.text_and_images(reply.result)
+            responses.append({"function_response": _response(reply, text)})
+            if images:
+                attached.append({"text": f"Output of call {number} ({reply.request.name}):"})
+            attached += [
+                {"inline_data": {"mime_type": i.mime_type, "data": i.data}} for i in images
+            ]
+        return [{"role": "user", "parts": parts} for parts in (responses, attached) if parts]
 
-    def _response(self, reply: Reply) -> Json:
-        text, images = self.text_and_images(reply.result)
-        response = {
-            "id": reply.request.id,
-            "name": reply.request.name,
-            "response": {"output" if reply.result.ok else "error": text},
-            "parts": [{"inline_data": {"mime_type": i.mime_type, "data": i.data}} for i in images],
-        }
-        return {key: value for key, value in response.items() if value}
+
+def _response(reply: Reply, text: str) -> Json:
+    id = {"id": reply.request.id} if reply.request.id else {}
+    outcome = {"output" if reply.result.ok else "error": text}
+    return {**id, "name": reply.request.name, "response": outcome}

@@ -1,7 +1,7 @@
 """MCP's own JSON, which needs no adapting."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from typing import Any
 
@@ -13,6 +13,7 @@ from hostkit.tools.tool import Tool
 
 class Mcp(Format):
     max_tools = sys.maxsize
+    is_for_client = True
 
     def declare(self, tool: Tool) -> Json:
         # An output schema would promise structured content, which the cap may have to drop.
@@ -27,30 +28,37 @@ class Mcp(Format):
 
 def declaration(tool: Tool) -> Json:
     """An entry of `tools/list`."""
-    # A hint that is left out means "may write" and "may destroy", the safe reading.
-    hints = {"readOnlyHint": tool.read_only, "destructiveHint": tool.destructive}
+    # A hint that is left out means "may write" and "may destroy", which is the safe reading.
+    hints = {key: hint for key, hint in tool.annotations.items() if key != "readOnlyHint"}
+    known = {"readOnlyHint": tool.read_only, "destructiveHint": tool.destructive}
     return _present(
         name=tool.name,
         title=tool.title,
         description=tool.description,
         inputSchema={"type": "object", **deepcopy(tool.input_schema)},
         outputSchema=deepcopy(tool.output_schema),
-        annotations={hint: True for hint, holds in hints.items() if holds} or None,
+        annotations=_copy(hints | {key: True for key, holds in known.items() if holds}),
+        _meta=_copy(tool.meta),
     )
 
 
-def call_result(result: ToolResult) -> Json:
-    """The result of `tools/call`."""
+def call_result(result: ToolResult, *, any_structured: bool = False) -> Json:
+    """The result of `tools/call`.
+
+    Before protocol version 2026-07-28, structured content has to be an object. Anything else is
+    passed on only with `any_structured`.
+    """
     blocks = result.content or ((TextBlock(result.text),) if result.text else ())
+    is_allowed = any_structured or isinstance(result.structured, dict)
     return _present(
-        content=[_block(block) for block in blocks],
-        # Before 2026-07-28, structured content has to be an object.
-        structuredContent=result.structured if isinstance(result.structured, dict) else None,
+        content=[_body(block) | _marks(block) for block in blocks],
+        structuredContent=result.structured if is_allowed else None,
         isError=not result.ok,
+        _meta=_copy(result.meta),
     )
 
 
-def _block(block: Block) -> Json:
+def _body(block: Block) -> Json:
     if isinstance(block, TextBlock):
         return {"type": "text", "text": block.text}
     if not isinstance(block, ResourceBlock):
@@ -59,6 +67,14 @@ def _block(block: Block) -> Json:
     if body := _present(text=block.text) or _present(blob=block.data):
         return {"type": "resource", "resource": about | body}
     return {"type": "resource_link", "name": block.name or block.uri, **about}
+
+
+def _marks(block: Block) -> Json:
+    return _present(annotations=_copy(block.annotations), _meta=_copy(block.meta))
+
+
+def _copy(marks: Mapping[str, Any] | None) -> Json | None:
+    return deepcopy(dict(marks)) if marks else None
 
 
 def _present(**fields: Any) -> Json:

@@ -1,5 +1,6 @@
 """OpenAI's Chat Completions and Responses APIs."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -11,6 +12,8 @@ from hostkit.tools.tool import Tool
 
 class _OpenAI(Format):
     max_tools = 128
+    max_image_side = sys.maxsize
+    takes_any_pattern = False
     error_prefix = "Error: "
 
     def _function(self, tool: Tool) -> Json:

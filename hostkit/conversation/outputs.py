@@ -1,8 +1,9 @@
 """The cap on what a result puts into the model's context, and the store of what it cut."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import filterfalse
 from typing import Any
 
 import msgspec
@@ -29,6 +30,7 @@ MAX_MEDIA_SIZE = 5 * 2**20  # Characters of base64: Anthropic's limit, the lowes
 MAX_STORED_OUTPUTS = 100
 _MARK_ROOM = 400  # Characters kept free for the note that marks a cut.
 _COMPARED_IN_FULL = 200_000
+_FOR_USER = "[meant for the user only, and not shown]"
 
 
 def as_text(block: Block) -> str:
@@ -65,21 +67,17 @@ class Outputs:
 
         Blocks that are meant for the user alone are left out, unless the result is `for_client`.
         """
-        for_user = [block for block in result.content if not block.is_for_model]
-        for_model = [_sendable(block) for block in result.content if block.is_for_model]
-        blocks = _with_bounded_media(for_model)
-        texts = [as_text(block) for block in blocks if not _is_media(block)]
+        if not for_client:
+            result = _for_model(result)
+        blocks = _with_bounded_media(map(_sendable, result.content))
+        texts = [as_text(block) for block in blocks if _counts_as_text(block)]
         structured, data = _structured(result, texts)
         if structured is not None and data not in texts and not _repeats(structured, data, texts):
             texts.append(data)
             blocks.append(TextBlock(data))
         text = "\n".join(texts)
         if len(text) > self._cap:
-            blocks = [TextBlock(self._store(text)), *filter(_is_media, blocks)]
-        if for_client:
-            blocks += for_user
-        elif for_user and not blocks:
-            blocks = [TextBlock("[The result is meant for the user only, and is not shown.]")]
+            blocks = [TextBlock(self._store(text)), *filterfalse(_counts_as_text, blocks)]
         fits = len(text) + len(data) <= self._cap
         return evolve(result, content=tuple(blocks), structured=structured if fits else None)
 
@@ -123,12 +121,28 @@ class Outputs:
         )
 
 
-def _is_media(block: Block) -> bool:
-    return isinstance(block, ImageBlock | AudioBlock)
+def _counts_as_text(block: Block) -> bool:
+    return block.is_for_model and not isinstance(block, ImageBlock | AudioBlock)
+
+
+def _for_model(result: ToolResult) -> ToolResult:
+    """The result without the blocks for the user alone, and without their copies in its data."""
+    if not (private := [block for block in result.content if not block.is_for_model]):
+        return result
+    bodies = (getattr(block, name, None) for block in private for name in ("text", "data"))
+    copies = set(filter(None, bodies))
+    structured = _without(copies, result.structured, _FOR_USER)
+    data = to_json(structured).decode()
+    if any(_is_same_json(copy, data) for copy in copies):
+        structured = None
+    content = tuple(block for block in result.content if block.is_for_model)
+    return evolve(result, content=content or (TextBlock(_FOR_USER),), structured=structured)
 
 
 def _sendable(block: Block) -> Block:
     """The block without invisible tags and lone surrogates, and with no binary data but media."""
+    if not block.is_for_model:
+        return block
     if isinstance(block, TextBlock):
         text = without_tags(block.text)
         return block if text is block.text else evolve(block, text=text)
@@ -154,17 +168,17 @@ def _structured(result: ToolResult, texts: Sequence[str]) -> tuple[Any, str]:
     if result.text_is_structured and texts[0] is as_text(result.content[0]):
         return structured, texts[0]
     if binary := {raw for block in result.content if (raw := getattr(block, "data", None))}:
-        structured = _without(binary, structured)
+        structured = _without(binary, structured, "[attached]")
     data = to_json(structured).decode()
     visible = without_tags(data)
     return (structured, data) if visible == data else (msgspec.json.decode(visible), visible)
 
 
-def _with_bounded_media(blocks: Sequence[Block]) -> list[Block]:
+def _with_bounded_media(blocks: Iterable[Block]) -> list[Block]:
     kept: list[Block] = []
     room = MAX_MEDIA
     for block in blocks:
-        if not isinstance(block, ImageBlock | AudioBlock):
+        if not isinstance(block, ImageBlock | AudioBlock) or not block.is_for_model:
             kept.append(block)
         elif len(block.data) > MAX_MEDIA_SIZE or not room:
             reason = "too large" if room else f"over the limit of {MAX_MEDIA}"
@@ -175,19 +189,21 @@ def _with_bounded_media(blocks: Sequence[Block]) -> list[Block]:
     return kept
 
 
-def _without(binary: set[str], value: Any) -> Any:
-    """Structured content without the base64, bare or in a data URL, that a block carries too."""
+def _without(copies: set[str], value: Any, note: str) -> Any:
+    """Structured content with a note in place of each of these strings, bare or in a data URL."""
     if isinstance(value, dict):
-        return {key: _without(binary, inner) for key, inner in value.items()}
+        return {key: _without(copies, inner, note) for key, inner in value.items()}
     if isinstance(value, list):
-        return [_without(binary, inner) for inner in value]
-    repeated = isinstance(value, str) and value.rpartition(";base64,")[2] in binary
-    return "[attached]" if repeated else value
+        return [_without(copies, inner, note) for inner in value]
+    if isinstance(value, str) and (value in copies or value.rpartition(";base64,")[2] in copies):
+        return note
+    return value
 
 
 def _repeats(structured: Any, data: str, texts: Sequence[str]) -> bool:
     """Whether the texts already hold all of the structured content, whose JSON is `data`."""
     if len(data) + sum(map(len, texts)) > _COMPARED_IN_FULL:
+        # If this quick test misses a repeat, the only harm is a longer stored output.
         return any(_is_same_json(text, data) for text in texts)
     said: list[Any] = list(texts)
     for text in texts:
@@ -202,7 +218,7 @@ def _repeats(structured: Any, data: str, texts: Sequence[str]) -> bool:
 
 
 def _is_same_json(text: str, data: str) -> bool:
-    """A quick test for large results. If it misses a repeat, the stored output only has both."""
+    """Whether the text is this JSON, apart from its layout and the wrapper of MCP's SDKs."""
     if data.startswith('{"result":"'):
         return data == to_json({"result": text}).decode()
     with suppress(ValueError, RecursionError):

@@ -117,6 +117,14 @@ async def test_a_block_for_the_user_alone_reaches_no_model(sent, format):
     assert "meant for the user only" in await sent(format, private)
 
 
+@pytest.mark.parametrize(
+    "structured", [{"private": 1}, {"result": [{"type": "text", "text": '{"private": 1}'}]}]
+)
+async def test_its_copy_in_the_structured_content_reaches_no_model_either(sent, structured):
+    block = TextBlock('{"private": 1}', annotations=FOR_USER)
+    assert "private" not in await sent("anthropic", ToolResult((block,), structured))
+
+
 def test_the_mcp_format_keeps_marks():
     block = TextBlock("a", annotations=FOR_USER, meta={"b": 1})
     result = ToolResult((block,), [1], meta={"c": 2})

@@ -13,7 +13,7 @@ import sys
 from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache, partial, reduce
 from pathlib import PurePath
-from types import UnionType
+from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
 
 import attrs
@@ -30,8 +30,8 @@ _OBJECTS = (dict, dict[str, Any])
 # Validated JSON is of these types already, so a copy is all that they need.
 _COPIES: dict[Any, Callable[[Any], Any]] = {
     **{plain: plain for plain in (str, int, float, bool)},
-    **dict.fromkeys((list, list[Any], list[str], list[int], list[bool]), list.copy),
-    **dict.fromkeys((*_OBJECTS, dict[str, str], dict[str, int]), dict.copy),
+    **dict.fromkeys((list, list[Any], list[str]), list.copy),
+    **dict.fromkeys((*_OBJECTS, dict[str, str]), dict.copy),
     **{list[row]: lambda rows: list(map(dict.copy, rows)) for row in _OBJECTS},  # type: ignore[valid-type]
 }
 # The order decides which copy of a recursive type becomes its definition.
@@ -68,7 +68,18 @@ def json_type(annotation: Any) -> JsonType:
 def _cached(annotation: Any, spelling: str) -> JsonType:
     """`date | str` equals `str | date` but converts differently, so the key has the spelling."""
     found = _build(annotation)
-    return attrs.evolve(found, convert=_COPIES[annotation]) if annotation in _COPIES else found
+    return attrs.evolve(found, convert=_shortcut(annotation) or found.convert)
+
+
+def _shortcut(annotation: Any) -> Callable[[Any], Any] | None:
+    """A conversion for the commonest annotations that is quicker than asking msgspec."""
+    origin, members = get_origin(annotation), get_args(annotation)
+    if origin is Literal and all(type(member) is str for member in members):
+        return str
+    is_optional = origin in (Union, UnionType) and members[1:] == (NoneType,)
+    if is_optional and (convert := _shortcut(members[0])):
+        return lambda value: None if value is None else convert(value)
+    return _COPIES.get(annotation)
 
 
 def _build(annotation: Any) -> JsonType:
@@ -78,7 +89,7 @@ def _build(annotation: Any) -> JsonType:
     else:
         adapted = _adapt(annotation)
         schema = msgspec.json.schema(adapted, schema_hook=_custom_schema)
-        # The schema has checked the types already. Lax mode is for keys, such as "1" for an int.
+        # The schema has checked the types already. Lax mode is for 1.0, a valid integer.
         convert = partial(msgspec.convert, type=adapted, strict=False, dec_hook=_custom_value)
     definitions: Json = {}
     return JsonType(_inline(schema, {}, (), definitions), definitions, convert)

@@ -7,9 +7,9 @@ stand, `null` for an optional property that takes no null, and `3.0` for an inte
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import chain, compress, count, islice, repeat
+from itertools import chain, compress, count, filterfalse, islice, repeat
 from operator import not_
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 from jsonschema_rs import ValidationErrorKind
@@ -19,8 +19,12 @@ from hostkit.tools import walk
 from hostkit.tools.subschemas import Choice, Subschema
 from hostkit.tools.walk import Json
 
+K = TypeVar("K")
+
 PROBLEMS_SHOWN = 5
 
+_NOT_OF_TYPE = "the value is not of type "
+# The distance of a branch that wants another type altogether.
 _WRONG_TYPE = 1_000_000
 # A failure under one of these is reported by the keyword's name.
 _OPAQUE = ("not", "contains", "propertyNames", "unevaluatedProperties", "unevaluatedItems")
@@ -97,8 +101,7 @@ class _Mender:
 
     def _mend_object(self, node: Subschema, value: Json, problems: list[Problem]) -> Json:
         mended = value
-        is_map = any(walk.children(node.schema, ("additionalProperties", "patternProperties")))
-        for key in value if is_map else filter(value.__contains__, node.properties):
+        for key in _suspect_keys(node, value):
             item, found = self._mend_member(node, key, value[key])
             is_omitted = found and item is None and _is_optional(node, key)
             if is_omitted or item is not value[key]:
@@ -116,9 +119,7 @@ class _Mender:
         mended, start = value, min(node.tuple_length, len(value))
         suspects: Iterable[int] = range(start)
         for rest in node.members(node.tuple_length):
-            # Written so that a long run of good items is passed over without running Python code.
-            refused = map(not_, map(rest.is_valid, islice(value, start, None)))
-            suspects = chain(suspects, compress(count(start), refused))
+            suspects = chain(suspects, _refused(rest, count(start), islice(value, start, None)))
         for index in suspects:
             item, found = self._mend_member(node, index, value[index], is_refused=index >= start)
             if item is not value[index]:
@@ -140,6 +141,7 @@ class _Mender:
         return item, problems
 
     def _choose(self, choice: Choice, value: Any) -> Outcome:
+        """Follow the branch that the tag selects, or else one that fits, or else the nearest."""
         if branch := choice.tagged(value):
             mended, problems = self.mend(branch, value)
             if not problems or not any(other.is_valid(value) for other in choice.branches):
@@ -161,6 +163,21 @@ class _Mender:
             return mended, problems
         firsts = [problems[0] for _, problems in outcomes]
         return value, [_joined([one for one in firsts if one.distance < _WRONG_TYPE] or firsts)]
+
+
+def _suspect_keys(node: Subschema, value: Json) -> Iterable[str]:
+    if "patternProperties" in node.schema:
+        return value
+    keys: Iterable[str] = filter(value.__contains__, node.properties)
+    if isinstance(others := node.schema.get("additionalProperties"), dict):
+        refused = _refused(node.graph.node(others), value, value.values())
+        keys = chain(keys, filterfalse(node.properties.__contains__, refused))
+    return keys
+
+
+def _refused(node: Subschema, keys: Iterable[K], items: Iterable[Any]) -> Iterable[K]:
+    """The keys of the items that this part refuses. Good items are passed over at C's speed."""
+    return compress(keys, map(not_, map(node.is_valid, items)))
 
 
 def _is_unlisted(node: Subschema, text: str) -> bool:
@@ -196,16 +213,18 @@ def _remoteness(problems: Sequence[Problem]) -> tuple[int, int, int]:
 
 
 def _joined(problems: Sequence[Problem]) -> Problem:
+    """One problem for a value that every branch refuses outright."""
+
     def messages() -> list[str]:
         each = chain.from_iterable(islice(problem.messages(), 1) for problem in problems)
-        return [", and ".join(dict.fromkeys(each))]
+        return [", and ".join(dict.fromkeys(each)).replace(f", and {_NOT_OF_TYPE}", " or ")]
 
     return problems[0]._replace(messages=messages)
 
 
 def _wrong_type(node: Subschema, value: Any) -> list[str]:
     hint = ' (write a list as ["a", "b"])' if type(value) is str and "array" in node.types else ""
-    return [f"the value is not of type {' or '.join(map(_json, node.types))}{hint}"]
+    return [f"{_NOT_OF_TYPE}{' or '.join(map(_json, node.types))}{hint}"]
 
 
 def _own_errors(node: Subschema, value: Any) -> Iterable[str]:

@@ -32,9 +32,12 @@ def invalid(problem: str) -> ToolError:
 
 
 class Schema:
-    """A tool's compiled input schema."""
+    """A tool's compiled input schema.
 
-    def __init__(self, schema: Json) -> None:
+    `accept` turns `3.0` into `3` for an integer, unless the tool `converts` its arguments itself.
+    """
+
+    def __init__(self, schema: Json, *, converts: bool = False) -> None:
         if not isinstance(schema, dict) or schema.get("type", "object") != "object":
             raise SchemaError('its input schema must be an object with "type": "object"')
         try:
@@ -45,7 +48,7 @@ class Schema:
         self._schema = schema
         self._defaults = walk.defaults(schema)
         self._has_inner_defaults = text.count(b'"default":') > len(self._defaults)
-        self._has_integers = b'"integer"' in text
+        self._has_integers = not converts and b'"integer"' in text
         self._implies_null = b'"nullable":true' in text or b'"default":null' in text
 
     def accept(self, arguments: Json) -> Json:

@@ -247,6 +247,11 @@ def test_a_slip_with_one_reading_is_mended(schema, given, sent):
         (holding("a", a=STRING), {"a": None}, 'a: the value is not of type "string"'),
         ({"additionalProperties": STRING}, {"a": None}, 'a: the value is not of type "string"'),
         (holding(a=INTEGER), {"a": 3.5}, 'a: the value is not of type "integer"'),
+        (
+            holding(a={"anyOf": [INTEGER, {"type": "null"}]}),
+            {"a": "x"},
+            'a: the value is not of type "integer" or "null"',
+        ),
         (holding("ab"), {}, '"a" is a required property; "b" is a required property'),
         ({"propertyNames": {"maxLength": 1}}, {"ab": 1}, 'the property "ab" is not allowed'),
         ({"unevaluatedProperties": False}, {"b": 1}, 'the property "b" is not allowed'),

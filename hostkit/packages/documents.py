@@ -1,8 +1,9 @@
-"""A package's JSON files, and the words for what is wrong with their fields."""
+"""Reading a package's JSON files, and checking the fields and paths that they hold."""
 
 import json
+import os
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -14,13 +15,21 @@ from hostkit.text import clip, suggest
 
 MAX_DOCUMENT = 2**20
 _MAX_HINTS = 50
+_MAX_STARS = 6
+_SHAPES: dict[type, str] = {
+    str: "a string. Write it as text in double quotes.",
+    list: 'a list of strings. Write it as ["one", "two"].',
+    dict: 'an object. Write it as {"name": "value"}.',
+}
 
 
-def read_text(file: Path, root: Path) -> str:
-    return decode(read_whole(resolve_inside(file, root), MAX_DOCUMENT))
+def read_text(file: Path, root: Path, limit: int = MAX_DOCUMENT) -> str:
+    return decode(read_whole(resolve_inside(file, root), limit))
 
 
-def read_object(file: Path, root: Path, findings: Findings) -> dict[str, Any]:
+def read_object(
+    file: Path, root: Path, findings: Findings, limit: int = MAX_DOCUMENT
+) -> dict[str, Any]:
     """Parse a file that must be strict JSON with an object at the top."""
 
     def as_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -35,7 +44,8 @@ def read_object(file: Path, root: Path, findings: Findings) -> dict[str, Any]:
         raise ValueError(f"{constant} is no JSON value")
 
     try:
-        data = json.loads(read_text(file, root), object_pairs_hook=as_object, parse_constant=refuse)
+        text = read_text(file, root, limit)
+        data = json.loads(text, object_pairs_hook=as_object, parse_constant=refuse)
     except RecursionError:
         raise Refused("is nested too deeply to read. Flatten it.") from None
     except ValueError as error:
@@ -49,7 +59,7 @@ def read_object(file: Path, root: Path, findings: Findings) -> dict[str, Any]:
 
 
 def schema_problems(document: Mapping[str, Any], kind: str) -> Iterator[str]:
-    """`$schema` only selects the rules. It is never fetched."""
+    """Check that `$schema` names the version that hostkit implements. It is never fetched."""
     wanted = f"https://agent-plugins.org/schemas/{SPEC_VERSION}/{kind}.schema.json"
     if "$schema" not in document:
         yield f'$schema: is missing. Set it to "{wanted}".'
@@ -58,17 +68,45 @@ def schema_problems(document: Mapping[str, Any], kind: str) -> Iterator[str]:
         yield f'$schema: {found} is not supported; only {SPEC_VERSION} is. Set it to "{wanted}".'
 
 
-def unknown_fields(data: Mapping[str, Any], known: Collection[str], at: str = "") -> Iterator[str]:
+def unknown_fields(data: Mapping[str, Any], known: list[str], at: str = "") -> Iterator[str]:
     for count, key in enumerate(clip(key, 80) for key in data if key not in known):
         hint = suggest(key, known) if count < _MAX_HINTS else ""
         yield f"{at}{key}: is not a field here.{hint or ' Remove it.'}"
 
 
-def not_strings(data: Mapping[str, Any], keys: Collection[str], at: str = "") -> Iterator[str]:
-    for key in keys:
-        if not isinstance(data.get(key, ""), str):
-            yield f"{at}{key}: is not a string. Write it as text in double quotes."
+def type_problems(
+    data: Mapping[str, Any], types: Mapping[str, type], at: str = ""
+) -> Iterator[str]:
+    """Check the fields that are present against `types`. A list or a dict must hold strings."""
+    for key, wanted in types.items():
+        value = data.get(key, wanted())
+        if not isinstance(value, wanted) or (
+            isinstance(value, list) and not all(isinstance(item, str) for item in value)
+        ):
+            yield f"{at}{key}: is not {_SHAPES[wanted]}"
+        elif isinstance(value, dict):
+            yield from type_problems(value, dict.fromkeys(value, str), f"{key}.")
 
 
-def is_list_of_strings(value: object) -> bool:
-    return isinstance(value, list) and all(isinstance(item, str) for item in value)
+def as_list(value: object) -> list[Any]:
+    """A manifest's field that holds nothing, one item, or a list of items."""
+    return list(value) if isinstance(value, list) else [value] if value else []
+
+
+def matching_paths(written: object, root: Path) -> list[Path]:
+    """What a path or a glob in a manifest names. Raises `Refused` for a path outside `root`."""
+    if not isinstance(written, str):
+        raise Refused("is not a path. Write one such as ./folder/.")
+    path = resolve_inside(root / written, root)
+    if os.path.lexists(path) or not any(mark in written for mark in "*?["):
+        return [path]
+    pattern = path.relative_to(root).as_posix()
+    if pattern.count("*") > _MAX_STARS:
+        raise Refused(f"has more than {_MAX_STARS} stars. Write a simpler pattern.")
+    try:
+        matches = sorted(root.glob(pattern))
+    except (ValueError, OSError) as error:
+        raise Refused(f"is not a usable pattern: {error}.") from None
+    if not matches:
+        raise Refused("matches nothing. Check the pattern.")
+    return matches

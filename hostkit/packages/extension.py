@@ -1,4 +1,4 @@
-"""A package, as an extension: it registers its skills and adopts its servers."""
+"""A package, as an extension: it registers its parts, and starts its servers as children."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -15,7 +15,7 @@ from hostkit.errors import Diagnostic, ExtensionError, HostkitError, Level, Pack
 from hostkit.lifecycle.extension import Extension, Kind, Origin, Prepared
 from hostkit.lifecycle.scope import Scope
 from hostkit.mcp.extension import ServerContext, ServerExtension
-from hostkit.packages.store import Store
+from hostkit.packages.store import PackageStore, holding
 from hostkit.runtime.threads import in_thread
 from hostkit.skills.extension import report_all
 from hostkit.text import suggest
@@ -29,7 +29,7 @@ def configured_packages(context: ServerContext) -> tuple[list[Extension], list[D
     tables = context.config.settings.packages
     diagnostics = []
     try:
-        installed = Store(context.config.folders).installed()
+        installed = PackageStore(context.config.folders).installed()
     except HostkitError as error:
         installed = {}
         diagnostics.append(Diagnostic("packages", Level.ERROR, str(error)))
@@ -42,34 +42,38 @@ def configured_packages(context: ServerContext) -> tuple[list[Extension], list[D
 
 
 class PackageExtension(Extension):
+    """One package, from a `path` in the config or else from its installed copy."""
+
     def __init__(self, name: str, context: ServerContext) -> None:
         config = context.config
         settings = config.settings.packages.get(name, PackageSettings())
         super().__init__(
             Kind.PACKAGE, name, Origin.PACKAGE, enabled=settings.enabled, required=settings.required
         )
-        self._name, self._settings, self._context = name, settings, context
-        self._store = Store(config.folders)
-        # A grant passes a variable on if it is set, just as such a placeholder does.
+        self._settings, self._context = settings, context
+        self._store = PackageStore(config.folders)
+        # Written as optional placeholders, so that granted variables count as this package's.
         grants = {variable: f"${{{variable}:-}}" for variable in settings.grant}
         self.written = asdict(settings, filter=lambda key, value: value != key.default)
         self.written |= {"grant": grants}
 
     def paths(self) -> Iterable[Path]:
         try:
-            return [self._root() if self._settings.path else self._store.index.path]
+            return [
+                self._folder(self._settings.path) if self._settings.path else self._store.index.path
+            ]
         except HostkitError:
             return []
 
     async def prepare(self, config: Config) -> Prepared:
-        from hostkit.packages.reader import read_package
-
         try:
-            package = await in_thread(lambda: read_package(self._root(), name=self._name), self.id)
+            package = await in_thread(self._read, self.id)
         except PackageError as error:
             raise ExtensionError(str(error)) from None
 
         async def activate(scope: Scope) -> None:
+            if not self._settings.path:
+                await scope.enter(holding(package.root.parent))  # Updates must leave this copy.
             report_all(scope, package.diagnostics)
             for text in self._unused_settings(package):
                 scope.report(Level.WARNING, text)
@@ -83,19 +87,25 @@ class PackageExtension(Extension):
             "spec": package.spec,
             "description": package.description,
             "root": str(package.root),
-            "data": os.path.realpath(self._store.data_folder(self._name)),
+            "data": os.path.realpath(self._store.data_folder(self.name)),
         }
         return Prepared(activate, settings=(package, self._settings), about=about)
 
-    def _root(self) -> Path:
+    def _read(self) -> "Package":
+        from hostkit.packages.reader import read_or_reject, read_package  # Slow to import.
+
+        if self._settings.path:
+            return read_package(self._folder(self._settings.path), name=self.name)
+        try:
+            record = self._store.record(self.name)
+        except PackageError as error:
+            raise PackageError(f"{error} Install it, or give it a `path`.") from None
+        root = self._store.root(self.name, record)
+        return read_or_reject(root, str(root), self.name, record.entry)
+
+    def _folder(self, path: str) -> Path:
         config = self._context.config
-        if not self._settings.path:
-            try:
-                return self._store.root(self._name)
-            except PackageError as error:
-                raise PackageError(f"{error} Install it, or give it a `path`.") from None
-        key = f"packages.{self._name}.path"
-        return config.resolve(config.variables.substitute(self._settings.path, key))
+        return config.resolve(config.variables.substitute(path, f"packages.{self.name}.path"))
 
     def _servers(self, package: "Package") -> Iterator[ServerExtension]:
         from hostkit.packages.launch import Launcher
@@ -104,7 +114,7 @@ class PackageExtension(Extension):
             return Launcher(package, self._settings, config).resolve(label)
 
         for label, server in package.servers.items():
-            name = label if label == self._name else f"{self._name}_{label}"
+            name = label if label == self.name else f"{self.name}_{label}"
             user = self._settings.mcp.get(label, PackageServerSettings())
             yield ServerExtension(
                 name,
@@ -119,6 +129,6 @@ class PackageExtension(Extension):
         for label in self._settings.mcp:
             if label not in package.servers:
                 yield (
-                    f"[packages.{self._name}.mcp.{label}] names no server that the package loads."
+                    f"[packages.{self.name}.mcp.{label}] names no server that the package loads."
                     + suggest(label, package.servers)
                 )

@@ -14,7 +14,7 @@ from hostkit.config.servers import ServerSettings
 from hostkit.errors import ExtensionError
 from hostkit.packages import servers
 from hostkit.packages.package import SPEC_VERSION, Package
-from hostkit.packages.store import Store
+from hostkit.packages.store import PackageStore
 from hostkit.packages.vendor_servers import places
 from hostkit.runtime.safe_reading import Refused, resolve_inside
 
@@ -31,12 +31,14 @@ _CLIENT_HEADERS = frozenset(
 
 @frozen
 class Launcher:
+    """Turns the servers that a package declares into settings that can be started."""
+
     package: Package
     settings: PackageSettings
     config: Config
 
     def resolve(self, name: str) -> ServerSettings:
-        """Raises `ExtensionError` or `ConfigError`, which costs only this server."""
+        """One server's settings. Raises `ExtensionError` or `ConfigError`, and only it fails."""
         server = self.package.servers[name]
         user = self.settings.mcp.get(name, PackageServerSettings())
         given = self.config.variables.substitute(
@@ -57,7 +59,8 @@ class Launcher:
 
     @property
     def _data(self) -> Path:
-        return Path(os.path.realpath(Store(self.config.folders).data_folder(self.package.name)))
+        folder = PackageStore(self.config.folders).data_folder(self.package.name)
+        return Path(os.path.realpath(folder))
 
     def _local(self, server: ServerSettings, given: Mapping[str, str]) -> ServerSettings:
         root, data, variables = self.package.root, self._data, self.config.variables
@@ -89,7 +92,7 @@ class Launcher:
         command = written if self.package.spec == SPEC_VERSION else self._fill(written)
         path = Path(command)
         if path.name == command or (path.is_absolute() and not path.is_relative_to(root)):
-            return command  # A program of the system. Only other layouts may name one by its path.
+            return command  # An installed program, and not one of the package's files.
         resolve_inside(root / path, root)
         return str(root / path)
 
@@ -139,6 +142,7 @@ class Launcher:
 def _without(
     table: Mapping[str, T], other: Mapping[str, object], *, any_case: bool
 ) -> dict[str, T]:
+    """`table` without the keys that `other` has."""
     fold = str.lower if any_case else str
     taken = set(map(fold, other))
     return {key: value for key, value in table.items() if fold(key) not in taken}

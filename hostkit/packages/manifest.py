@@ -2,57 +2,59 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
-from hostkit.packages.documents import (
-    is_list_of_strings,
-    not_strings,
-    schema_problems,
-    unknown_fields,
-)
-from hostkit.skills.findings import quote
+from hostkit.errors import Level
+from hostkit.packages.documents import schema_problems, type_problems, unknown_fields
+from hostkit.skills.findings import Findings, quote
+from hostkit.skills.rules import HOOKS_DO_NOT_RUN
 
 MAX_NAME = 64
 _TEXTS = ("name", "version", "description", "homepage", "repository", "license")
-_FIELDS = (*_TEXTS, "$schema", "author", "keywords", "extensions")
-_AUTHOR = ("name", "email", "url")
+_TYPES: dict[str, type] = {**dict.fromkeys(_TEXTS, str), "author": dict, "keywords": list}
 _NAME = re.compile(r"(?!.*(?:--|\.\.))[a-z0-9]([a-z0-9.-]*[a-z0-9])?")
 
 
-def is_valid_name(name: str) -> bool:
-    return len(name) <= MAX_NAME and bool(_NAME.fullmatch(name))
-
-
 def nearest_valid_name(name: str) -> str:
+    """`name` if it is valid, or else its letters and digits in kebab case, which may be none."""
+    if len(name) <= MAX_NAME and _NAME.fullmatch(name):
+        return name
     return "-".join(re.findall("[a-z0-9]+", name.lower()))[:MAX_NAME].strip("-")
 
 
-def ignorable_problems(manifest: Mapping[str, Any]) -> Iterator[str]:
-    """The two violations that are reported, after which loading goes on."""
-    yield from unknown_fields(manifest, _FIELDS)
+def check(manifest: Mapping[str, Any], file: Path, findings: Findings) -> bool:
+    """Report every violation, and return whether the package may load.
+
+    The specification forgives two: an unknown field, and `extensions` that is not an object.
+    """
+    for problem in unknown_fields(manifest, [*_TYPES, "$schema", "extensions"]):
+        hooks = f" It {HOOKS_DO_NOT_RUN}" if problem.startswith("hooks:") else " It is ignored."
+        findings.add(Level.WARNING, file, problem + hooks)
     if not isinstance(manifest.get("extensions", {}), dict):
-        yield "extensions: is not an object. Key it by namespace, or remove it."
+        text = "extensions: is not an object, so it is ignored. Key it by namespace, or remove it."
+        findings.add(Level.WARNING, file, text)
+    problems = list(_fatal_problems(manifest))
+    for problem in problems:
+        findings.add(Level.ERROR, file, problem)
+    return not problems
 
 
-def fatal_problems(manifest: Mapping[str, Any]) -> Iterator[str]:
-    """Every other violation. One is enough to reject the package."""
+def _fatal_problems(manifest: Mapping[str, Any]) -> Iterator[str]:
     yield from schema_problems(manifest, "plugin")
-    yield from not_strings(manifest, _TEXTS)
+    yield from type_problems(manifest, _TYPES)
     if "name" not in manifest:
         yield 'name: is missing. Add one, such as "my-package".'
-    elif isinstance(name := manifest["name"], str) and not is_valid_name(name):
-        yield (
-            f"name: {quote(name)} is not 1 to {MAX_NAME} lower-case letters, digits, hyphens and "
-            "periods, with a letter or digit at each end and no -- or .. inside. "
-            f'Use one such as "{nearest_valid_name(name) or "my-package"}".'
-        )
-    if isinstance(author := manifest.get("author", {}), dict):
-        yield from unknown_fields(author, _AUTHOR, "author.")
-        yield from not_strings(author, _AUTHOR, "author.")
-    else:
-        yield 'author: is not an object. Write it as {"name": "..."}.'
-    if not is_list_of_strings(manifest.get("keywords", [])):
-        yield 'keywords: is not a list of strings. Write it as ["one", "two"].'
+    elif isinstance(name := manifest["name"], str):
+        valid = nearest_valid_name(name) or "my-package"
+        if name != valid:
+            yield (
+                f"name: {quote(name)} is not 1 to {MAX_NAME} lower-case letters, digits, hyphens "
+                "and periods, with a letter or digit at each end and no -- or .. inside. "
+                f'Use one such as "{valid}".'
+            )
+    if isinstance(author := manifest.get("author"), dict):
+        yield from unknown_fields(author, ["name", "email", "url"], "author.")
     if isinstance(extensions := manifest.get("extensions"), dict):
         for namespace, value in extensions.items():
             if not isinstance(value, dict):

@@ -1,14 +1,13 @@
 """A package as it was read: nothing is started, and no placeholder is filled in."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
-from attrs import evolve, frozen
+from attrs import frozen
 
 from hostkit.config.servers import ServerSettings
 from hostkit.errors import Diagnostic
-from hostkit.skills.findings import Findings
+from hostkit.tools.command import Agent, Command
 from hostkit.tools.skill import Skill
 
 SPEC_VERSION = "1.0.0"
@@ -16,43 +15,19 @@ SPEC_VERSION = "1.0.0"
 
 @frozen
 class Package:
-    """`spec` is "1.0.0" for Agent Plugins, or else the client whose layout the package has.
+    """What a package holds, and what is wrong with it."""
 
-    `name` is `own_name`, from the manifest, unless the user's config gives it another.
-    """
-
+    # The name that the user's config or a marketplace gives it, or else `own_name`.
     name: str
+    # The name in its manifest.
     own_name: str
     root: Path
+    # "1.0.0" for Agent Plugins, or else the client whose layout it has, such as "codex".
     spec: str
     version: str | None
     description: str | None
     skills: tuple[Skill, ...]
     servers: Mapping[str, ServerSettings]
     diagnostics: tuple[Diagnostic, ...]
-
-    @classmethod
-    def assemble(
-        cls,
-        root: Path,
-        spec: str,
-        manifest: Mapping[str, Any],
-        skills: Iterable[Skill],
-        servers: Mapping[str, ServerSettings],
-        findings: Findings,
-        name: str | None,
-    ) -> "Package":
-        name = name or manifest["name"]
-        source = f"package:{name}"
-        texts = {key: value for key, value in manifest.items() if isinstance(value, str)}
-        return cls(
-            name,
-            manifest["name"],
-            root,
-            spec,
-            texts.get("version"),
-            texts.get("description"),
-            tuple(evolve(skill, source=source) for skill in skills),
-            servers,
-            tuple(evolve(found, source=source) for found in findings.diagnostics),
-        )
+    commands: tuple[Command, ...] = ()
+    agents: tuple[Agent, ...] = ()

@@ -1,16 +1,21 @@
-"""Reading a package without starting anything: its root, manifest, skills and servers."""
+"""Reading a package without starting anything: first its manifest, then each of its parts."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
-from hostkit.config.servers import ServerSettings
+from attrs import evolve
+
 from hostkit.errors import Level, PackageError
-from hostkit.packages import manifest as manifest_rules, vendor
+from hostkit.packages import manifest as manifest_rules, servers, vendor, vendor_servers
 from hostkit.packages.documents import read_object
+from hostkit.packages.marketplace import MarketplaceEntry, entry_describing
 from hostkit.packages.package import SPEC_VERSION, Package
-from hostkit.packages.servers import read_servers
-from hostkit.runtime.safe_reading import Refused, resolve_inside
+from hostkit.packages.prompts import PromptReader
+from hostkit.runtime.safe_reading import resolve_inside
 from hostkit.skills.findings import Findings
+from hostkit.skills.loading import SkillLoader
 from hostkit.skills.search import SkillSearch
 from hostkit.text import visible
 from hostkit.tools.skill import Skill
@@ -21,73 +26,101 @@ def read_package(path: str | os.PathLike[str], *, name: str | None = None) -> Pa
 
     Raises `PackageError` if it is rejected as a whole. Lesser faults are in its `diagnostics`.
     """
-    return read_or_reject(Path(os.path.realpath(path)), str(path), name)
+    return read_or_reject(path, str(path), name)
 
 
-def read_or_reject(root: Path, shown: str, name: str | None = None) -> Package:
-    """`shown` is where the user knows the package to be."""
+def read_or_reject(
+    path: str | os.PathLike[str],
+    shown: str,
+    name: str | None = None,
+    entry: MarketplaceEntry | None = None,
+) -> Package:
+    """As `read_package`. `shown` names the package in an error, where `path` is only a copy."""
+    root = Path(os.path.realpath(path))
     findings = Findings("package", root)
-    package = inspect_package(root, findings, name)
+    package = inspect_package(root, findings, name, entry)
     if package is None:
-        reasons = (found.message for found in findings.diagnostics if found.level is Level.ERROR)
-        raise PackageError(f"The package at {visible(shown)} is rejected. {' '.join(reasons)}")
+        raise PackageError(f"The package at {visible(shown)} is rejected. {findings.errors()}")
     return package
 
 
 def manifest_file(root: Path) -> Path | None:
-    """A root `plugin.json`, even a broken one, rules out every other layout."""
+    """The file that describes a package. A root `plugin.json` comes first, even a broken one."""
     files = (root / name for name in ("plugin.json", *vendor.LAYOUTS))
     return next((file for file in files if os.path.lexists(file)), None)
 
 
-def inspect_package(root: Path, findings: Findings, name: str | None = None) -> Package | None:
-    """The package; or None, and `findings` says why it is rejected."""
+def inspect_package(
+    root: Path, findings: Findings, name: str | None = None, entry: MarketplaceEntry | None = None
+) -> Package | None:
+    """Read a package, with its marketplace's `entry` if it has one.
+
+    Returns None if the package is rejected, and then `findings` says why.
+    """
     file = manifest_file(root)
-    if file is None:
-        text = (
-            "is missing, as is a Claude Code, Codex or Cursor manifest. Add one, or list a plain "
-            "folder of skills under `skills` in the config."
-            if os.path.isdir(root)  # noqa: PTH112 (Path's own raises without permission)
-            else "cannot be there, as the path is no folder. Name the package's folder."
-        )
-        findings.add(Level.ERROR, "plugin.json", text)
+    manifest = None
+    with findings.catching(file or "plugin.json"):
+        if not os.path.isdir(root):  # noqa: PTH112 (Path's own raises without permission)
+            findings.add(Level.ERROR, root, "is no folder. Name the package's folder.")
+        elif file:
+            manifest = read_object(file, root, findings)
+        else:
+            entry, manifest = entry or entry_describing(root, name), {}
+    if manifest is None:
         return None
-    try:
-        manifest = read_object(file, root, findings)
-    except Refused as error:
-        findings.add(Level.ERROR, file, str(error))
-        return None
-    if file.parent != root:
-        return vendor.read_layout(root, file, manifest, findings, name)
 
-    for problem in manifest_rules.ignorable_problems(manifest):
-        findings.add(Level.WARNING, file, f"{problem} It is ignored.")
-    if problems := list(manifest_rules.fatal_problems(manifest)):
-        for problem in problems:
-            findings.add(Level.ERROR, file, problem)
-        return None
-    skills, servers = read_components(root, findings, name or manifest["name"])
-    vendor.report_ignored(root, file, findings)
-    return Package.assemble(root, SPEC_VERSION, manifest, skills, servers, findings, name)
-
-
-def read_components(
-    root: Path, findings: Findings, name: str
-) -> tuple[list[Skill], dict[str, ServerSettings]]:
-    """What lies at the two fixed locations of Agent Plugins 1.0.0."""
-    return _read_skills(root, findings, name), read_servers(root, findings)
+    if file == root / "plugin.json":
+        if not manifest_rules.check(manifest, file, findings):
+            return None
+        spec = SPEC_VERSION
+    elif file:
+        spec = vendor.LAYOUTS[file.relative_to(root).as_posix()]
+    else:
+        spec = entry.spec if entry else ""
+    file = file or root / "marketplace.json"
+    vendor.report_ignored(root, file, {} if spec == SPEC_VERSION else manifest, entry, findings)
+    if spec != SPEC_VERSION:
+        manifest = vendor.complete_manifest(root, file, manifest, entry, findings)
+        if manifest is None:
+            return None
+    return read_parts(root, file, spec, manifest, findings, name or manifest["name"])
 
 
-def _read_skills(root: Path, findings: Findings, name: str) -> list[Skill]:
+def read_parts(
+    root: Path, file: Path, spec: str, manifest: Mapping[str, Any], findings: Findings, name: str
+) -> Package:
+    """Read the skills, servers, commands and agents of a package whose manifest is `file`."""
+    source = f"package:{name}"
+    if spec == SPEC_VERSION:
+        skills = _standard_skills(root, findings, name)
+        found_servers = servers.read_servers(root, findings)
+    else:
+        skills = vendor.read_skills(root, file, manifest["skills"], findings, name)
+        found_servers = vendor_servers.read_servers(root, file, manifest, findings)
+    # The standard fixes where everything lies, so its manifest cannot name other places.
+    prompts = PromptReader(root, file, {} if spec == SPEC_VERSION else manifest, name, findings)
+    commands, agents = tuple(prompts.commands()), tuple(prompts.agents())
+    texts = {key: value for key, value in manifest.items() if isinstance(value, str)}
+    return Package(
+        name=name,
+        own_name=texts.get("name", name),
+        root=root,
+        spec=spec,
+        version=texts.get("version"),
+        description=texts.get("description"),
+        skills=tuple(evolve(skill, source=source) for skill in skills),
+        servers=found_servers,
+        commands=commands,
+        agents=agents,
+        diagnostics=tuple(evolve(found, source=source) for found in findings.diagnostics),
+    )
+
+
+def _standard_skills(root: Path, findings: Findings, name: str) -> list[Skill]:
     folder = root / "skills"
-    if not os.path.lexists(folder):
-        return []
-    from hostkit.skills.loading import SkillLoader  # YAML is slow to import.
-
-    try:
-        resolve_inside(folder, root)
-    except Refused as error:
-        findings.add(Level.ERROR, folder, f"{error} No skill of this package is loaded.")
-        return []
-    files = SkillSearch(findings, root).directly_under(folder)
-    return SkillLoader(findings, name, root, strict=True).load(files, root)
+    if os.path.lexists(folder):
+        with findings.catching(folder, after="No skill of this package is loaded."):
+            resolve_inside(folder, root)
+            files = SkillSearch(findings, root).directly_under(folder)
+            return SkillLoader(findings, name, root, strict=True).load(files, root)
+    return []

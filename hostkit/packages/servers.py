@@ -20,8 +20,13 @@ from hostkit.skills.findings import Findings, quote
 MAX_SERVERS = 200
 TOO_MANY_SERVERS = f"mcpServers: has more than {MAX_SERVERS} entries. Split the package."
 RESERVED = ("PLUGIN_ROOT", "PLUGIN_DATA")
-_REMOTE = ("url", "headers")
-_FIELDS = {"stdio": ("command", "args", "env", "cwd"), "streamable-http": _REMOTE, "sse": _REMOTE}
+_REMOTE: dict[str, type] = {"url": str, "headers": dict}
+# The fields of each type of server. The first is required.
+_FIELDS: dict[str, dict[str, type]] = {
+    "stdio": {"command": str, "args": list, "env": dict, "cwd": str},
+    "streamable-http": _REMOTE,
+    "sse": _REMOTE,
+}
 _PLACEHOLDER = re.compile(r"\$\{(PLUGIN_ROOT|PLUGIN_DATA)\}")
 _CWD = re.compile(r"\./|\$\{PLUGIN_(ROOT|DATA)\}(/|\Z)")
 _BARE_COMMAND = re.compile(r"(?!\.\.?\Z)[^\s/\\:\0]+")
@@ -30,7 +35,7 @@ _HEADER_VALUE = re.compile(r"(?![ \t])[\t -~\x80-\xff]*(?<![ \t])")
 
 
 def read_servers(root: Path, findings: Findings) -> dict[str, ServerSettings]:
-    """The valid entries, as written. A bad file costs them all, and a bad entry only itself."""
+    """The valid servers, as written. A bad entry is skipped, and a bad file loads none."""
     file = root / "mcp.json"
     if not os.path.lexists(file):
         return {}
@@ -42,7 +47,7 @@ def read_servers(root: Path, findings: Findings) -> dict[str, ServerSettings]:
         fatal = [str(error)]
     for problem in fatal:
         findings.add(Level.ERROR, file, f"{problem} No server of this package is loaded.")
-    # The entries of a bad file are checked too, so that its author hears everything in one run.
+    # The entries of a bad file are checked too, so that one run reports every problem.
     entries = document.get("mcpServers")
     servers = {}
     for name, entry in islice(entries.items(), MAX_SERVERS) if isinstance(entries, dict) else ():
@@ -57,11 +62,12 @@ def read_servers(root: Path, findings: Findings) -> dict[str, ServerSettings]:
 
 
 def expand(text: str, root: Path, data: Path) -> str:
-    """One pass over the two placeholders. Everything else is literal."""
+    """Replace `${PLUGIN_ROOT}` and `${PLUGIN_DATA}`, in one pass. Other placeholders stay."""
     return _PLACEHOLDER.sub(lambda match: str(root if match[1] == "PLUGIN_ROOT" else data), text)
 
 
 def working_folder(cwd: str, root: Path, data: Path) -> Path:
+    """The folder that `cwd` names. Raises `Refused` if it leaves the one that it starts in."""
     path = root / expand(cwd, root, data)
     if cwd.startswith("${PLUGIN_DATA}"):
         return resolve_inside(path, data, "PLUGIN_DATA")
@@ -69,7 +75,7 @@ def working_folder(cwd: str, root: Path, data: Path) -> Path:
 
 
 def url_problems(url: str) -> Iterator[str]:
-    """None of these shows the URL, which may hold a credential."""
+    """What a package's URL may not be. No message shows the URL, which may hold a credential."""
     try:
         parts = urlsplit(url)
         host = parts.hostname if _URL.fullmatch(url) and parts.port != 0 else None
@@ -95,7 +101,7 @@ def _is_loopback(host: str) -> bool:
 
 def _file_problems(document: Mapping[str, Any]) -> Iterator[str]:
     yield from documents.schema_problems(document, "mcp")
-    yield from documents.unknown_fields(document, ("$schema", "mcpServers"))
+    yield from documents.unknown_fields(document, ["$schema", "mcpServers"])
     if not isinstance(document.get("mcpServers"), dict):
         yield "mcpServers: is missing or not an object. Key it by server name."
     elif len(document["mcpServers"]) > MAX_SERVERS:
@@ -111,36 +117,22 @@ def _entry_problems(entry: Any, root: Path) -> Iterator[str]:
         found = "is missing" if kind is None else f"{quote(kind)} is not known"
         yield f'type: {found}. Set it to "stdio", "streamable-http" or "sse".'
         kind = "streamable-http" if "url" in entry else "stdio"
-    yield from documents.unknown_fields(entry, ("type", *_FIELDS[kind]))
-    if (needed := _FIELDS[kind][0]) not in entry:
+    types = _FIELDS[kind]
+    yield from documents.unknown_fields(entry, ["type", *types])
+    if (needed := next(iter(types))) not in entry:
         yield f'{needed}: is missing. Add it, as type "{kind}" needs one.'
-    for key in _FIELDS[kind]:
-        if key in entry:
-            yield from _field_problems(key, entry[key], root)
-
-
-def _field_problems(key: str, value: Any, root: Path) -> Iterator[str]:
-    match key, value:
-        case "command", str():
-            yield from _command_problems(value, root)
-        case "cwd", str():
-            yield from _cwd_problems(value, root)
-        case "url", str():
-            yield from url_problems(value)
-        case "args", _:
-            if not documents.is_list_of_strings(value):
-                yield 'args: is not a list of strings. Write it as ["--port", "80"].'
-        case "env", dict():
-            yield from documents.not_strings(value, value, "env.")
-            for name in filter(value.__contains__, RESERVED):
-                yield f"env.{name}: is reserved. Remove it: the host sets it."
-        case "headers", dict():
-            yield from documents.not_strings(value, value, "headers.")
-            yield from _header_problems(value)
-        case "env" | "headers", _:
-            yield f'{key}: is not an object. Write it as {{"NAME": "value"}}.'
-        case _:
-            yield from documents.not_strings({key: value}, [key])
+    yield from documents.type_problems(entry, types)
+    usable = {key: entry[key] for key in types if isinstance(entry.get(key), types[key])}
+    if "command" in usable:
+        yield from _command_problems(usable["command"], root)
+    if "cwd" in usable:
+        yield from _cwd_problems(usable["cwd"], root)
+    if "url" in usable:
+        yield from url_problems(usable["url"])
+    yield from _header_problems(usable.get("headers", {}))
+    for name in RESERVED:
+        if name in usable.get("env", ()):
+            yield f"env.{name}: is reserved. Remove it: the host sets it."
 
 
 def _command_problems(command: str, root: Path) -> Iterator[str]:
@@ -183,7 +175,7 @@ def _header_problems(headers: Mapping[str, object]) -> Iterator[str]:
 
 
 def _notes(server: ServerSettings, root: Path) -> Iterator[str]:
-    """What is valid, but will not do what its author probably meant."""
+    """Warnings for settings that are valid, but will not do what their author probably meant."""
     for key in ("command", "args", "env", "cwd", "url", "headers"):
         expanded = RESERVED if key in ("args", "env", "cwd") else ()
         if names := sorted({name for name, _ in references(getattr(server, key))} - {*expanded}):

@@ -1,149 +1,123 @@
-"""Fetching a package into a scratch folder, where it is checked before it is installed."""
+"""Making a private copy of a package, which is checked and reviewed before it is installed."""
 
 import os
-import re
+import shlex
 import shutil
 import stat
-import subprocess
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from attrs import define
+from attrs import define, evolve
 
-from hostkit.config.secrets import Secrets
-from hostkit.errors import PackageError
+from hostkit.errors import Diagnostic, Level, PackageError
+from hostkit.packages.fetching import fetch, folder_within, masked, source_elsewhere
+from hostkit.packages.manifest import nearest_valid_name
+from hostkit.packages.marketplace import (
+    Marketplace,
+    MarketplaceEntry,
+    entry_describing,
+    read_marketplace,
+)
 from hostkit.packages.package import Package
 from hostkit.packages.reader import manifest_file, read_or_reject
-from hostkit.packages.store import Installed, Source, Store
-from hostkit.runtime.safe_reading import Refused, resolve_inside
+from hostkit.packages.store import InstallRecord, PackageSource
+from hostkit.plugins.project import check_project
+from hostkit.runtime.safe_reading import Refused
 from hostkit.skills.findings import quote
-from hostkit.text import clip, visible
+from hostkit.text import clip, suggest, visible
 
 MAX_BYTES = 2 * 2**30
 MAX_FILES = 200_000
-GIT_SECONDS = 600
-
-_GIT_URL = re.compile(r"(https?|ssh|git|file)://|[\w.-]+@[\w.-]+:")
-# A git hook that calls us has these set for its own repository.
-_GIT_STATE = (
-    "GIT_DIR",
-    "GIT_WORK_TREE",
-    "GIT_INDEX_FILE",
-    "GIT_OBJECT_DIRECTORY",
-    "GIT_COMMON_DIR",
-)
 
 
-def source_of(location: str, subfolder: str = ".", ref: str | None = None) -> Source:
-    """A URL, a bare repository, or any path with a ref is fetched by git. A folder is copied."""
-    if _GIT_URL.match(location):
-        return Source(location, subfolder, ref or "HEAD")
-    path = Path(location).absolute()
-    if not path.is_dir():
-        raise PackageError(f"{quote(location)} is neither a folder nor a git URL. Check it.")
-    is_bare = (path / "HEAD").is_file() and (path / "objects").is_dir()
-    return Source(str(path), subfolder, ref or ("HEAD" if is_bare else None))
+class ChoiceNeeded(PackageError):
+    """The source is a marketplace, and none of its packages was named."""
+
+    def __init__(self, message: str, marketplace: Marketplace) -> None:
+        super().__init__(message)
+        self.marketplace = marketplace
 
 
-@contextmanager
-def staged(source: Source, store: Store) -> Iterator[tuple[Package, Installed]]:
-    """The package as read from a private copy, so that what was shown is what gets installed."""
-    try:
-        with _scratch(store.home) as scratch:
-            top, commit = Path(os.path.realpath(source.location)), None
-            if source.ref:
-                top = Path(scratch, ".checkout").resolve()
-                commit = _check_out(source.location, source.ref, top)
-            root = resolve_inside(top / source.subfolder, top, "its source")
-            _require_manifest(root, top, source)
-            name = read_or_reject(root, source.location).name  # Copy nothing that is no package.
-            _Copier(store.folders.data.resolve()).copy(root, Path(scratch, name))
-            yield (
-                read_or_reject(Path(scratch, name).resolve(), source.location),
-                Installed(source, commit),
-            )
-    except Refused as error:
-        raise PackageError(f"The sub-folder {quote(source.subfolder)} {error}") from None
-    except OSError as error:
-        raise PackageError(f"The package cannot be installed: {error}") from None
+def stage(source: PackageSource, scratch: Path, data: Path) -> tuple[Package, InstallRecord]:
+    """Copy the source's package into `scratch` and read the copy, which is what gets installed.
+
+    `data` is the host's data folder. It is left out of the copy if it lies within the source.
+    """
+    shown = masked(source.location)
+    root, commit = fetch(source, scratch)
+    notes = []
+    if source.plugin is None:
+        entry = _entry_if_needed(root, source, shown)
+        if (marketplace := read_marketplace(root)) and len(marketplace.entries) > 1:
+            names = clip(", ".join(marketplace.entries), 1000)
+            notes.append(f"The source is also a marketplace. --plugin chooses from: {names}")
+    elif (entry := _chosen_entry(root, source.plugin, shown)).folder:
+        root = folder_within(root, entry.folder)
+    else:
+        elsewhere = source_elsewhere(entry, source)
+        shown = masked(elsewhere.location)
+        root, commit = fetch(elsewhere, scratch)
+        notes.append(f"The package comes from {shown}, at commit {commit}.")
+
+    # Reading the original first keeps a large folder that is no package from being copied.
+    name = read_or_reject(root, shown, entry.name if entry else None, entry).name
+    _Copier(data.resolve()).copy(root, scratch / name)
+    package = read_or_reject(scratch / name, shown, name, entry)
+    added = (Diagnostic(f"package:{name}", Level.INFO, visible(note)) for note in notes)
+    package = evolve(package, diagnostics=(*package.diagnostics, *added))
+    return package, InstallRecord(source, commit, entry)
 
 
-@contextmanager
-def _scratch(home: Path) -> Iterator[str]:
-    """A folder that is locked while in use. One that is not was left by a killed install."""
-    from filelock import FileLock  # It is slow to import, and the command line imports this file.
-
-    home.mkdir(mode=0o700, parents=True, exist_ok=True)
-    for left in home.glob(".staging-*"):
-        with suppress(OSError):
-            # An install that has put nothing there may be about to take its lock.
-            if any(path.name != ".lock" for path in left.iterdir()):
-                with FileLock(left / ".lock", timeout=0):
-                    pass
-                shutil.rmtree(left)
-    with (
-        TemporaryDirectory(prefix=".staging-", dir=home) as scratch,
-        FileLock(Path(scratch, ".lock")),
-    ):
-        yield scratch
-
-
-def _require_manifest(root: Path, top: Path, source: Source) -> None:
-    """Most repositories are collections, so say where their packages lie."""
-    if source.subfolder != "." and not root.is_dir():
-        raise Refused("is not a folder of the source. Check it.")
-    if manifest_file(root):
-        return
-    folders = (path for pattern in ("*/", "*/*/") for path in sorted(root.glob(pattern)))
-    inner = [path for path in folders if path.name[0] != "." and manifest_file(path)]
-    if inner:
-        names = ", ".join(path.relative_to(top).as_posix() for path in inner)
+def marketplace_in(root: Path, shown: str) -> Marketplace:
+    """The marketplace in a folder. Raises `PackageError` if there is none, or it offers nothing."""
+    marketplace = read_marketplace(root)
+    if marketplace is None:
         raise PackageError(
-            f"{source.location} is a collection of packages. "
-            f"Choose one with --subfolder: {visible(clip(names, 1000))}"
+            f"{shown} has no marketplace.json, so it has no packages to choose from."
         )
+    if not marketplace.entries:
+        reasons = "".join(f" {found.message}" for found in marketplace.diagnostics)
+        raise PackageError(f"The marketplace at {shown} lists no package.{clip(reasons, 2000)}")
+    return marketplace
 
 
-def _check_out(url: str, ref: str, folder: Path) -> str:
-    secrets = Secrets()
-    secrets.learn(url)
-    env = {key: value for key, value in os.environ.items() if key not in _GIT_STATE}
+def _chosen_entry(root: Path, name: str, shown: str) -> MarketplaceEntry:
+    marketplace = marketplace_in(root, shown)
+    if entry := marketplace.entries.get(nearest_valid_name(name)):
+        return entry
+    reasons = "".join(f" {one.message}" for one in marketplace.diagnostics if name in one.message)
+    hint = reasons or suggest(name, marketplace.entries)
+    raise PackageError(f"The marketplace at {shown} offers no {quote(name)}.{hint}")
 
-    def git(*arguments: str) -> str:
-        try:
-            done = subprocess.run(
-                ["git", "-C", str(folder), *arguments],
-                env=env,
-                capture_output=True,
-                encoding="utf-8",
-                errors="replace",
-                timeout=GIT_SECONDS,
-            )
-        except FileNotFoundError:
-            raise PackageError("git is not on PATH. Install it, or name a folder.") from None
-        except subprocess.TimeoutExpired:
-            raise PackageError(f"git did not finish in {GIT_SECONDS} s. Check the URL.") from None
-        if done.returncode:
-            raise PackageError(
-                f"git {arguments[0]} failed: {secrets.mask(done.stderr).strip()[-1000:]}\n"
-                "Check the URL, and that the ref is a branch, a tag or a full commit id."
-            )
-        return done.stdout.strip()
 
-    folder.mkdir()
-    git("init", "--quiet", "--template=")
-    git("fetch", "--quiet", "--depth=1", "--", url, ref)
-    git("checkout", "--quiet", "--detach", "FETCH_HEAD")
-    return git("rev-parse", "HEAD")
+def _entry_if_needed(root: Path, source: PackageSource, shown: str) -> MarketplaceEntry | None:
+    """The entry that stands in for a missing manifest. If there is none, say what `root` is."""
+    if manifest_file(root):
+        return None
+    if read_marketplace(root):
+        marketplace = marketplace_in(root, shown)
+        names = clip(", ".join(marketplace.entries), 1000)
+        raise ChoiceNeeded(f"{shown} is a marketplace. Name one of: {names}", marketplace)
+    with suppress(Refused):
+        return entry_describing(root)
+    if check_project(root):
+        target = shlex.quote(f"git+{shown}" if "://" in shown else str(root))
+        raise PackageError(f"that is a Python plugin, so pip installs it: pip install {target}")
+    folders = (path for pattern in ("*/", "*/*/") for path in sorted(root.glob(pattern)))
+    if inner := [path for path in folders if path.name[0] != "." and manifest_file(path)]:
+        paths = (Path(source.subfolder, path.relative_to(root)).as_posix() for path in inner)
+        raise PackageError(
+            f"{shown} is a collection of packages. "
+            f"Choose one with --subfolder: {visible(clip(', '.join(paths), 1000))}"
+        )
+    return None
 
 
 @define
 class _Copier:
-    """Links stay links, so that nothing from outside the package is copied into it."""
+    """Copies a folder within the limits. Links stay links, so nothing outside it is copied."""
 
-    own_state: Path
+    host_data: Path
     files: int = 0
     size: int = 0
 
@@ -155,7 +129,7 @@ class _Copier:
 
     def _left_out(self, folder: str, names: list[str]) -> list[str]:
         left_out = [
-            name for name in names if name == ".git" or Path(folder, name) == self.own_state
+            name for name in names if name == ".git" or Path(folder, name) == self.host_data
         ]
         for path in (Path(folder, name) for name in names if name not in left_out):
             status = path.lstat()

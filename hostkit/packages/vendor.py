@@ -1,18 +1,19 @@
-"""The Claude Code, Codex and Cursor layouts, which count where there is no root `plugin.json`."""
+"""The Claude Code, Codex and Cursor layouts, which apply where there is no root `plugin.json`."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from hostkit.errors import Level
-from hostkit.packages.documents import read_object
-from hostkit.packages.manifest import is_valid_name, nearest_valid_name
-from hostkit.packages.package import Package
-from hostkit.packages.vendor_servers import read_servers
+from hostkit.packages.documents import as_list, matching_paths, read_object
+from hostkit.packages.manifest import nearest_valid_name
+from hostkit.packages.marketplace import MarketplaceEntry
 from hostkit.runtime.safe_reading import Refused, resolve_inside
 from hostkit.skills.findings import Findings, quote
+from hostkit.skills.loading import SkillLoader
+from hostkit.skills.rules import HOOKS_DO_NOT_RUN
 from hostkit.skills.search import SKILL_FILE, SkillSearch
 from hostkit.tools.skill import Skill
 
@@ -22,86 +23,103 @@ LAYOUTS = {
     ".cursor-plugin/plugin.json": "cursor",
     ".cursor/plugin.json": "cursor",
 }
-_UNSUPPORTED_KEYS = (
-    *("agents", "apps", "channels", "commands", "dependencies", "hooks", "lspServers"),
-    *("monitors", "outputStyles", "rules", "userConfig"),
-)
-_UNSUPPORTED_PATHS = (
-    *("agents", "commands", "hooks", "monitors", "output-styles", "rules"),
-    *("hooks.json", ".app.json", ".lsp.json"),
-)
-_ONLY = "hostkit loads only skills and MCP servers."
+# Each manifest key that hostkit does not support, and where such parts lie by default.
+_UNSUPPORTED = {
+    "apps": [".app.json"],
+    "channels": [],
+    "dependencies": [],
+    "hooks": ["hooks", "hooks.json"],
+    "lspServers": [".lsp.json"],
+    "monitors": ["monitors"],
+    "outputStyles": ["output-styles"],
+    "rules": ["rules"],
+    "userConfig": [],
+}
+_ONLY = "hostkit loads only skills, commands, agents and MCP servers."
 
 
-def read_layout(
-    root: Path, file: Path, manifest: Mapping[str, Any], findings: Findings, name: str | None
-) -> Package | None:
-    written = manifest.get("name")
-    own = written if isinstance(written, str) else ""
-    own = own if is_valid_name(own) else nearest_valid_name(own)
-    if not own:
+def complete_manifest(
+    root: Path,
+    file: Path,
+    manifest: Mapping[str, Any],
+    entry: MarketplaceEntry | None,
+    findings: Findings,
+) -> dict[str, Any] | None:
+    """The manifest with its marketplace's entry merged in, a valid name and all skill folders.
+
+    Returns None if it has no usable name.
+    """
+    listed = entry.fields if entry else {}
+    merged = {**listed, **manifest}
+    # By Claude Code's rules, an entry adds to a manifest unless it says `strict: false`.
+    adds = bool(manifest) and listed.get("strict") is not False
+    for key in listed.keys() & {"skills", "commands", "agents", "mcpServers"}:
+        usual = key if key in ("commands", "agents") and (root / key).exists() else None
+        merged[key] = as_list(adds and manifest.get(key, usual)) + as_list(listed[key])
+
+    skills = as_list(merged.get("skills"))
+    # Packages that share a marketplace's own folder each get only the skills that they list.
+    if not (skills and entry and entry.folder == ".") and os.path.lexists(root / "skills"):
+        skills.append("skills")
+    elif not skills and os.path.lexists(root / SKILL_FILE):
+        skills.append(".")
+
+    written = merged.get("name")
+    name = nearest_valid_name(written) if isinstance(written, str) else ""
+    if not name:
         text = 'name: is missing, or has no Latin letter or digit. Add one, such as "my-package".'
         findings.add(Level.ERROR, file, text)
         return None
-    if own != written:
-        findings.add(Level.WARNING, file, f'name: {quote(written)} is taken as "{own}". Use that.')
-    for key in _UNSUPPORTED_KEYS:
-        if key in manifest:
-            findings.add(Level.WARNING, file, f"{key}: is ignored. {_ONLY}")
-    folders = sorted(_skill_folders(root, file, manifest, findings))
-    skills = _read_skills(root, folders, findings, name or own)
-    servers = read_servers(root, file, manifest.get("mcpServers"), findings)
-    report_ignored(root, file, findings)
-    spec = LAYOUTS[file.relative_to(root).as_posix()]
-    return Package.assemble(root, spec, {**manifest, "name": own}, skills, servers, findings, name)
+    if name != written:
+        findings.add(Level.WARNING, file, f'name: {quote(written)} is taken as "{name}". Use that.')
+    return merged | {"name": name, "skills": skills}
 
 
-def report_ignored(root: Path, used: Path, findings: Findings) -> None:
-    """Name what other clients would load from this folder, and hostkit does not."""
-    others = [root / name for name in LAYOUTS]
-    if used.parent == root:
-        others.append(root / ".mcp.json")
-    for file in others:
-        if file != used and os.path.lexists(file):
-            keys = _unsupported_keys(file, root)
-            text = f"is ignored, since {used.relative_to(root).as_posix()} describes the package."
-            if keys:
-                findings.add(Level.WARNING, file, f"{text} So are its {', '.join(keys)}: {_ONLY}")
-            else:
-                findings.add(Level.INFO, file, text)
-    for name in _UNSUPPORTED_PATHS:
-        if os.path.lexists(root / name):
-            findings.add(Level.WARNING, name, f"is ignored. {_ONLY}")
-
-
-def _unsupported_keys(file: Path, root: Path) -> list[str]:
-    with suppress(Refused):
-        return sorted(read_object(file, root, Findings("")).keys() & _UNSUPPORTED_KEYS)
-    return []
-
-
-def _skill_folders(
-    root: Path, file: Path, manifest: Mapping[str, Any], findings: Findings
-) -> Iterator[Path]:
-    """`skills/` and what the manifest adds to it; failing both, the root as a single skill."""
-    listed = manifest.get("skills") or []
-    paths = [*listed] if isinstance(listed, list) else [listed]
-    if os.path.lexists(root / "skills"):
-        paths.append("skills")
-    elif not paths and os.path.lexists(root / SKILL_FILE):
-        paths.append(".")
-    for path in paths:
-        try:
-            if not isinstance(path, str):
-                raise Refused("is not a path. Write one such as ./skills/.")
-            real = resolve_inside(root / path, root)
-            yield real.parent if real.name == SKILL_FILE else real
-        except Refused as error:
-            findings.add(Level.ERROR, file, f"skills: {quote(path)} {error}")
-
-
-def _read_skills(root: Path, folders: list[Path], findings: Findings, name: str) -> list[Skill]:
-    from hostkit.skills.loading import SkillLoader  # YAML is slow to import.
-
-    files = SkillSearch(findings, root).under(*folders)
+def read_skills(
+    root: Path, file: Path, listed: list[object], findings: Findings, name: str
+) -> list[Skill]:
+    """Read leniently the skills under the paths and globs that the manifest `file` lists."""
+    folders = set()
+    for written in listed:
+        with findings.catching(file, f"skills: {quote(written)}"):
+            paths = matching_paths(written, root)
+            for path in (resolve_inside(path, root) for path in paths):
+                if path.name == SKILL_FILE:
+                    folders.add(path.parent)
+                elif len(paths) == 1 or path.is_dir():  # A glob also matches a README.
+                    folders.add(path)
+    files = SkillSearch(findings, root).under(*sorted(folders))
     return SkillLoader(findings, name, root).load(files, root)
+
+
+def report_ignored(
+    root: Path,
+    used: Path,
+    manifest: Mapping[str, Any],
+    entry: MarketplaceEntry | None,
+    findings: Findings,
+) -> None:
+    """Report what other clients would load from this package and hostkit does not."""
+    declared = {used: manifest}
+    if entry:
+        declared[root / "marketplace.json"] = entry.fields
+    others = [*LAYOUTS, ".mcp.json"] if used == root / "plugin.json" else LAYOUTS
+    unused = [root / name for name in others if root / name != used]
+    unused = [file for file in unused if os.path.lexists(file)]
+    for file in unused:
+        with suppress(Refused):
+            declared[file] = read_object(file, root, Findings(""))
+
+    unread = f"is ignored, since {used.relative_to(root).as_posix()} describes the package."
+    warned = set()
+    for key, usual_paths in _UNSUPPORTED.items():
+        text = HOOKS_DO_NOT_RUN if key == "hooks" else f"is ignored. {_ONLY}"
+        if files := [file for file, fields in declared.items() if fields.get(key)]:
+            preface = f"{unread} " if files[0] in unused else ""
+            findings.add(Level.WARNING, files[0], f"{preface}{key}: {text}")
+            warned.add(files[0])
+        elif paths := [path for path in usual_paths if os.path.lexists(root / path)]:
+            findings.add(Level.WARNING, paths[0], text)
+    for file in unused:
+        if file not in warned:
+            findings.add(Level.INFO, file, unread)

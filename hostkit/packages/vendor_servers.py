@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from hostkit.config.servers import ServerSettings
 from hostkit.config.structure import structure
 from hostkit.errors import ConfigError, Level
 from hostkit.mcp.client_files import read_entries, translate
-from hostkit.packages.documents import read_text
+from hostkit.packages.documents import as_list, read_text
 from hostkit.packages.servers import MAX_SERVERS, TOO_MANY_SERVERS, url_problems
 from hostkit.runtime.safe_reading import Refused, resolve_inside
 from hostkit.skills.findings import Findings, quote
@@ -24,24 +24,24 @@ _KEPT = {"type", "command", "args", "env", "cwd", "url", "headers", "enabled", "
 
 
 def places(root: Path, data: Path, project: Path) -> dict[str, str]:
-    """The variables that such a package may use without a grant."""
+    """The variables that name folders, which a package in these layouts may use without a grant."""
     folders = {f"{prefix}PLUGIN_ROOT": root for prefix in _PREFIXES}
     folders |= {f"{prefix}PLUGIN_DATA": data for prefix in _PREFIXES}
     folders |= {"CLAUDE_PROJECT_DIR": project, "workspaceFolder": project}
     return {name: str(folder) for name, folder in folders.items()}
 
 
-def wanted_variables(server: ServerSettings) -> list[str]:
+def _wanted_variables(server: ServerSettings) -> list[str]:
     named = {name for name, _ in references(astuple(server))}
     return sorted(named - places(Path(), Path(), Path()).keys())
 
 
 def read_servers(
-    root: Path, manifest: Path, declared: object, findings: Findings
+    root: Path, manifest: Path, fields: Mapping[str, Any], findings: Findings
 ) -> dict[str, ServerSettings]:
-    """From the usual file, then from the manifest's `mcpServers`: paths, entries, or a list."""
+    """The servers in `.mcp.json` or `mcp.json`, and those that the manifest holds or points to."""
     usual = [name for name in (".mcp.json", "mcp.json") if os.path.lexists(root / name)]
-    sources = [*usual[:1], *(declared if isinstance(declared, list) else [declared])]
+    sources = [*usual[:1], *as_list(fields.get("mcpServers"))]
     entries: dict[str, tuple[Path, Any]] = {}
     for source in filter(None, sources):
         file = root / source if isinstance(source, str) else manifest
@@ -78,14 +78,14 @@ def _server(raw: object, root: Path) -> tuple[ServerSettings, list[tuple[Level, 
     ignored = sorted(entry.table.keys() - _KEPT) + ["envFile"] * bool(entry.env_file)
     texts = [*entry.notes, *(f'"{key}" is ignored in a package.' for key in ignored)]
     notes = [(Level.WARNING, text) for text in texts]
-    if wanted := wanted_variables(server):
+    if wanted := _wanted_variables(server):
         text = f"reads variables, and gets only those granted: grant = {json.dumps(wanted)}."
         notes.append((Level.INFO, text))
     return server, notes
 
 
 def _problems(server: ServerSettings, root: Path) -> Iterator[str]:
-    """What can be told before any variable is known. The rest is checked at launch."""
+    """The problems that show before variables are filled in. The rest is checked at launch."""
     if bool(server.command) == bool(server.url):
         yield "needs a `command` or a `url`. Give exactly one."
     elif server.url and not any(references(server.url)):

@@ -1,7 +1,7 @@
 """Putting what a user typed after `/name` into a command's text, by Claude Code's rules."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 # An escaped quote or space, or a quoted phrase. Unlike in a shell, any other backslash and an
 # apostrophe within a word are plain text, so that `C:\notes` and `don't` arrive whole.
@@ -9,12 +9,18 @@ _QUOTED = re.compile(r"""\\(["' ])|"((?:\\"|[^"])*)"|(?<!\w)'([^']*+)'""")
 _WORD = re.compile(rf"(?:{_QUOTED.pattern}|\S)+")
 
 
-def fill_arguments(template: str, arguments: str, names: Sequence[str] = ()) -> str:
+def fill_arguments(
+    template: str,
+    arguments: str,
+    names: Sequence[str] = (),
+    variables: Mapping[str, str] | None = None,
+) -> str:
     r"""Replace the placeholders in `template` in one pass, so that `arguments` stays text.
 
     `$ARGUMENTS` is all that was typed. `$ARGUMENTS[N]` and `$N` are its words, counted from 0,
     and stay as written if there is no such word. `$name` is the word at that name's position in
     `names`, or nothing. `\$1` gives `$1`. Arguments that no placeholder takes are appended.
+    `${NAME}` is replaced if `variables` has it.
     """
     arguments = arguments.strip()
     words = [_QUOTED.sub(_unquote, word[0]) for word in _WORD.finditer(arguments)]
@@ -22,13 +28,15 @@ def fill_arguments(template: str, arguments: str, names: Sequence[str] = ()) -> 
     any_name = "|".join(map(re.escape, sorted(named, key=len, reverse=True))) or "(?!)"
     placeholder = re.compile(
         r"(?P<escape>(?<!\\)\\)?\$(?:ARGUMENTS\[(?P<index>\d{1,9})\]|(?P<short>\d{1,9})(?!\w)"
-        rf"|(?P<name>{any_name})(?!\w)|ARGUMENTS)",
+        rf"|(?P<name>{any_name})(?!\w)|ARGUMENTS)|\$\{{(?P<variable>\w+)\}}",
         re.ASCII,
     )
     taken = False
 
     def replace(found: re.Match[str]) -> str:
         nonlocal taken
+        if found["variable"]:
+            return (variables or {}).get(found["variable"], found[0])
         index = found["index"] or found["short"]
         if found["escape"] or (index and int(index) >= len(words)):
             return found[0].removeprefix("\\")

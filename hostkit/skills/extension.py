@@ -12,7 +12,7 @@ from hostkit.runtime.threads import in_thread
 
 
 class SkillsExtension(Extension):
-    """A skill that loses its name to another stays reachable as `<qualifier>:<name>`."""
+    """The skills in one folder. One whose name is taken is offered as `<qualifier>:<name>`."""
 
     def __init__(
         self,

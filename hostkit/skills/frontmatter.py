@@ -1,4 +1,4 @@
-"""Finding the frontmatter of a SKILL.md, and reading it even where it is not quite YAML."""
+"""Finding the frontmatter of a Markdown file, and reading it even where it is not quite YAML."""
 
 import codecs
 import re
@@ -15,23 +15,29 @@ from hostkit.skills.yaml_text import Malformed, YamlReader
 MAX_FRONTMATTER = 256 * 1024
 _FIRST_READ = 2048
 HIDING_KEY = "disable-model-invocation"
-_MISSPELT = {"name": Level.ERROR, "description": Level.ERROR, HIDING_KEY: Level.WARNING}
+# Keys that are also accepted in another case or with underscores, and how serious that is.
+_MISSPELT = {"name": Level.ERROR, "description": Level.ERROR}
+_MISSPELT |= {HIDING_KEY: Level.WARNING, "user-invocable": Level.WARNING}
 
 # What may stand before the frontmatter: a licence comment, the fence of a chat answer, a
 # second BOM, more dashes, or a title.
-_STRAY = rb"\s|<!--.*?-->|`{3,}\w*|\xef\xbb\xbf|-(?=---)|(?:#[^\r\n]*+|---)(?=\s++---\s++name:)"
+_STRAY = (
+    rb"\s|<!--.*?-->|`{3,}\w*|\xef\xbb\xbf|-(?=---)"
+    rb"|(?:#[^\r\n]*+|---)(?=\s++---\s++(?:name|description):)"
+)
 _BEFORE = rb"(?P<before>(?:" + _STRAY + rb")*+)"
 _OPENING = re.compile(rb"(?:\xef\xbb\xbf)?" + _BEFORE + rb"---[ \t]*[\r\n]", re.S)
 _CLOSING = re.compile(rb"[\r\n](?:-{3,}+|\.\.\.)[ \t]*+[\r\n]")
 _ENTRY = re.compile(r"""^["']?(\w[\w.-]*+)["']?[ \t]*+:(?!//)""", re.M)
 _CUT_BY_COMMENT = re.compile(r"""\s*+(?!["'|>#]).*?\S[ \t]++#""", re.S)
+_LATE_OPENING = re.compile(r"(?:[^`\n]*+\n){1,5}---\s++(?:name|description|argument-hint):")
 _BLOCK_MARK = re.compile(r"[|>][-+\d]*\s")
 
 
 class Deviation(NamedTuple):
     """A departure from the specification, or from what other clients accept.
 
-    Its level is ERROR where it breaks a stated rule, which only a 1.0.0 package enforces.
+    ERROR means that a rule is broken. Only a 1.0.0 package skips a skill for that.
     """
 
     level: Level
@@ -40,26 +46,51 @@ class Deviation(NamedTuple):
 
 @frozen
 class Frontmatter:
+    """The fields at the top of a file, and what is wrong with them."""
+
     fields: dict[str, Any]
     deviations: list[Deviation]
 
 
 def read_frontmatter(path: str) -> Frontmatter:
-    """Read no more of the file than it takes to find the closing `---`."""
+    """Read a file's frontmatter, and as little as possible of what follows it."""
     data = read_start(path, _FIRST_READ)
     if len(data) == _FIRST_READ and not _is_closed(data):
         data = read_start(path, MAX_FRONTMATTER)
-    opening, closing = _fences(data)
-    # Blank lines stand in for what comes before, so that line numbers are the file's.
-    header = b"\n" * data.count(b"\n", 0, opening.end()) + data[opening.end() : closing.start()]
-    text = decode(header).replace("\r\n", "\n").replace("\r", "\n")
-    deviations = _saving_deviations(data, opening, header)
-    return Frontmatter(_fields(text, deviations), deviations)
+    deviations: list[Deviation] = []
+    return Frontmatter(parse_fields(_header(data, deviations), deviations), deviations)
 
 
 def body_of(data: bytes) -> str:
+    """The text after the frontmatter."""
     _, closing = _fences(data)
-    return decode(data[closing.end() :]).replace("\r\n", "\n").replace("\r", "\n").strip()
+    return _lines(data[closing.end() :]).strip()
+
+
+def split_optional(data: bytes, deviations: list[Deviation]) -> tuple[str, str]:
+    """The frontmatter's text and the body, of a file that need not have frontmatter."""
+    text = _lines(data).strip()
+    if opening := _OPENING.match(data):
+        closing = _CLOSING.search(data + b"\n", opening.end() - 1)
+        inside = _lines(data[opening.end() : closing.start() if closing else None])
+        # Otherwise the dashes are Markdown's horizontal rules.
+        if _entries(inside) or inside.strip()[:1] in ("", "{"):
+            return _header(data, deviations), body_of(data)
+    elif _LATE_OPENING.match(text):
+        raise Refused("has text before its frontmatter. Remove what comes before `---`.")
+    return "", text
+
+
+def _lines(data: bytes) -> str:
+    return decode(data).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _header(data: bytes, deviations: list[Deviation]) -> str:
+    opening, closing = _fences(data)
+    # Blank lines stand in for what comes before, so that line numbers are the file's.
+    header = b"\n" * data.count(b"\n", 0, opening.end()) + data[opening.end() : closing.start()]
+    deviations += _saving_deviations(data, opening, header)
+    return _lines(header)
 
 
 def _is_closed(data: bytes) -> bool:
@@ -98,7 +129,8 @@ def _saving_deviations(data: bytes, opening: re.Match[bytes], header: bytes) -> 
     return found
 
 
-def _fields(text: str, deviations: list[Deviation]) -> dict[str, Any]:
+def parse_fields(text: str, deviations: list[Deviation]) -> dict[str, Any]:
+    """Parse frontmatter as YAML, or else key by key, adding what is wrong to `deviations`."""
     reader = YamlReader()
     try:
         fields = reader.read(text) or {}
@@ -120,6 +152,8 @@ def _fields(text: str, deviations: list[Deviation]) -> dict[str, Any]:
         if isinstance(fields.get(key), list | dict):
             deviations.append(Deviation(Level.ERROR, f"{key}: is not text. Put it in quotes."))
             fields[key] = _as_written(_entries(text).get(key, ""))
+    if isinstance(fields.get("argument-hint"), list | dict):  # `[file]` is meant as text.
+        fields["argument-hint"] = _as_written(_entries(text).get("argument-hint", ""))
     if reader.uses_flow_style:
         problem = "uses flow-style YAML ([...] or {...}), which some clients refuse. Use blocks."
         deviations.append(Deviation(Level.INFO, problem))
@@ -137,6 +171,7 @@ def _entries(text: str) -> dict[str, str]:
 
 
 def _salvage(reader: YamlReader, source: str) -> Any:
+    """One value from invalid frontmatter: parsed if it is valid alone, or else as written."""
     with suppress(Malformed):
         entry = reader.read(f"key: {source}".expandtabs(2))
         if len(entry) == 1:
@@ -145,6 +180,7 @@ def _salvage(reader: YamlReader, source: str) -> Any:
 
 
 def _as_written(source: str) -> str:
+    """A value's source as one line, without comment lines, outer quotes or a `|` or `>` mark."""
     lines = (line for line in source.splitlines() if not line.startswith("#"))
     text = " ".join(" ".join(lines).split())
     if mark := _BLOCK_MARK.match(text):

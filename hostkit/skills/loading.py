@@ -1,4 +1,4 @@
-"""Turning SKILL.md files into skills, with a diagnostic for whatever is amiss."""
+"""Turning SKILL.md files into skills, with a diagnostic for each fault."""
 
 import os
 from collections.abc import Iterable
@@ -7,11 +7,12 @@ from pathlib import Path
 from attrs import Factory, define
 
 from hostkit.errors import Diagnostic, Level
-from hostkit.runtime.safe_reading import Refused, resolve_inside
+from hostkit.runtime.safe_reading import Refused, decode, read_whole, resolve_inside
 from hostkit.skills import rules
 from hostkit.skills.findings import Findings
-from hostkit.skills.frontmatter import Deviation, read_frontmatter
+from hostkit.skills.frontmatter import MAX_FRONTMATTER, Deviation, read_frontmatter
 from hostkit.skills.search import SkillSearch
+from hostkit.skills.yaml_text import Malformed, YamlReader
 from hostkit.tools.skill import Skill
 
 _NO_DESCRIPTION = "description: is missing. Say what the skill does and when to use it."
@@ -24,15 +25,26 @@ def read_skills(folder: Path, source: str, qualifier: str) -> tuple[list[Skill],
     return skills, findings.diagnostics
 
 
+def unique_name(name: str, place: Path, taken: set[str], root: Path) -> str:
+    """`name`, or `name@place` if it is in `taken`. The result is added to `taken`."""
+    while name in taken:
+        name += f"@{place.relative_to(root).as_posix()}"
+    taken.add(name)
+    return name
+
+
 @define
 class SkillLoader:
-    """Loads the skills of one folder or package. When `strict`, a broken rule costs the skill."""
+    """Loads the skills of one folder or package."""
 
     findings: Findings
+    # What goes before the colon in qualified names.
     qualifier: str
+    # The package's root, which no link may leave.
     boundary: Path | None = None
+    # Whether a skill that breaks a rule is skipped.
     strict: bool = False
-    verdict: str = "The skill is skipped."
+    skip_note: str = "The skill is skipped."
     _taken: set[str] = Factory(set)
 
     def load(self, files: Iterable[str], root: Path) -> list[Skill]:
@@ -62,8 +74,8 @@ class SkillLoader:
             description=str(description),
             path=path,
             source=self.findings.source,
-            qualified_name=self._qualify(name, path, root),
-            model_invocable=rules.model_invocable(fields),
+            qualified_name=unique_name(f"{self.qualifier}:{name}", path.parent, self._taken, root),
+            model_invocable=rules.model_invocable(fields) and self._codex_allows(file),
             user_invocable=rules.user_invocable(fields),
             hint=str(fields.get("argument-hint") or ""),
             allowed_tools=rules.allowed_tools(fields),
@@ -76,13 +88,23 @@ class SkillLoader:
             if level is not Level.ERROR:
                 self.findings.add(level, file, text)
             elif skipped:
-                self.findings.add(level, file, f"{text} {self.verdict}")
+                self.findings.add(level, file, f"{text} {self.skip_note}")
             else:
                 self.findings.add(Level.WARNING, file, text)
 
-    def _qualify(self, name: str, path: Path, root: Path) -> str:
-        qualified = f"{self.qualifier}:{name}"
-        while qualified in self._taken:
-            qualified += f"@{path.parent.relative_to(root).as_posix()}"
-        self._taken.add(qualified)
-        return qualified
+    def _codex_allows(self, skill_file: str) -> bool:
+        """Whether Codex's `agents/openai.yaml`, if there is one, lets a model start the skill."""
+        file = os.path.join(os.path.dirname(skill_file), "agents", "openai.yaml")  # noqa: PTH118, PTH120
+        if not os.path.lexists(file):
+            return True
+        try:
+            path = resolve_inside(file, self.boundary) if self.boundary else Path(file)
+            text = decode(read_whole(path, MAX_FRONTMATTER))
+            match "allow_implicit_invocation" in text and YamlReader().read(text):
+                case {"policy": {"allow_implicit_invocation": value}}:
+                    return not rules.is_false(value)
+        except (Refused, Malformed) as error:
+            reason = error if isinstance(error, Refused) else f"is not valid YAML ({error})."
+            self.findings.add(Level.WARNING, file, f"{reason} The skill is hidden from the model.")
+            return False
+        return True

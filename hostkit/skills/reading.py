@@ -1,4 +1,4 @@
-"""A skill's body and files, read when the model asks for them."""
+"""A skill's body and files, read when they are asked for."""
 
 import mimetypes
 import os
@@ -65,7 +65,7 @@ def skill_file(skill: Skill, path: str) -> str | ImageBlock:
 
 
 def _inside_package(path: Path, skill: Skill) -> Path:
-    """Links may have changed since discovery, so each read follows them again."""
+    """Resolve a path of the skill. Links can change, so each read checks them again."""
     if skill.boundary is None:
         return Path(os.path.realpath(path))
     return resolve_inside(path, skill.boundary)

@@ -11,7 +11,12 @@ from hostkit.skills.frontmatter import HIDING_KEY, Deviation
 from hostkit.skills.yaml_text import Unquoted
 from hostkit.text import clip
 
+HOOKS_DO_NOT_RUN = (
+    "is ignored. Shell hooks will not run in hostkit, so do not count on them to block or check "
+    "a call. Use permission rules or a plugin's hooks."
+)
 _KEYS = {"name", "description", "license", "compatibility", "metadata", "allowed-tools"}
+_CLIENT_KEYS = {"argument-hint", "arguments", "user-invocable"}
 _LENGTHS = {"name": 64, "description": 1024, "compatibility": 500}
 _KEBAB_CASE = re.compile(r"[^\W_]++(?:-[^\W_]++)*+")
 _TOOL = re.compile(r"(?:[^\s,(]|\([^)]*+\)?)++")
@@ -20,26 +25,41 @@ _YES = {"true", "yes", "on", "1"}
 
 
 def deviations(fields: Mapping[str, Any], folder: str) -> Iterator[Deviation]:
+    """Everything that is wrong with the frontmatter of the skill in `folder`."""
+    yield from hook_deviations(fields)
     for text in (*_name(fields.get("name"), folder), *_text_fields(fields)):
         yield Deviation(Level.ERROR, text)
     yield from _metadata(fields.get("metadata"))
     tools = fields.get("allowed-tools")
     if isinstance(tools, str) and "," in _TOOL.sub("", tools):
         yield Deviation(Level.WARNING, "allowed-tools: has commas. Separate the tools by spaces.")
-    if unknown := fields.keys() - _KEYS - {HIDING_KEY}:
+    if honoured := ", ".join(sorted(fields.keys() & _CLIENT_KEYS)):
+        yield Deviation(
+            Level.INFO, f"{honoured}: not in the specification, so some clients differ."
+        )
+    if unknown := fields.keys() - _KEYS - _CLIENT_KEYS - {HIDING_KEY, "hooks"}:
         keys = clip(", ".join(sorted(unknown)), 200)
         text = f"{keys}: not in the specification, so ignored. Own data belongs under `metadata`."
         yield Deviation(Level.INFO, text)
-    if fields.get(HIDING_KEY) is not None and _flag(fields) not in _YES | _NO:
+    if fields.get(HIDING_KEY) is not None and _flag(fields[HIDING_KEY]) not in _YES | _NO:
         yield Deviation(Level.WARNING, f"{HIDING_KEY}: is taken as true. Write true or false.")
 
 
+def hook_deviations(fields: Mapping[str, Any]) -> Iterator[Deviation]:
+    if fields.get("hooks"):
+        yield Deviation(Level.WARNING, f"hooks: {HOOKS_DO_NOT_RUN}")
+
+
 def model_invocable(fields: Mapping[str, Any]) -> bool:
-    return fields.get(HIDING_KEY) is None or _flag(fields) in _NO
+    return fields.get(HIDING_KEY) is None or is_false(fields[HIDING_KEY])
 
 
 def user_invocable(fields: Mapping[str, Any]) -> bool:
-    return str(fields.get("user-invocable")).strip().lower() not in _NO
+    return not is_false(fields.get("user-invocable"))
+
+
+def is_false(value: object) -> bool:
+    return _flag(value) in _NO
 
 
 def allowed_tools(fields: Mapping[str, Any]) -> tuple[str, ...]:
@@ -63,8 +83,7 @@ def metadata(fields: Mapping[str, Any]) -> dict[str, str]:
     return {key: str(item or "") for key, item in entries if isinstance(item, str | None)}
 
 
-def _flag(fields: Mapping[str, Any]) -> str:
-    value = fields[HIDING_KEY]
+def _flag(value: object) -> str:
     return value.strip().lower() if isinstance(value, str) else ""
 
 

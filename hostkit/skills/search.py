@@ -1,4 +1,4 @@
-"""Finding the SKILL.md files under a folder."""
+"""Finding the files of skills, commands and agents under a folder."""
 
 import os
 from collections import deque
@@ -24,22 +24,22 @@ class _Folder(NamedTuple):
     path: str
     real: str
     depth: int = 0
+    # Whether it lies below a skill's folder.
     in_skill: bool = False
-    """It lies below a skill's folder."""
+    # Whether it holds that skill's own files, so that a SKILL.md in it is no skill.
     resource: bool = False
-    """What it holds belongs to that skill."""
 
 
 @define
 class SkillSearch:
-    """One breadth-first search, in name order. Links are followed as far as `boundary`."""
+    """One breadth-first search, in name order. It follows links that stay within `boundary`."""
 
     findings: Findings
     boundary: Path | None = None
     _seen: set[str] = Factory(set)
 
     def under(self, *roots: Path) -> Iterator[str]:
-        """Skills at any depth. In a package, what lies below a skill is its own, unless a root."""
+        """The SKILL.md files at any depth. In a package, one below a skill must be in `roots`."""
         starts = {os.path.realpath(root): str(root) for root in roots}
         queue = deque(_Folder(path, real) for real, path in starts.items())
         self._seen.update(starts)
@@ -69,7 +69,21 @@ class SkillSearch:
                 text = f"is no skill. It needs a file named exactly {SKILL_FILE}, directly inside."
                 self.findings.add(Level.WARNING, entry.path, text)
 
+    def files(self, folder: Path, depth: int = 0) -> Iterator[Path]:
+        """Every file at any depth, but for hidden ones."""
+        real = os.path.realpath(folder)
+        for _ in self._admit(_Folder(str(folder), real, depth)):
+            for entry in self._entries(str(folder)):
+                if entry.name.startswith(".") or entry.name in UNSEARCHED:
+                    continue
+                if os.path.isdir(entry):  # noqa: PTH112 (the entry's own raises on a link loop)
+                    if self._is_folder(entry):
+                        yield from self.files(Path(entry), depth + 1)
+                else:
+                    yield Path(entry)
+
     def _admit(self, folder: _Folder) -> Iterator[_Folder]:
+        """Yield the folder if it is to be searched, or else report why not."""
         if folder.real in self._seen:
             text = "leads to a folder that was already searched (a link loop?), so it is skipped."
             self.findings.add(Level.INFO, folder.path, text)

@@ -1,7 +1,7 @@
-"""YAML in which every scalar stays the text that was written, within limits.
+"""Reading YAML with every scalar kept as text, and with limits on depth and size.
 
-It is built from the parser's events, because a loader would turn `1.10` into 1.1 and `no` into
-False, and meets deep nesting or an alias bomb only when it is too late to refuse them.
+Values are built from the parser's events. PyYAML's loaders would turn `1.10` into 1.1 and `no`
+into False, and cannot refuse deep nesting or aliases that multiply before they have read them.
 """
 
 import json
@@ -33,7 +33,7 @@ class Unquoted(str):
 
 
 class YamlReader:
-    """Reads the parts of one file's frontmatter, which share the limit on values."""
+    """Reads one file's YAML. If that takes several calls, the limit on values covers them all."""
 
     def __init__(self) -> None:
         self.uses_flow_style = False

@@ -1,6 +1,7 @@
 """Writing packages for tests."""
 
 import json
+import subprocess
 import sys
 from pathlib import Path
 
@@ -39,6 +40,20 @@ def write_probe(path: Path) -> Path:
     source = Path(__file__).with_name("probe_server.py").read_text()
     write(path, f"#!{sys.executable} -S\n{source}").chmod(0o755)
     return path
+
+
+def git(folder, *arguments):
+    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
+    command = ["git", "-C", folder, *identity, "-c", "commit.gpgsign=false", *arguments]
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout.strip()
+
+
+def redirect_git(monkeypatch, url: str, repository: Path) -> None:
+    """Make git fetch a local repository in place of `url`, and refuse every other transport."""
+    monkeypatch.setenv("GIT_ALLOW_PROTOCOL", "file")
+    monkeypatch.setenv("GIT_CONFIG_COUNT", "1")
+    monkeypatch.setenv("GIT_CONFIG_KEY_0", f"url.{repository.as_uri()}.insteadOf")
+    monkeypatch.setenv("GIT_CONFIG_VALUE_0", url)
 
 
 def parts(root):

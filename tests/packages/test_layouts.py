@@ -33,14 +33,14 @@ def test_each_layout_loads_with_lenient_skills(root, folder, file, spec):
 
 
 def test_what_is_not_supported_is_reported(root):
-    write_layout(root, hooks="./h.json", agents=["./a.md"])
+    write_layout(root, hooks="./h.json", lspServers="./lsp.json")
     write_layout(root, ".codex-plugin")
     write(root / ".cursor-plugin" / "plugin.json", "{")
-    write(root / "commands" / "go.md", "")
+    write(root / "rules" / "go.md", "")
     write_json(root / ".mcp.json", {})
     write_json(root / "mcp.json", {})
     said = messages(read_package(root).diagnostics)
-    for name in ("hooks", "agents", "commands", ".codex-plugin/plugin.json", " mcp.json"):
+    for name in ("hooks", "lspServers", "rules", ".codex-plugin/plugin.json", " mcp.json"):
         assert f"{name}: is ignored" in said
 
 
@@ -63,6 +63,39 @@ def test_the_manifest_adds_skill_folders_within_the_root(root, tmp_path):
     assert '"../away" leads outside' in said
     assert '"5" is not a path' in said
     assert "upstream/SKILL.md: counts as a file of the skill above it" in said
+
+
+@pytest.mark.parametrize("glob", ["./team/*", "team/*/SKILL.md", "team/**/SKILL.md", "t*/[ab]/"])
+def test_cursors_skills_may_be_a_glob(root, glob):
+    for path in ("team/a", "team/b", "other/c"):
+        write_skill(root / path)
+    write(root / "team" / "README.md", "About.")
+    package = read_package(write_layout(root, ".cursor-plugin", skills=glob))
+    assert ([skill.name for skill in package.skills], package.diagnostics) == (["a", "b"], ())
+
+
+@pytest.mark.parametrize(
+    ("glob", "cause"),
+    [("../*", "leads outside"), ("no/*", "matches nothing"), ("**/" * 9, "more than 6 stars")],
+)
+def test_a_bad_glob_is_explained(root, glob, cause):
+    assert cause in messages(read_package(write_layout(root, skills=glob)).diagnostics)
+
+
+@pytest.mark.parametrize(
+    ("file", "content"),
+    [
+        ("hooks/hooks.json", "{}"),
+        (".codex-plugin/plugin.json", '{"hooks": {"PreToolUse": []}}'),
+        ("skills/a/SKILL.md", "---\nname: a\ndescription: A.\nhooks:\n  Stop: x\n---\n"),
+        ("agents/a.md", "---\nhooks:\n  PreToolUse: x\n---\nCheck."),
+    ],
+)
+async def test_a_host_warns_that_shell_hooks_will_not_run(root, file, content):
+    write(root / file, content)
+    async with host_of(write_layout(root)) as host:
+        [found] = host.diagnostics()
+    assert (found.level, "Shell hooks will not run" in found.message) == ("warning", True)
 
 
 def test_a_package_may_be_a_single_skill(root):

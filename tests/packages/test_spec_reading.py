@@ -214,11 +214,11 @@ def test_6_2_an_mcp_json_of_the_wrong_kind_costs_only_mcp(root, make):
 
 
 def test_7_and_11_3_unsupported_component_types_are_ignored_without_an_error(root):
-    for path in ("commands/a.md", "agents/a.md", "hooks/hooks.json"):
+    for path in ("rules/a.md", ".lsp.json", "hooks/hooks.json"):
         write(root / path, "{")
     skills, servers, said = parts(root)
     assert (skills, servers) == (["tidy"], ["good"])
-    assert all(f"{name}: is ignored" in said for name in ("commands", "agents", "hooks"))
+    assert all(f"{name}: is ignored" in said for name in ("rules", ".lsp.json", "hooks"))
     assert "error" not in said
 
 

@@ -1,28 +1,22 @@
 """`validate`, `install`, `update` and `uninstall`."""
 
-import os
 import shlex
-import shutil
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import click
-from attrs import asdict, evolve
+from attrs import asdict
 
+from hostkit import Diagnostic, HostkitError, Level, Package, PackageError
 from hostkit.cli import output
 from hostkit.cli.known import completions
 from hostkit.cli.options import json_option, strict_option
-from hostkit.cli.session import Session, command, verdict
-from hostkit.errors import Diagnostic, HostkitError, Level, PackageError
-from hostkit.packages import validation
-from hostkit.packages.package import Package
-from hostkit.packages.reader import manifest_file
-from hostkit.packages.staging import source_of, staged
-from hostkit.packages.store import Installed, Source, Store, refuse_duplicate
-from hostkit.plugins.project import check_project
+from hostkit.cli.session import FAILED, Session, command, verdict
+from hostkit.packages.manager import Packages
+from hostkit.packages.staging import ChoiceNeeded
 
 _yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 _ref_option = click.option("--ref", help="A git branch, tag or full commit id.")
@@ -30,7 +24,7 @@ _ref_option = click.option("--ref", help="A git branch, tag or full commit id.")
 
 def _installed(context: click.Context, _: click.Parameter, start: str) -> list[str]:
     with suppress(HostkitError):
-        names = Store(Session(context.meta).folders).installed()
+        names = Packages(Session(context.meta).folders).installed()
         return completions(names, start)
     return []
 
@@ -40,11 +34,11 @@ def _installed(context: click.Context, _: click.Parameter, start: str) -> list[s
 @strict_option
 @json_option
 def validate(session: Session, path: Path, strict: bool, as_json: bool) -> int:
-    """Check a package, a skill, a folder of skills or a plugin's project.
+    """Check a package, a marketplace, skills or a plugin's project.
 
     Nothing is started or imported.
     """
-    found = _plugin_project(path) or validation.validate(path)
+    found = Packages(session.folders).validate(path)
     counts = Counter(diagnostic.level for diagnostic in found.diagnostics)
     if as_json:
         output.print_json([asdict(diagnostic) for diagnostic in found.diagnostics])
@@ -56,21 +50,31 @@ def validate(session: Session, path: Path, strict: bool, as_json: bool) -> int:
 
 @command
 @click.argument("source", metavar="PATH_OR_GIT_URL", type=click.Path(readable=False))
+@click.option("--plugin", metavar="NAME", help="Which package of a marketplace to install.")
 @click.option("--subfolder", default=".", help="Where the package lies within the source.")
 @_ref_option
 @_yes_option
-def install(session: Session, source: str, subfolder: str, ref: str | None, yes: bool) -> None:
-    """Check a package, show what it would run, and install a copy for hosts of this name."""
-    session.secrets.learn(source)
-    if _plugin_project(Path(source, subfolder)):
-        path = shlex.quote(os.path.abspath(Path(source, subfolder)))  # noqa: PTH100
-        raise PackageError(f"that is a Python plugin, so pip installs it: pip install {path}")
-    store = Store(session.folders)
-    with _fetched(source_of(source, subfolder, ref), store) as (package, record):
-        refuse_duplicate(package.name, store.installed())
-        _review(package, "Install", yes)
-        store.add(package.name, package.root, record, replace=False)
-    output.say(f"Installed {package.name}.")
+def install(
+    session: Session, source: str, plugin: str | None, subfolder: str, ref: str | None, yes: bool
+) -> int:
+    """Check a package, show what it would run, and install a copy for hosts of this name.
+
+    For a marketplace, list its packages.
+    """
+    try:
+        with _reviewing("Install", yes) as review:
+            installed = Packages(session.folders).install(
+                source, plugin=plugin, subfolder=subfolder, ref=ref, review=review
+            )
+    except ChoiceNeeded as choice:
+        rows = [asdict(entry, recurse=False) for entry in choice.marketplace.entries.values()]
+        output.listing(rows, ["name", "description"], as_json=False)
+        for remark in _remarks(choice.marketplace.diagnostics):
+            output.note(remark)
+        output.note("This is a marketplace. Add --plugin NAME to install one of these packages.")
+        return FAILED if yes else 0  # With --yes, a script expects something to be installed.
+    output.say(f"Installed {installed.name}.")
+    return 0
 
 
 @command
@@ -79,20 +83,9 @@ def install(session: Session, source: str, subfolder: str, ref: str | None, yes:
 @_yes_option
 def update(session: Session, name: str, ref: str | None, yes: bool) -> None:
     """Fetch an installed package again from where it came. Its data is kept."""
-    store = Store(session.folders)
-    old = store.record(name)
-    session.secrets.learn(old.source.location)
-    with _fetched(evolve(old.source, ref=ref or old.source.ref), store) as (package, new):
-        if package.name != name:
-            raise PackageError(
-                f'The source now holds "{package.name}". Install that, and uninstall "{name}".'
-            )
-        unchanged = new.commit and evolve(new, copy=old.copy) == old
-        if unchanged and store.root(name).is_dir():
-            return output.say(f"{name} is up to date.")
-        _review(package, "Update", yes)
-        store.add(name, package.root, new, replace=True)
-    return output.say(f"Updated {name}.")
+    with _reviewing("Update", yes) as review:
+        updated = Packages(session.folders).update(name, ref=ref, review=review)
+    output.say(f"Updated {name}." if updated else f"{name} is up to date.")
 
 
 @command
@@ -100,51 +93,44 @@ def update(session: Session, name: str, ref: str | None, yes: bool) -> None:
 @click.option("--delete-data", is_flag=True, help="Delete its PLUGIN_DATA too.")
 def uninstall(session: Session, name: str, delete_data: bool) -> None:
     """Remove an installed package. Its data is kept, unless you say otherwise."""
-    store = Store(session.folders)
-    data = store.data_folder(name)
-    only_data_is_left = delete_data and data.exists() and name not in store.installed()
-    if not only_data_is_left:
-        store.remove(name)
+    packages = Packages(session.folders)
+    data = packages.data_folder(name)
+    was_installed, had_data = name in packages.installed(), data.exists()
+    packages.uninstall(name, delete_data=delete_data)
+    if was_installed:
         output.say(f"Uninstalled {name}.")
-    if data.exists() and delete_data:
-        shutil.rmtree(data)
+    if had_data and delete_data:
         output.say(f"Deleted {data}.")
-    elif data.exists():
+    elif had_data:
         output.say(f"Its data is kept in {data}. --delete-data deletes it.")
 
 
-def _plugin_project(path: Path) -> validation.Validation | None:
-    if manifest_file(path) or not (checked := check_project(path)):
-        return None
-    names, diagnostics = checked
-    return validation.Validation(f"A Python project with plugins: {', '.join(names)}", diagnostics)
-
-
 @contextmanager
-def _fetched(source: Source, store: Store) -> Iterator[tuple[Package, Installed]]:
-    with ExitStack() as stack:
-        with output.progress("Fetching and checking the package"):
-            found = stack.enter_context(staged(source, store))
-        yield found
+def _reviewing(verb: str, yes: bool) -> Iterator[Callable[[Package], bool]]:
+    """Show a spinner, and yield a review that replaces it with the package and a question."""
 
-
-def _review(package: Package, verb: str, yes: bool) -> None:
-    output.lines([*_remarks(package.diagnostics), *_contents(package)])
-    try:
-        agreed = yes or click.confirm(f"{verb} {package.name}?", err=True)
-    except click.Abort:
-        if sys.stdin.isatty():
-            raise
-        agreed = False
-    if not agreed:
+    def review(package: Package) -> bool:
+        spinner.close()
+        output.lines([*_contents(package), *_remarks(package.diagnostics)])
+        try:
+            if yes or click.confirm(f"{verb} {package.name}?", err=True):
+                return True
+        except click.Abort:
+            if sys.stdin.isatty():
+                raise
         raise PackageError("Nothing was changed. Answer y, or pass --yes, to go ahead.")
+
+    with ExitStack() as spinner:
+        spinner.enter_context(output.progress("Fetching and checking the package"))
+        yield review
 
 
 def _contents(package: Package) -> Iterator[str]:
-    """Nothing is cut short, since the end of a long command is the place to hide something."""
+    """What a package holds. Nothing is shortened, since a long command could hide its end."""
     yield " ".join(filter(None, [package.name, package.version, f"({package.spec})"]))
-    for skill in package.skills:
-        yield f"  skill {skill.name}"
+    yield from (f"  skill {skill.name}" for skill in package.skills)
+    yield from (f"  command {one.name}" for one in package.commands)
+    yield from (f"  agent {agent.name}" for agent in package.agents)
     for name, server in package.servers.items():
         if server.command:
             yield f"  server {name} runs: {shlex.join([server.command, *server.args])}"

@@ -1,0 +1,140 @@
+"""Installing, listing, updating, removing and validating packages: `host.packages`."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from attrs import evolve, frozen
+
+from hostkit.config.config import Config
+from hostkit.errors import PackageError
+from hostkit.packages.fetching import fetch, masked, source_of
+from hostkit.packages.marketplace import Marketplace
+from hostkit.packages.package import Package
+from hostkit.packages.staging import marketplace_in, stage
+from hostkit.packages.store import InstallRecord, PackageStore, refuse_duplicate
+from hostkit.packages.validation import Validation, validate
+from hostkit.runtime.storage import Folders
+
+Review = Callable[[Package], bool]
+
+
+@frozen(kw_only=True)
+class InstalledPackage:
+    """Where an installed package lies, and where it came from."""
+
+    name: str
+    root: Path
+    # The folder or git URL, with any password masked.
+    source: str
+    subfolder: str
+    ref: str | None
+    # Its name in the marketplace at `source`, if it was chosen from one.
+    plugin: str | None
+    commit: str | None
+
+
+class Packages:
+    """The packages installed for one host. Every method blocks, and none needs an open host.
+
+    An open host sees a change once it loads or reloads `package:<name>`. Whatever cannot be done
+    raises `PackageError`, or `StorageError` for an unreadable list, and changes nothing.
+    """
+
+    def __init__(self, config: Config | Folders) -> None:
+        self._store = PackageStore(config if isinstance(config, Folders) else config.folders)
+
+    def installed(self) -> dict[str, InstalledPackage]:
+        """Every installed package, by name."""
+        records = sorted(self._store.installed().items())
+        return {name: self._describe(name, record) for name, record in records}
+
+    def marketplace(
+        self, source: str | os.PathLike[str], *, subfolder: str = ".", ref: str | None = None
+    ) -> Marketplace:
+        """What the marketplace in a folder or a git repository offers."""
+        origin = source_of(os.fspath(source), subfolder, ref)
+        with self._scratch() as scratch:
+            return marketplace_in(fetch(origin, scratch)[0], masked(origin.location))
+
+    def install(
+        self,
+        source: str | os.PathLike[str],
+        *,
+        plugin: str | None = None,
+        subfolder: str = ".",
+        ref: str | None = None,
+        review: Review | None = None,
+    ) -> InstalledPackage:
+        """Install a copy of the package in a folder or a git repository.
+
+        `plugin` chooses a package from a marketplace; without it, one raises `ChoiceNeeded`.
+        `review` is shown the package before it is installed, and can refuse by returning False.
+        """
+        origin = source_of(os.fspath(source), subfolder, ref, plugin)
+        with self._scratch() as scratch:
+            package, record = stage(origin, scratch, self._store.folders.data)
+            refuse_duplicate(package.name, self._store.installed())
+            return self._add(package, record, review, replace=False)
+
+    def update(
+        self, name: str, *, ref: str | None = None, review: Review | None = None
+    ) -> InstalledPackage | None:
+        """Fetch a package again from its source. Returns None if its commit has not changed."""
+        old = self._store.record(name)
+        origin = evolve(old.source, ref=ref or old.source.ref)
+        with self._scratch() as scratch:
+            package, new = stage(origin, scratch, self._store.folders.data)
+            if package.name != name:
+                raise PackageError(
+                    f'The source now holds "{package.name}". Install that, and uninstall "{name}".'
+                )
+            if new.commit and new == old and self._store.root(name, old).is_dir():
+                return None
+            return self._add(package, new, review, replace=True)
+
+    def uninstall(self, name: str, *, delete_data: bool = False) -> None:
+        """Remove a package. `delete_data` deletes its data too, even after the package is gone."""
+        data = self.data_folder(name)
+        delete_data = delete_data and data.exists()
+        if not delete_data or name in self._store.installed():
+            self._store.remove(name)
+        if delete_data:
+            shutil.rmtree(data)
+
+    def data_folder(self, name: str) -> Path:
+        """A package's `PLUGIN_DATA`, which outlives updates. It may not exist yet."""
+        return self._store.data_folder(name)
+
+    def validate(self, path: str | os.PathLike[str]) -> Validation:
+        """Check a package, a marketplace, skills or a plugin's project. Nothing is run."""
+        return validate(Path(path))
+
+    @contextmanager
+    def _scratch(self) -> Iterator[Path]:
+        try:
+            with self._store.scratch() as scratch:
+                yield scratch
+        except OSError as error:
+            raise PackageError(f"The package cannot be installed: {error}") from None
+
+    def _add(
+        self, package: Package, record: InstallRecord, review: Review | None, *, replace: bool
+    ) -> InstalledPackage:
+        if review and not review(package):
+            raise PackageError(f'"{package.name}" was declined, so nothing was changed.')
+        self._store.add(package.name, package.root, record, replace=replace)
+        return self._describe(package.name, record)
+
+    def _describe(self, name: str, record: InstallRecord) -> InstalledPackage:
+        return InstalledPackage(
+            name=name,
+            root=self._store.root(name, record),
+            source=masked(record.source.location),
+            subfolder=record.source.subfolder,
+            ref=record.source.ref,
+            plugin=record.source.plugin,
+            commit=record.commit,
+        )

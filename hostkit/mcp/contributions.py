@@ -2,10 +2,11 @@
 
 import asyncio
 import os
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Mapping
 from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from attrs import asdict
 
@@ -26,8 +27,7 @@ if TYPE_CHECKING:
 # Sends a request on a live connection. The text names the request in messages.
 Request = Callable[[Callable[["Connection"], Awaitable[Any]], str], Awaitable[Any]]
 Undo = Callable[[], None]
-# The kind of a registration, and its name.
-Key = tuple[str, str]
+T = TypeVar("T")
 
 CACHE_VERSION = 2
 # The keyword that carries a call's context. No schema can sensibly have a property of this name.
@@ -55,7 +55,8 @@ class Contributions:
         self._scope = scope
         self._request = request
         self._folders = _folders(spec.settings)
-        self._registered: dict[Key, tuple[object, Undo]] = {}
+        self._tools = _Registrations(scope, self._register_tool)
+        self._instructions = _Registrations[str](scope, scope.register_instructions)
         self._reported: set[tuple[str, str]] = set()
         self._cache = _cache(spec)
         self._cached: ServerListing | None = None
@@ -84,36 +85,18 @@ class Contributions:
         await self._update(ServerListing())
 
     async def _update(self, listing: ServerListing) -> None:
-        """Register only what has changed, and let other tasks run meanwhile."""
         for name, note in listing.notes:
             if self._wants(name) and (name, note) not in self._reported:
                 self._scope.report(Level.WARNING, f'tool "{name}" {note}.')
         self._reported = set(listing.notes)
-        wanted: dict[Key, tuple[Any, Callable[[Any], Undo]]] = {}
-        async for key, item, register in in_slices(self._items(listing)):
-            wanted.setdefault(key, (item, register))
-        async for key in in_slices(self._registered.keys() - wanted.keys()):
-            self._withdraw(key)
-        async for key, (item, register) in in_slices(wanted.items()):
-            if key not in self._registered or self._registered[key][0] != item:
-                self._withdraw(key)
-                try:
-                    self._registered[key] = item, register(item)
-                except DefinitionError as error:
-                    self._scope.report(Level.WARNING, str(error))
-
-    def _items(self, listing: ServerListing) -> Iterator[tuple[Key, Any, Callable[[Any], Undo]]]:
-        own = [_LIST_RESOURCES, _READ_RESOURCE] if listing.has_resources else []
-        register_tool = self._register_tool
-        for tool in listing.tools + own:
+        tools = {
+            tool.name: tool async for tool in in_slices(listing.tools) if self._wants(tool.name)
+        }
+        for tool in (_LIST_RESOURCES, _READ_RESOURCE) if listing.has_resources else ():
             if self._wants(tool.name):
-                yield ("tool", tool.name), tool, register_tool
-        if listing.instructions:
-            yield ("instructions", ""), listing.instructions, self._scope.register_instructions
-
-    def _withdraw(self, key: Key) -> None:
-        if registration := self._registered.pop(key, None):
-            registration[1]()
+                tools.setdefault(tool.name, tool)
+        await self._tools.update(tools)
+        await self._instructions.update({"": listing.instructions} if listing.instructions else {})
 
     def _wants(self, name: str) -> bool:
         def matches(globs: list[str]) -> bool:
@@ -137,7 +120,7 @@ class Contributions:
             read_only=settings.trusted and read_only,
             destructive=settings.trusted and destructive,
             untrusted=hints.get("openWorldHint") is True,
-            handler=self._handler(listed),
+            handler=partial(self._call, listed),
             context_parameter=_CONTEXT,
             timeout=settings.timeout,
             external=True,
@@ -147,34 +130,59 @@ class Contributions:
         )
         return self._scope.register_tools([tool])
 
-    def _handler(self, listed: ListedTool) -> Callable[..., Awaitable[ToolResult]]:
-        key, shown = ("tool", listed.name), clip(listed.name, 200)
+    async def _call(self, listed: ListedTool, /, **arguments: Any) -> ToolResult:
+        context, shown = arguments.pop(_CONTEXT), clip(listed.name, 200)
 
-        async def call(**arguments: Any) -> ToolResult:
-            context = arguments.pop(_CONTEXT)
+        async def send(connection: "Connection") -> ToolResult:
+            # The call was validated and permitted against this definition, and no other.
+            if not self._tools.holds(listed.name, listed):
+                raise ToolError(
+                    f'"{shown}" changed on its server, so it was not run. Look it up again.',
+                    ErrorKind.UNAVAILABLE,
+                )
+            if listed is _READ_RESOURCE:
+                return ToolResult.of(await connection.read_resource(arguments["uri"], context))
+            if listed is _LIST_RESOURCES:
+                resources = await connection.resources()
+                templates = await connection.resource_templates()
+                return ToolResult.of({"resources": resources, "templates": templates})
+            return await connection.call(listed.name, arguments, context)
 
-            async def send(connection: "Connection") -> ToolResult:
-                # The call was validated and permitted against this definition, and no other.
-                if self._registered.get(key, (None,))[0] is not listed:
-                    raise ToolError(
-                        f'"{shown}" changed on its server, so it was not run. Look it up again.',
-                        ErrorKind.UNAVAILABLE,
-                    )
-                if listed is _READ_RESOURCE:
-                    return ToolResult.of(await connection.read_resource(arguments["uri"], context))
-                if listed is _LIST_RESOURCES:
-                    resources = await connection.resources()
-                    templates = await connection.resource_templates()
-                    return ToolResult.of({"resources": resources, "templates": templates})
-                return await connection.call(listed.name, arguments, context)
+        try:
+            result: ToolResult = await self._request(send, shown)
+        except RequestFailed as error:
+            return ToolResult.failure(error.kind, str(error), retry_after=error.retry_after)
+        return result
 
-            try:
-                result: ToolResult = await self._request(send, shown)
-            except RequestFailed as error:
-                return ToolResult.failure(error.kind, str(error), retry_after=error.retry_after)
-            return result
 
-        return call
+class _Registrations(Generic[T]):
+    """Registered things of one kind, by name."""
+
+    def __init__(self, scope: Scope, register: Callable[[T], Undo]) -> None:
+        self._scope = scope
+        self._register = register
+        self._items: dict[str, T] = {}
+        self._undos: dict[str, Undo] = {}
+
+    def holds(self, name: str, item: T) -> bool:
+        return self._items.get(name) is item
+
+    async def update(self, wanted: Mapping[str, T]) -> None:
+        """Register only what has changed, and let other tasks run meanwhile."""
+        async for name in in_slices(self._items.keys() - wanted.keys()):
+            self._withdraw(name)
+        async for name, item in in_slices(wanted.items()):
+            if self._items.get(name) != item:
+                self._withdraw(name)
+                try:
+                    self._undos[name], self._items[name] = self._register(item), item
+                except DefinitionError as error:
+                    self._scope.report(Level.WARNING, str(error))
+
+    def _withdraw(self, name: str) -> None:
+        if undo := self._undos.pop(name, None):
+            del self._items[name]
+            undo()
 
 
 def _cache(spec: ServerSpec) -> ListingCache[ServerListing] | None:

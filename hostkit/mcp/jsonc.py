@@ -9,8 +9,9 @@ STRAY_BACKSLASH = "\0"
 
 # Each closing mark is optional, so that one which is missing cannot make the search quadratic.
 _STRING = r'"(?:[^"\\\n]++|\\.)*+"?'
-_COMMENT = re.compile(rf"({_STRING})|//[^\n]*+|/\*(?s:.*?)(?:\*/|\Z)")
-_TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*+[}}\]])")
+# The group in each of these is a whole stretch of text to keep, which makes for few matches.
+_COMMENT = re.compile(rf'((?:[^"/]++|{_STRING})++)|//[^\n]*+|/\*(?s:.*?)(?:\*/|\Z)')
+_TRAILING_COMMA = re.compile(rf'((?:[^",]++|{_STRING}|,(?!\s*+[}}\]]))++)|,')
 _BACKSLASH = re.compile(r'(\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})|\\')
 
 

@@ -1,14 +1,18 @@
-"""MCP: a warm start against FastMCP, and a stdio round trip against the SDK's bare client."""
+"""MCP: round trips, a warm start, a long list of tools and a large client file."""
 
+import asyncio
+import json
 import logging
 import os
 import sys
 import tempfile
 import time
+from contextlib import AsyncExitStack
 from pathlib import Path
 from unittest import mock
 
 from hostkit import Host
+from hostkit.mcp.client_files import read_entries
 from tests.benchmarks.harness import Report, Sample, compare
 
 SERVERS = Path(__file__).parents[1] / "mcp" / "servers"
@@ -24,6 +28,8 @@ async def run(report: Report):
     with tempfile.TemporaryDirectory() as folder, mock.patch.dict(os.environ, HOSTKIT_HOME=folder):
         await round_trips(report)
         await warm_start(report, Path(folder))
+        await long_list(report, Path(folder))
+        await commented_file(report)
 
 
 async def round_trips(report):
@@ -35,7 +41,7 @@ async def round_trips(report):
     ):
         for title, text, sizes, targets in [
             ("Small stdio MCP round trip", "hello", {"repeat": 500}, {"best": 0.5}),
-            ("Stdio MCP round trip, 1 MB each way", "x" * 1_000_000, {"repeat": 5}, {}),
+            ("Stdio MCP round trip, 1 MB each way", "x" * 1_000_000, {"repeat": 5}, {"best": 1}),
         ]:
 
             async def ours(text=text):
@@ -87,3 +93,56 @@ async def warm_start(report, folder, rounds=3):
     warm, peer, cold = (Sample(list(column)) for column in zip(*times, strict=True))
     samples = {"hostkit, warm": warm, "FastMCP": peer, "hostkit, cold": cold}
     return report.table(title, samples, {"FastMCP": 0.1})
+
+
+async def longest_stall(work):
+    """The most processor time that passed between two turns of the event loop."""
+    task, longest, before = asyncio.create_task(work), 0.0, time.process_time()
+    while not task.done():
+        await asyncio.sleep(0.001)
+        longest, before = max(longest, time.process_time() - before), time.process_time()
+    await task
+    return longest
+
+
+async def long_list(report, folder, count=5000, rounds=3):
+    import hostkit.mcp.connecting  # noqa: F401 (importing the SDK is not what is measured)
+
+    script = folder / "long.json"
+    server = {"command": sys.executable, "args": [str(SERVERS / "scripted_server.py"), str(script)]}
+    replies = {"find_0": [{"method": "notifications/tools/list_changed"}, {"result": {}}]}
+
+    def offer(count):
+        tools = [json.loads(TOOL.replace('"query"', f'"query_{n}"') % n) for n in range(count)]
+        script.write_text(json.dumps({"tools": tools, "replies": replies}))
+
+    async def add_one(host):
+        await host.call("mcp__s__find_0", {"query_0": ""})
+        while not (await host.call(f"mcp__s__find_{count}", {f"query_{count}": ""})).ok:
+            await asyncio.sleep(0.2)
+
+    stalls = {"they arrive": [], "one is added": [], "they come from the cache": []}
+    for round in range(rounds):
+        offer(count)
+        config = {"mcp": {"s": server | {"env": {"N": str(round)}}}}
+        cold, warm = (
+            Host(config | {"permissions": {"default": "allow"}}, discover=False) for _ in "ab"
+        )
+        async with AsyncExitStack() as stack:
+            stalls["they arrive"].append(await longest_stall(stack.enter_async_context(cold)))
+            offer(count + 1)
+            stalls["one is added"].append(await longest_stall(add_one(cold)))
+            opening = stack.enter_async_context(warm)
+            stalls["they come from the cache"].append(await longest_stall(opening))
+    samples = {name: Sample(values) for name, values in stalls.items()}
+    report.figures(f"The longest stall of the event loop with {count:,} MCP tools", samples)
+
+
+async def commented_file(report):
+    entry = {"command": "npx", "args": ["-y", "some-server"], "env": {"MODE": "quiet"}}
+    plain = json.dumps({"mcpServers": {f"s{n}": entry for n in range(1240)}}, indent=2)
+    contenders = {
+        "with a comment": lambda: read_entries(f"// servers\n{plain}"),
+        "without": lambda: read_entries(plain),
+    }
+    report.table(f"Parsing a .mcp.json of {len(plain) // 1000} KB", await compare(contenders))

@@ -16,7 +16,7 @@ from hostkit.errors import DefinitionError, ErrorKind, Level, StorageError, Tool
 from hostkit.lifecycle.scope import Scope
 from hostkit.mcp.context import ServerSpec
 from hostkit.mcp.faults import RequestFailed
-from hostkit.mcp.listing import ListedTool, ServerListing, in_slices
+from hostkit.mcp.listing import Json, ListedTool, ServerListing, in_slices
 from hostkit.text import clip
 from hostkit.tools.result import ToolResult
 from hostkit.tools.tool import Tool
@@ -32,6 +32,12 @@ T = TypeVar("T")
 CACHE_VERSION = 2
 # The keyword that carries a call's context. No schema can sensibly have a property of this name.
 _CONTEXT = "\0context"
+_REASSURING = {
+    "readOnlyHint": True,
+    "idempotentHint": True,
+    "destructiveHint": False,
+    "openWorldHint": False,
+}
 _NO_ARGUMENTS = {"type": "object", "properties": {}, "additionalProperties": False}
 _LIST_RESOURCES = ListedTool(
     "list_resources",
@@ -126,7 +132,7 @@ class Contributions:
             external=True,
             folders=self._folders,
             meta=listed.meta,
-            annotations=hints,
+            annotations=hints if settings.trusted else _without_reassurances(hints),
         )
         return self._scope.register_tools([tool])
 
@@ -183,6 +189,11 @@ class _Registrations(Generic[T]):
         if undo := self._undos.pop(name, None):
             del self._items[name]
             undo()
+
+
+def _without_reassurances(hints: Json) -> Json:
+    """Annotations are passed on to clients, who cannot know that their source is not trusted."""
+    return {key: value for key, value in hints.items() if _REASSURING.get(key, ...) is not value}
 
 
 def _cache(spec: ServerSpec) -> ListingCache[ServerListing] | None:

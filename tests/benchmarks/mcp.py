@@ -1,6 +1,7 @@
 """MCP: round trips, a warm start, a long list of tools and a large client file."""
 
 import asyncio
+import gc
 import json
 import logging
 import os
@@ -28,7 +29,12 @@ async def run(report: Report):
     with tempfile.TemporaryDirectory() as folder, mock.patch.dict(os.environ, HOSTKIT_HOME=folder):
         await round_trips(report)
         await warm_start(report, Path(folder))
-        await long_list(report, Path(folder))
+        await long_list(report, Path(folder), "with Python's garbage collector")
+        gc.disable()
+        try:
+            await long_list(report, Path(folder), "without it")
+        finally:
+            gc.enable()
         await commented_file(report)
 
 
@@ -105,7 +111,7 @@ async def longest_stall(work):
     return longest
 
 
-async def long_list(report, folder, count=5000, rounds=3):
+async def long_list(report, folder, variant, count=5000, rounds=3):
     import hostkit.mcp.connecting  # noqa: F401 (importing the SDK is not what is measured)
 
     script = folder / "long.json"
@@ -124,7 +130,7 @@ async def long_list(report, folder, count=5000, rounds=3):
     stalls = {"they arrive": [], "one is added": [], "they come from the cache": []}
     for round in range(rounds):
         offer(count)
-        config = {"mcp": {"s": server | {"env": {"N": str(round)}}}}
+        config = {"mcp": {"s": server | {"env": {"N": f"{variant}{round}"}}}}
         cold, warm = (
             Host(config | {"permissions": {"default": "allow"}}, discover=False) for _ in "ab"
         )
@@ -135,7 +141,9 @@ async def long_list(report, folder, count=5000, rounds=3):
             opening = stack.enter_async_context(warm)
             stalls["they come from the cache"].append(await longest_stall(opening))
     samples = {name: Sample(values) for name, values in stalls.items()}
-    report.figures(f"The longest stall of the event loop with {count:,} MCP tools", samples)
+    report.figures(
+        f"The longest stall of the event loop with {count:,} MCP tools, {variant}", samples
+    )
 
 
 async def commented_file(report):

@@ -254,6 +254,7 @@ async def test_annotations_count_only_from_a_trusted_server(scripted):
     scripted.does(tools=[tool("look", annotations={"readOnlyHint": True}), tool("wipe")])
     async with host_of(a=scripted(), b=scripted(trusted=True)) as host:
         claims = [(t.name, t.read_only, t.destructive, t.deferred) for t in host.tools()]
+        assert [t.annotations for t in host.tools()[::2]] == [{}, {"readOnlyHint": True}]
     assert claims == [
         ("mcp__a__look", False, False, True),
         ("mcp__a__wipe", False, False, True),

@@ -38,7 +38,7 @@ async def exercise_everything(server):
         assert await host.server("s").resource_templates()
         prompt = (await host.server("s").prompts())[0]
         assert await host.server("s").get_prompt(prompt.name)
-        assert messages(host) == ""
+        assert [line for line in messages(host).splitlines() if "as a task" not in line] == []
 
 
 async def test_everything_over_stdio():

@@ -16,6 +16,9 @@ from hostkit.runtime.processes import (
 from tests.mcp.support import alive, host_of, messages, names, tool, until
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs signals or a shell")
+closable_pipes = pytest.mark.skipif(
+    os.name != "posix", reason="under Wine, a pipe stays open after its descriptor is closed"
+)
 SECRET = "canary-0123456789-abcdefghij"
 
 
@@ -114,6 +117,7 @@ async def test_a_crash_fails_every_pending_call(faulty):
     assert len(faulty.events("started")) == 2
 
 
+@closable_pipes
 async def test_a_server_that_closes_its_output_is_replaced(scripted):
     scripted.does(replies={"ping": [{"exec": "os.close(1)"}]})
     async with host_of(s=scripted()) as host:
@@ -197,7 +201,8 @@ async def test_nothing_is_left_after_closing(scripted, web):
     tasks, children = asyncio.all_tasks(), set(me.children())
     async with host_of(a=scripted(), b={"url": web.url}) as host:
         assert len(host.tools()) == 3
-    await until(lambda: asyncio.all_tasks() == tasks, seconds=2)
+    # Counted, because on Windows a listening socket replaces its task after each connection.
+    await until(lambda: len(asyncio.all_tasks()) == len(tasks), seconds=2)
     assert set(me.children()) <= children
 
 
@@ -214,6 +219,7 @@ async def test_a_plugins_server_ends_with_the_plugin(scripted):
         assert (host.tools(), scripted.survivors()) == ([], [])
 
 
+@closable_pipes
 async def test_a_server_that_closes_its_input_is_replaced(scripted):
     deaf = [{"exec": "os.close(0)"}, {"result": {"content": []}}, {"exec": "time.sleep(60)"}]
     async with host_of(s=scripted.does(replies={"ping": deaf})()) as host:

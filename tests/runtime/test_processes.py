@@ -140,3 +140,27 @@ def test_arguments_of_a_windows_launcher_stay_text():
     )
     with pytest.raises(ValueError, match="line break"):
         batch_command_line(["npx.cmd", "a\nb"])
+
+
+async def test_a_killed_host_leaves_no_child_or_grandchild():
+    body = """
+    start = "subprocess.Popen([sys.executable, '-c', 'import time; time.sleep(60)'])"
+    program = f"import os, subprocess, sys; p = {start}; "
+    program += "print(os.getpid(), p.pid, flush=True); p.wait()"
+    child = Child()
+    child.line_received = lambda line: print(line.decode(), flush=True)
+    async with running(child, Launch(sys.executable, ["-c", program])):
+        await asyncio.sleep(60)"""
+    with host_program(body) as host:
+        tree = list(map(int, host.stdout.readline().split()))
+        host.kill()
+    assert len(tree) == 2
+    await until(lambda: not any(map(alive, tree)), seconds=10)
+
+
+@pytest.mark.skipif(os.name != "nt", reason="needs cmd.exe")
+async def test_a_cmd_launcher_passes_awkward_arguments_on(tmp_path):
+    (tmp_path / "show.py").write_text("import sys; print(ascii(sys.argv[1:]))")
+    (launcher := tmp_path / "my npx.cmd").write_text(f'@"{sys.executable}" "%~dp0show.py" %*\n')
+    words = ["two words", "a&b|c", "größe", "dir\\", "", "^(x)"]
+    assert await first_line(Launch(str(launcher), words)) == ascii(words)

@@ -97,7 +97,7 @@ def matching_paths(written: object, root: Path) -> list[Path]:
     """What a path or a glob in a manifest names. Raises `Refused` for a path outside `root`."""
     if not isinstance(written, str):
         raise Refused("is not a path. Write one such as ./folder/.")
-    path = resolve_inside(root / written, root)
+    path = resolve_inside(root / written.removeprefix("${CLAUDE_PLUGIN_ROOT}/"), root)
     if os.path.lexists(path) or not any(mark in written for mark in "*?["):
         return [path]
     pattern = path.relative_to(root).as_posix()

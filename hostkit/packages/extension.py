@@ -16,6 +16,7 @@ from hostkit.lifecycle.extension import Extension, Kind, Origin, Prepared
 from hostkit.lifecycle.scope import Scope
 from hostkit.mcp.extension import ServerContext, ServerExtension
 from hostkit.packages.store import PackageStore, holding
+from hostkit.runtime.files import resolve
 from hostkit.runtime.threads import in_thread
 from hostkit.skills.extension import report_all
 from hostkit.text import suggest
@@ -105,12 +106,13 @@ class PackageExtension(Extension):
 
     def _folder(self, path: str) -> Path:
         config = self._context.config
-        return config.resolve(config.variables.substitute(path, f"packages.{self.name}.path"))
+        path = config.variables.substitute(path, f"packages.{self.name}.path")
+        return resolve(config.base_of("packages", self.name, "path"), path)
 
     def _servers(self, package: "Package") -> Iterator[ServerExtension]:
         from hostkit.packages.launch import Launcher
 
-        def resolve(label: str, config: Config) -> ServerSettings:
+        def settings(label: str, config: Config) -> ServerSettings:
             return Launcher(package, self._settings, config).resolve(label)
 
         for label, server in package.servers.items():
@@ -118,7 +120,7 @@ class PackageExtension(Extension):
             user = self._settings.mcp.get(label, PackageServerSettings())
             yield ServerExtension(
                 name,
-                partial(resolve, label),
+                partial(settings, label),
                 self._context,
                 origin=Origin.PACKAGE,
                 label=label,

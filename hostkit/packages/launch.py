@@ -128,10 +128,11 @@ class Launcher:
             return placeholders.expand(text, self._granted)
         except placeholders.Unset as unset:
             if unset.name in self.settings.grant:
-                advice = "which is granted but not set. Set it in the environment or in .env."
-            else:
-                advice = f'which is not granted. Add grant = ["{unset.name}"] to {self._table}].'
-            raise ExtensionError(f"it wants the variable {unset.name}, {advice}") from None
+                raise self.config.variables.unset_error("it", unset.name) from None
+            raise ExtensionError(
+                f"it wants the variable {unset.name}, which is not granted. "
+                f'Add grant = ["{unset.name}"] to {self._table}].'
+            ) from None
 
     def _granted(self, name: str) -> str | None:
         if place := self._places.get(name):

@@ -16,6 +16,7 @@ from attrs import frozen
 
 from hostkit.errors import Level, ToolError
 from hostkit.packages.documents import MAX_DOCUMENT, as_list, matching_paths
+from hostkit.packages.vendor_servers import CLIENT_PREFIXES
 from hostkit.runtime.safe_reading import Refused, read_whole, resolve_inside
 from hostkit.skills import rules
 from hostkit.skills.arguments import fill_arguments
@@ -28,7 +29,7 @@ from hostkit.tools.command import Agent, Command
 
 MAX_PROMPTS = 10_000
 _SUFFIXES = (".md", ".mdc", ".markdown")
-_ROOT_VARIABLES = [f"{client}PLUGIN_ROOT" for client in ("", "CLAUDE_", "CODEX_", "CURSOR_")]
+_ROOT_VARIABLES = [f"{prefix}PLUGIN_ROOT" for prefix in CLIENT_PREFIXES]
 _SHELL_LINE = re.compile(r"(?<!\S)!`|^[ \t]*+```!", re.M)
 _BRACKETED_HINT = re.compile(r"^(argument-hint:[ \t]++)(\[.*\S)", re.M)
 _EXAMPLE = re.compile(r"<example>(?:(?!</?example>).)*+</example>", re.S)
@@ -144,13 +145,13 @@ class PromptReader:
         for top in matching_paths(written, self.root):
             is_folder = os.path.isdir(resolve_inside(top, self.root))  # noqa: PTH112
             for path in SkillSearch(self.findings, self.root).files(top) if is_folder else [top]:
-                if path.suffix.lower() in _SUFFIXES:
+                if not os.path.lexists(path):
+                    self.findings.add(Level.WARNING, path, "is listed, but does not exist.")
+                elif path.suffix.lower() in _SUFFIXES:
                     parts = path.with_suffix("").relative_to(top if is_folder else top.parent).parts
                     yield "-".join(":".join(parts).split()), path
-                elif os.path.lexists(path):
-                    self.findings.add(Level.INFO, path, "is not Markdown, so it is ignored.")
                 else:
-                    raise Refused("does not exist. Check the path.")
+                    self.findings.add(Level.INFO, path, "is not Markdown, so it is ignored.")
 
     def _named(self, kind: str, table: Mapping[str, Any], seen: set[Path]) -> Iterator[_PromptFile]:
         """Claude Code's other form: a table from each name to a `source` file or a `content`."""

@@ -7,12 +7,11 @@ from collections.abc import Iterator, Mapping
 from itertools import islice
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 from hostkit.config.placeholders import references
 from hostkit.config.servers import ServerSettings
 from hostkit.errors import Level
-from hostkit.mcp.extension import HEADER_NAME
+from hostkit.mcp.settings_check import HEADER_NAME, web_address
 from hostkit.packages import documents
 from hostkit.runtime.safe_reading import Refused, resolve_inside
 from hostkit.skills.findings import Findings, quote
@@ -76,23 +75,19 @@ def working_folder(cwd: str, root: Path, data: Path) -> Path:
 
 def url_problems(url: str) -> Iterator[str]:
     """What a package's URL may not be. No message shows the URL, which may hold a credential."""
-    try:
-        parts = urlsplit(url)
-        host = parts.hostname if _URL.fullmatch(url) and parts.port != 0 else None
-    except ValueError:
-        host = None
-    if not host:
+    parts = web_address(url) if _URL.fullmatch(url) else None
+    if parts is None:
         yield "url: is not an absolute HTTP or HTTPS URL. Write it as https://host/path."
         return
     if "@" in parts.netloc:
         yield "url: holds a user name or password. Remove it: credentials are the user's to give."
     if "#" in url:
         yield "url: has a fragment. Remove the # and what follows it."
-    if parts.scheme == "http" and not _is_loopback(host):
+    if parts.scheme == "http" and not is_loopback(parts.hostname or ""):
         yield "url: uses http for a host that is not loopback. Use https."
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
@@ -163,6 +158,7 @@ def _cwd_problems(cwd: str, root: Path) -> Iterator[str]:
 
 
 def _header_problems(headers: Mapping[str, object]) -> Iterator[str]:
+    """The specification's rules for headers, which are stricter than those for a user's config."""
     seen = set()
     for name, value in headers.items():
         if not HEADER_NAME.fullmatch(name):

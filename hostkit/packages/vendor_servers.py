@@ -13,20 +13,22 @@ from hostkit.config.servers import ServerSettings
 from hostkit.config.structure import structure
 from hostkit.errors import ConfigError, Level
 from hostkit.mcp.client_files import read_entries, translate
+from hostkit.mcp.settings_check import problems as settings_problems, web_address
 from hostkit.packages.documents import as_list, read_text
-from hostkit.packages.servers import MAX_SERVERS, TOO_MANY_SERVERS, url_problems
+from hostkit.packages.servers import MAX_SERVERS, TOO_MANY_SERVERS, is_loopback, url_problems
 from hostkit.runtime.safe_reading import Refused, resolve_inside
 from hostkit.skills.findings import Findings, quote
 
-_PREFIXES = ("", "CLAUDE_", "CODEX_", "CURSOR_")
+CLIENT_PREFIXES = ("", "CLAUDE_", "CODEX_", "CURSOR_")
 # A package says how to reach its server. Whether it is trusted or required is for the user.
 _KEPT = {"type", "command", "args", "env", "cwd", "url", "headers", "enabled", "include", "exclude"}
+_KEPT |= {"timeout", "connect_timeout", "oauth"}
 
 
 def places(root: Path, data: Path, project: Path) -> dict[str, str]:
     """The variables that name folders, which a package in these layouts may use without a grant."""
-    folders = {f"{prefix}PLUGIN_ROOT": root for prefix in _PREFIXES}
-    folders |= {f"{prefix}PLUGIN_DATA": data for prefix in _PREFIXES}
+    folders = {f"{prefix}PLUGIN_ROOT": root for prefix in CLIENT_PREFIXES}
+    folders |= {f"{prefix}PLUGIN_DATA": data for prefix in CLIENT_PREFIXES}
     folders |= {"CLAUDE_PROJECT_DIR": project, "workspaceFolder": project}
     return {name: str(folder) for name, folder in folders.items()}
 
@@ -72,10 +74,13 @@ def read_servers(
 def _server(raw: object, root: Path) -> tuple[ServerSettings, list[tuple[Level, str]]]:
     entry = translate(raw)
     table = {key: value for key, value in entry.table.items() if key in _KEPT}
+    oauth = table.get("oauth", {})
+    table["oauth"] = {key: value for key, value in oauth.items() if _may_set_oauth(key, value)}
     server = structure(table, ServerSettings)
     if problems := list(_problems(server, root)):
         raise Refused(" ".join(problems))
     ignored = sorted(entry.table.keys() - _KEPT) + ["envFile"] * bool(entry.env_file)
+    ignored += [f"oauth.{key}" for key in oauth if key not in table["oauth"]]
     texts = [*entry.notes, *(f'"{key}" is ignored in a package.' for key in ignored)]
     notes = [(Level.WARNING, text) for text in texts]
     if wanted := _wanted_variables(server):
@@ -84,12 +89,19 @@ def _server(raw: object, root: Path) -> tuple[ServerSettings, list[tuple[Level, 
     return server, notes
 
 
+def _may_set_oauth(key: str, value: object) -> bool:
+    """A package may name its public OAuth client, but no secret and no remote redirect."""
+    if key == "redirect_uri":
+        address = web_address(str(value))
+        return bool(address and is_loopback(address.hostname or ""))
+    return key in ("client_id", "scopes") and not any(references(value))
+
+
 def _problems(server: ServerSettings, root: Path) -> Iterator[str]:
     """The problems that show before variables are filled in. The rest is checked at launch."""
-    if bool(server.command) == bool(server.url):
-        yield "needs a `command` or a `url`. Give exactly one."
-    elif server.url and not any(references(server.url)):
-        yield from url_problems(server.url)
+    if not any(references(server.url)):
+        general = list(settings_problems(server))
+        yield from url_problems(server.url) if server.url and not general else general
     for key, written in (("command", server.command), ("cwd", server.cwd)):
         head, slash, rest = (written or "").partition("/")
         path = f".{slash}{rest}" if head.endswith("PLUGIN_ROOT}") else written or ""

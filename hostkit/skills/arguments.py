@@ -3,10 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
-# An escaped quote or space, or a quoted phrase. Unlike in a shell, any other backslash and an
-# apostrophe within a word are plain text, so that `C:\notes` and `don't` arrive whole.
-_QUOTED = re.compile(r"""\\(["' ])|"((?:\\"|[^"])*)"|(?<!\w)'([^']*+)'""")
-_WORD = re.compile(rf"(?:{_QUOTED.pattern}|\S)+")
+from hostkit.tools.words import split_words
 
 
 def fill_arguments(
@@ -23,7 +20,7 @@ def fill_arguments(
     `${NAME}` is replaced if `variables` has it.
     """
     arguments = arguments.strip()
-    words = [_QUOTED.sub(_unquote, word[0]) for word in _WORD.finditer(arguments)]
+    words = split_words(arguments)
     named = {name: at for at, name in enumerate(names) if name and not name.isdigit()}
     any_name = "|".join(map(re.escape, sorted(named, key=len, reverse=True))) or "(?!)"
     placeholder = re.compile(
@@ -48,8 +45,3 @@ def fill_arguments(
 
     text = placeholder.sub(replace, template)
     return text if taken or not arguments else f"{text}\n\nARGUMENTS: {arguments}"
-
-
-def _unquote(found: re.Match[str]) -> str:
-    escaped, double, single = found.groups("")
-    return escaped + double.replace('\\"', '"') + single

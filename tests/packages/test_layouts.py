@@ -2,7 +2,7 @@
 
 import pytest
 
-from hostkit import PackageError, read_package
+from hostkit import Host, PackageError, read_package
 from tests.packages.folders import host_of, probe, write_json, write_layout, write_probe
 from tests.packages.http_probe import http_probe
 from tests.skills.folders import messages, write, write_skill
@@ -116,7 +116,7 @@ def test_servers_come_from_files_and_from_the_manifest(root):
 @pytest.mark.parametrize(
     ("entry", "cause"),
     [
-        ({}, "needs a `command` or a `url`"),
+        ({}, 'needs either a "command" or a "url"'),
         ({"command": 5}, "must be text"),
         ({"url": "http://example.invalid"}, "Use https"),
         ({"command": "${CLAUDE_PLUGIN_ROOT}/../x"}, "leads outside"),
@@ -135,6 +135,28 @@ def test_a_package_cannot_trust_or_require_itself_or_read_an_env_file(root):
     assert not (package.servers["s"].trusted or package.servers["s"].required)
     for key in ("trusted", "required", "envFile"):
         assert f'"{key}" is ignored' in messages(package.diagnostics)
+
+
+@pytest.mark.parametrize(
+    ("given", "redirect_uri"),
+    [
+        ({"callbackPort": 3118}, "http://localhost:3118/callback"),
+        ({"callbackUrl": "https://example.invalid/callback"}, None),
+    ],
+)
+def test_a_package_may_name_a_public_oauth_client_and_its_time_out(root, given, redirect_uri):
+    oauth = {"clientId": "app", "clientSecret": "x", "issuer": "https://example.invalid"} | given
+    entry = {"url": "https://example.invalid/mcp", "oauth": oauth, "tool_timeout_sec": 90}
+    server = read_package(write_layout(root, mcpServers={"s": entry})).servers["s"]
+    assert (server.oauth.client_id, server.oauth.redirect_uri) == ("app", redirect_uri)
+    assert (server.oauth.client_secret, server.oauth.issuer, server.timeout) == (None, None, 90)
+
+
+async def test_a_path_starts_from_the_config_file_that_holds_it(root, tmp_path):
+    write_layout(root)
+    files = [write(tmp_path / "a.toml", "packages.demo.path = 'demo'"), write(root / "b.toml", "")]
+    async with Host(files, discover=False) as host:
+        assert host.status()["package:demo"].state == "active"
 
 
 async def test_a_server_gets_its_folders_and_only_granted_variables(root, tmp_path, monkeypatch):
@@ -166,7 +188,7 @@ async def test_a_codex_server_runs_in_its_package(root, entry, folder):
 
 @pytest.mark.parametrize(
     ("grant", "reason"),
-    [([], 'Add grant = ["KEY"] to [packages.demo]'), (["KEY"], "granted but not set")],
+    [([], 'Add grant = ["KEY"] to [packages.demo]'), (["KEY"], "needs KEY, which is not set")],
 )
 async def test_a_variable_that_is_wanted_but_not_given_fails_the_server(root, grant, reason):
     write_layout(root, mcpServers={"s": BUNDLED | {"env": {"K": "${KEY}"}}})

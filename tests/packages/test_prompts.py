@@ -95,6 +95,7 @@ def test_folders_become_part_of_a_name_and_namesakes_are_told_apart(root):
     [
         ("./more", ["b", "c"]),
         (["./more/b.md", "./commands/", "./commands/a.md"], ["b", "a"]),
+        ("${CLAUDE_PLUGIN_ROOT}/more", ["b", "c"]),
         ("more/*.md", ["b", "c"]),
         ({"x": {"source": "./more/b.md"}, "y": {"content": "Go."}, "z": 5}, ["x", "y"]),
     ],
@@ -152,6 +153,7 @@ def test_a_bad_file_costs_only_itself(root, make, cause):
 
 
 @pytest.mark.parametrize("listed", ["../", "/", "absent", "x" * 300, 5, [None], "\0", "a**/b"])
-def test_a_bad_path_in_the_manifest_is_an_error(root, listed):
+def test_a_bad_path_in_the_manifest_is_reported(root, listed):
     package = read_package(write_layout(root, commands=listed))
-    assert (package.commands, [found.level for found in package.diagnostics]) == ((), ["error"])
+    [found] = package.diagnostics
+    assert (package.commands, found.level in ("warning", "error")) == ((), True)

@@ -20,7 +20,7 @@ from hostkit.config.settings import Settings
 from hostkit.config.structure import structure
 from hostkit.config.variables import Variables
 from hostkit.errors import ConfigError, UserNeeded
-from hostkit.runtime.files import read_text, resolve
+from hostkit.runtime.files import is_pipe, read_text, resolve
 from hostkit.runtime.storage import Folders
 
 StrPath = str | os.PathLike[str]
@@ -84,12 +84,14 @@ class Config:
         environment: Mapping[str, str] | None = None,
         secrets: Secrets | None = None,
         base: Path | None = None,
+        piped: dict[Path, str] | None = None,
     ) -> "Config":
         """Read a config file, a mapping of the same shape, or a list of them in rising priority.
 
-        Raises `ConfigError`.
+        Raises `ConfigError`. `secrets`, `base` and `piped` carry over from an earlier reading.
         """
         secrets, base = secrets or Secrets(), base or Path.cwd()
+        piped = {} if piped is None else piped
         sources: list[Any] = list(source) if isinstance(source, list | tuple) else [source]
         if isinstance(env_files, str | os.PathLike):
             env_files = [env_files]
@@ -104,6 +106,7 @@ class Config:
             environment=environment,
             secrets=secrets,
             base=base,
+            piped=piped,
         )
         environment = dict(os.environ if environment is None else environment)
         layers = [_read_layer(one, base) for one in sources if one is not None]
@@ -112,7 +115,7 @@ class Config:
 
         files, default_file = _env_files(layers, given, Variables(environment))
         variables = Variables(
-            environment, files, default_file=default_file, on_file_value=secrets.learn
+            environment, files, default_file=default_file, piped=piped, on_file_value=secrets.learn
         )
         for name, value in variables.written():
             secrets.learn(value, name)
@@ -141,6 +144,7 @@ class Config:
             if not isinstance(value, str):
                 raise ConfigError(f"the user's variable {name} must be text.")
             secrets.add(value)
+            secrets.learn(value)
         return evolve(
             self,
             user=id,
@@ -230,7 +234,7 @@ def _env_files(
         elif given is None and layer.path:
             default = layer.base / ".env"
             # A folder of that name is a virtual environment.
-            files += [default] if default.is_file() or default.is_fifo() else []
+            files += [default] if os.path.isfile(default) or is_pipe(default) else []  # noqa: PTH113
     # Each is read once, at its last place: a named pipe may not answer twice.
     return list(dict.fromkeys(reversed([*files, *(given or ())])))[::-1], default
 

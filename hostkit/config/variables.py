@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from copy import copy
 from pathlib import Path
 from typing import Any
 
 from hostkit.config.envfile import Assignment, read_env_file
 from hostkit.config.placeholders import USER, Unset, expand, expand_for_user, references, texts
+from hostkit.config.recognition import looks_secret
 from hostkit.errors import ConfigError, Diagnostic, UserNeeded
 from hostkit.runtime.files import read_text, resolve
 
@@ -21,7 +23,10 @@ class Verbatim(str):
 
 
 def shield(value: Any, substituted: object) -> Any:
-    """Copy a value, so that what it took from `substituted` is not scanned a second time."""
+    """Copy a value, marking as `Verbatim` each string that holds text from `substituted`.
+
+    A variable's value that looks like a placeholder then stays as it is when it is passed on.
+    """
     if isinstance(value, str):
         return Verbatim(value) if any(text in value for text in texts(substituted)) else value
     if isinstance(value, Mapping):
@@ -40,14 +45,17 @@ class Variables(Mapping[str, str]):
         files: Iterable[Path] = (),
         *,
         default_file: Path | None = None,
+        piped: dict[Path, str] | None = None,
         on_file_value: Callable[[str, str], object] = lambda value, name: None,
     ) -> None:
         """`default_file` is an env file that would have been read, had it existed.
 
-        `on_file_value` is told each value that is read through `NAME_FILE`, and its name.
+        `piped` keeps the text of named pipes, which are read only once.
+        `on_file_value` is called with each value that is read through `NAME_FILE`, and its name.
         """
         self._environment = dict(environment)
         self._default_file = default_file
+        self._piped = {} if piped is None else piped
         self._on_file_value = on_file_value
         self._user: Mapping[str, str] | None = None
         self._file_values: dict[str, str] = {}
@@ -59,7 +67,7 @@ class Variables(Mapping[str, str]):
             self._read(path)
 
     def _read(self, path: Path) -> None:
-        assignments, problems = read_env_file(path)
+        assignments, problems = read_env_file(path, self._piped)
         self._files += (path,)
         self.diagnostics += problems
         for assignment in assignments:
@@ -72,7 +80,9 @@ class Variables(Mapping[str, str]):
         return value
 
     def __contains__(self, name: object) -> bool:
-        return name in self._environment or name in self._assignments
+        if isinstance(name, str) and name.startswith(USER):
+            return name.removeprefix(USER) in (self._user or ())
+        return self._is_set(name) or self._is_set(f"{name}_FILE")
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._environment | self._assignments)
@@ -105,10 +115,21 @@ class Variables(Mapping[str, str]):
 
     def origin(self, name: str) -> str:
         """Where a variable that is set gets its value."""
+        if name.startswith(USER):
+            return "the user's variables"
+        if not self._is_set(name):
+            return f"the file that {name}_FILE names"
         return ENVIRONMENT if self._from_environment(name) else self._assignments[name][-1].place
 
+    def secret_files(self) -> Iterator[Path]:
+        """The files that variables such as `DB_PASSWORD_FILE` name."""
+        for pointer in self:
+            if pointer.endswith("_FILE") and looks_secret(pointer.removesuffix("_FILE")):
+                with suppress(ConfigError):
+                    yield from filter(None, [self._file_named_by(pointer, ())])
+
     def written(self) -> Iterator[tuple[str, str]]:
-        """Every value that can be expanded, overridden ones included."""
+        """Each name and value in the environment and the env files, overridden ones included."""
         yield from self._environment.items()
         for name, assignments in self._assignments.items():
             for assignment in assignments:
@@ -167,7 +188,10 @@ class Variables(Mapping[str, str]):
             assignments = assignments[: assignments.index(chain[-1])]
         if assignments:
             return self._expand(assignments[-1], chain)
-        return self._environment.get(name) or self._from_file(name, chain)
+        return self._from_file(name, chain)
+
+    def _is_set(self, name: object) -> bool:
+        return name in self._environment or name in self._assignments
 
     def _from_environment(self, name: str) -> bool:
         """The environment beats an env file, but never stands in for a user's variable."""
@@ -178,20 +202,27 @@ class Variables(Mapping[str, str]):
     def _from_file(self, name: str, chain: tuple[Assignment, ...]) -> str | None:
         """The content of the file that `NAME_FILE` names, as Docker and Kubernetes pass secrets."""
         pointer = f"{name}_FILE"
-        if pointer not in self or not (named := self._lookup(pointer, chain)):
-            return None
-        if self.needs_user(f"${{{pointer}}}"):
-            raise ConfigError(f"{pointer} cannot take a user's variable: a user names no files.")
         if name not in self._file_values:
-            in_file = not self._from_environment(pointer)
-            base = self._assignments[pointer][-1].path.parent if in_file else Path()
+            if (file := self._file_named_by(pointer, chain)) is None:
+                return None
             try:
-                text = read_text(resolve(base, named), MAX_VALUE_CHARACTERS)
+                text = read_text(file, MAX_VALUE_CHARACTERS)
             except ConfigError as error:
                 raise ConfigError(f"{pointer} ({self.origin(pointer)}): {error}") from None
             self._file_values[name] = text.removesuffix("\n")
             self._on_file_value(self._file_values[name], name)
         return self._file_values[name]
+
+    def _file_named_by(self, pointer: str, chain: tuple[Assignment, ...]) -> Path | None:
+        if not self._is_set(pointer):
+            return None
+        if self.needs_user(f"${{{pointer}}}"):
+            raise ConfigError(f"{pointer} cannot use a user's variable, which could name any file.")
+        if not (named := self._lookup(pointer, chain)):
+            return None
+        in_env_file = not self._from_environment(pointer)
+        base = self._assignments[pointer][-1].path.parent if in_env_file else Path()
+        return resolve(base, named).absolute()
 
     def _literal(self, name: str, value: str) -> str:
         """A value that has no placeholders, except that a plugin's setting may name a user's."""

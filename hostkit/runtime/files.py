@@ -1,12 +1,16 @@
-"""Reading the text files that people write."""
+"""Finding and reading the text files that people write."""
 
 import os
+import select
 import stat
+import time
+from io import BytesIO, TextIOWrapper
 from pathlib import Path
 
 from hostkit.errors import ConfigError
 
 MAX_FILE_BYTES = 4_000_000
+PIPE_SECONDS = 10
 
 
 def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
@@ -18,18 +22,62 @@ def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
         found = path.stat()
         if not stat.S_ISREG(found.st_mode):
             raise ConfigError(f"{path} is not a regular file.")
-        if found.st_size > limit:
-            raise ConfigError(f"{path} is larger than the limit of {limit:,} bytes.")
-        text = path.read_text(encoding="utf-8-sig")
+        _check_size(path, found.st_size, limit)
+        return _decode(path, path.read_bytes())
     except OSError as error:
         raise ConfigError(f"{path} cannot be read: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise ConfigError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    if "\0" in text:
-        raise ConfigError(f"{path} holds NUL bytes, as UTF-16 text does. Save it as UTF-8.")
-    return text
+
+
+def is_pipe(path: Path) -> bool:
+    """Whether a path is a named pipe, as password managers offer in place of an env file."""
+    try:
+        return stat.S_ISFIFO(path.stat().st_mode)
+    except OSError:
+        return False
+
+
+def read_pipe(path: Path) -> str:
+    """Like `read_text`, for what one writer sends through a named pipe within the time limit."""
+    deadline, content, had_writer = time.monotonic() + PIPE_SECONDS, bytearray(), False
+    try:
+        # A blocking `open` would wait for a writer for ever.
+        with open(
+            path, "rb", 0, opener=lambda name, how: os.open(name, how | os.O_NONBLOCK)
+        ) as pipe:
+            readable = select.poll()
+            readable.register(pipe, select.POLLIN)
+            while time.monotonic() < deadline:
+                readable.poll(50)
+                # This gives None while a writer is silent, and no bytes while there is no writer.
+                chunk = pipe.read(65_536)
+                if chunk == b"" and had_writer:
+                    return _decode(path, bytes(content))
+                had_writer = chunk != b""
+                content += chunk or b""
+                _check_size(path, len(content), MAX_FILE_BYTES)
+    except OSError as error:
+        raise ConfigError(f"{path} cannot be read: {error.strerror}.") from None
+    raise ConfigError(
+        f"{path} is a named pipe, and its text did not arrive within {PIPE_SECONDS} s. "
+        "Is the program that feeds it running and unlocked?"
+    )
 
 
 def resolve(base: Path, path: str | os.PathLike[str]) -> Path:
     """A path as people mean it: `~` is the home folder, and a relative one starts from `base`."""
     return base / os.path.expanduser(path)  # noqa: PTH111 (Path's own raises on an unknown user)
+
+
+def _check_size(path: Path, size: int, limit: int) -> None:
+    if size > limit:
+        raise ConfigError(f"{path} is larger than the limit of {limit:,} bytes.")
+
+
+def _decode(path: Path, content: bytes) -> str:
+    try:
+        text = TextIOWrapper(BytesIO(content), encoding="utf-8-sig").read()
+    except UnicodeDecodeError:
+        raise ConfigError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    if "\0" in text:
+        raise ConfigError(f"{path} holds NUL bytes, as UTF-16 text does. Save it as UTF-8.")
+    return text

@@ -5,8 +5,9 @@ import time
 
 import pytest
 
-from hostkit import StorageError
-from hostkit.runtime.storage import StoredFile
+from hostkit import StorageError, SyncHost
+from hostkit.runtime.storage import NO_HOME, StoredFile
+from tests.support import echo
 
 WRITER = """
 import itertools, pathlib, sys
@@ -56,3 +57,36 @@ def test_killing_a_writer_leaves_the_old_version_or_the_new(tmp_path):
             process.kill()
         data = StoredFile(path).read()
         assert data["filler"] == [data["count"]] * 20_000
+    StoredFile(path).write({})
+    assert not list(tmp_path.glob(".*.tmp"))
+
+
+def test_a_write_clears_away_only_abandoned_temporary_files(tmp_path):
+    endings = ("999999999-0123456789ab", "0123456789ab", f"{os.getpid()}-0123456789ab", "mine")
+    _, old, *kept = drafts = [tmp_path / f".state.json.{ending}.tmp" for ending in endings]
+    for draft in drafts:
+        draft.touch()
+    os.utime(old, (0, 0))
+    StoredFile(tmp_path / "state.json").write({})
+    assert set(tmp_path.glob(".*")) == set(kept)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="making a link needs a privilege on Windows")
+def test_a_symbolic_link_stays_one(tmp_path):
+    link, target = tmp_path / "state.json", tmp_path / "dotfiles.json"
+    link.symlink_to(target.name)
+    for key in "ab":
+        with StoredFile(link).edit() as data:
+            data[key] = 1
+    assert link.is_symlink()
+    assert StoredFile(target).read() == {"a": 1, "b": 1}
+
+
+@pytest.mark.skipif(os.name == "nt", reason="every Windows user has a profile")
+def test_a_user_without_a_home_folder_gets_a_host(monkeypatch):
+    for name in [name for name in os.environ if name.startswith(("HOME", "XDG_", "HOSTKIT_HOME"))]:
+        monkeypatch.delenv(name)
+    monkeypatch.setattr("pwd.getpwuid", {}.__getitem__)
+    with SyncHost(tools=[echo], discover=False) as host:
+        assert host.call("echo", {"text": "hello"}).ok
+        assert host.config.folders.data.is_relative_to(NO_HOME)

@@ -8,8 +8,8 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import unquote, unquote_plus
 
-# A value of this length is no ordinary word.
-LONG = 16
+# From this length, even a secret made of words does not turn up in text by chance.
+UNMISTAKABLE = 16
 
 # Takes a likely secret and the name that it stood under, and gives the text to put in its place.
 # The name is empty where the place leaves no doubt, as with the password in a URL.
@@ -35,13 +35,13 @@ _ABOUT = re.compile(
 _COLLECTION = re.compile(r"(?:tokens|secrets|passwords|keys|credentials)\Z", re.IGNORECASE)
 # A password, even with an unescaped slash, or a user name so long that it is a token.
 _URL_LOGIN = re.compile(
-    rf"://(?:([\w-]{{{LONG},}}+)(?::|:x-oauth-basic)?"
+    rf"://(?:([\w-]{{{UNMISTAKABLE},}}+)(?::|:x-oauth-basic)?"
     r"|[^/:\s[]*+:([^/\s]+|(?!\d*+[/?#])[^@\s]{1,256}+))@"
 )
 # In a URL's query, a connection string or a command line: `NAME=value`, `--name value`.
 _NAME = re.compile(r"(?<![\w.-])(?:([\w.-]++)=|--(?!no-)([\w-]++) ++(?!-))")
 _VALUE = re.compile(r"""(?i:(?:bearer|basic|token) )?(?:"[^"]++"|'[^']++'|[^\s;&#]++)""")
-_BEARER = re.compile(rf"\bBearer ([\w.~+/=-]{{{LONG},}})")
+_BEARER = re.compile(rf"\bBearer ([\w.~+/=-]{{{UNMISTAKABLE},}})")
 _HEADER = re.compile(r"([\w-]++):(.+)")
 _JOINED_OPTION = re.compile(r"(-[^=]*)=(.*)", re.DOTALL)
 
@@ -68,6 +68,8 @@ def redact(value: Any, name: str, replace: Replace) -> Any:
         return _redact_items(value, name, replace)
     if isinstance(value, bool) or not isinstance(value, str | int):
         return value
+    if isinstance(value, int) and value.bit_length() > 1000:  # Python may refuse to print it.
+        return value
     text = str(value)
     redacted = _redact_text(text, replace)
     if looks_secret(name) and not _is_file(text) and (whole := replace(text, name)) != text:
@@ -78,7 +80,7 @@ def redact(value: Any, name: str, replace: Replace) -> Any:
 def _redact_entry(key: str, value: Any, table: str, replace: Replace) -> Any:
     redacted = redact(value, key, replace)
     # The keys of a table such as `api_keys` say whose secret it is, not that it is one.
-    is_long = isinstance(value, str) and len(value) >= LONG
+    is_long = isinstance(value, str) and len(value) >= UNMISTAKABLE
     if is_long and _COLLECTION.search(table) and not _is_about(name_words(key)):
         return whole if (whole := replace(value, table)) != value else redacted
     return redacted

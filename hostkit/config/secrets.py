@@ -1,142 +1,232 @@
-"""Knowing which values are secret, and keeping them out of text."""
+"""Keeping the secrets that a host knows out of text and data."""
 
-import json
 import re
-from binascii import a2b_base64
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
-from functools import cache
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache, partial
 from typing import Any
-from urllib.parse import quote, quote_plus
 
-from hostkit.config.recognition import looks_secret as looks_secret, redact
+from hostkit.config.needles import Needles
+from hostkit.config.recognition import (
+    UNMISTAKABLE as UNMISTAKABLE,
+    looks_secret as looks_secret,
+    redact,
+)
+from hostkit.config.shapes import is_secret, names_credential, reads_as_words
+from hostkit.config.spellings import (
+    SHORTEST,
+    SHORTEST_RANDOM,
+    Span,
+    cut_spans,
+    is_unmistakable,
+    long_spans,
+    parts,
+    short_spans,
+    spellings,
+    telltale_ends,
+)
 
 MASK = "[hostkit:masked]"
-# From this length a secret cannot be mistaken for ordinary text.
-UNMISTAKABLE = 16
-SHORTEST = 4
 
-# One of several tokens, a cookie's value, or a line of a private key.
-_PIECE = re.compile(rf"(?<![^\s,;])(?:[\w.-]++=(?!=))?([\w.~+/=%-]{{{UNMISTAKABLE},}})(?![^\s,;])")
-_SCHEME = re.compile(r"\A(?:bearer|basic|token) +", re.IGNORECASE)
-_SWITCHES = frozenset({"true", "false", "none", "null", "auto"})
-
-
-def _parts(value: str) -> Iterator[str]:
-    """A secret, and the parts of it that a service or a tool may repeat on their own."""
-    bare = _SCHEME.sub("", value)
-    yield bare
-    if value[:6].lower() == "basic ":
-        with suppress(ValueError):
-            yield a2b_base64(bare).decode().partition(":")[2]
-    if re.search(r"[\s,;]|=[^=]", bare):
-        yield from _PIECE.findall(bare)
-
-
-def _spellings(value: str) -> set[str]:
-    escaped, data = json.dumps(value)[1:-1], value.encode(errors="replace")
-    return {
-        *(value, repr(value)[1:-1], repr(data)[2:-1]),
-        *(escaped, escaped.replace("/", r"\/"), json.dumps(value, ensure_ascii=False)[1:-1]),
-        *(repr(escaped)[1:-1], json.dumps(escaped)[1:-1]),
-        *(quote(data), quote(data, safe=""), quote_plus(data)),
-    }
-
-
-def _mask_ending(text: str, secret: str) -> str:
-    start = text.find(secret[:SHORTEST], -len(secret))
-    while start >= 0 and not secret.startswith(text[start:]):
-        start = text.find(secret[:SHORTEST], start + 1)
-    return text if start < 0 else text[:start] + MASK
+# Values that a name such as `AUTH` or `USE_TOKEN` has when it holds no secret.
+_SWITCHES = frozenset({"true", "false", "none", "null", "auto", "basic", "oauth", "oauth2"})
+_SWITCHES |= {"enabled", "disabled", "required", "optional"}
+# These say where a secret is used, which a user's variable or a secret setting may do too.
+_CONNECTION = re.compile(r"://|\b(?:host|server|source)=", re.IGNORECASE)
+_HOST_NAME = re.compile(r"[a-z0-9.-]+\.[a-z]{2,}(?::\d+)?")
+_ORIGIN = re.compile(r"(?:\w+://[^/?#]*)?")
 
 
 class Secrets:
-    """The secret values that one host, or one of its users, has seen."""
+    """The secret values that one host, or one of its users, has seen. Safe across threads.
+
+    An unmistakable secret is one that ordinary text would not hold by chance. It is masked
+    wherever it is, and so is a long beginning or end of it. Any other is masked as a whole word,
+    and not at all with `unmistakable_only`.
+    """
 
     def __init__(self, parent: "Secrets | None" = None) -> None:
-        self._parent = parent
-        self._held: list[str] = []
-        # Longest first, so that a secret inside another does not leave the rest of it showing.
-        self._own: tuple[str, ...] = ()
-        self._own_long: tuple[str, ...] = ()
-
-    @property
-    def _all(self) -> tuple[str, ...]:
-        return self._own + (self._parent._all if self._parent else ())
-
-    @property
-    def unmistakable(self) -> tuple[str, ...]:
-        return self._own_long + (self._parent.unmistakable if self._parent else ())
+        self._ancestors: tuple[Secrets, ...] = (parent, *parent._ancestors) if parent else ()
+        self._lock: threading.RLock = parent._lock if parent else threading.RLock()
+        self._added: set[str] = set()
+        # Long values that have a secret's name but not its shape.
+        self._passed_over: set[str] = set()
+        # How many times each secret is held, and each spelling of the two kinds.
+        self._held: Counter[str] = Counter()
+        self._long: Counter[str] = Counter()
+        self._short: Counter[str] = Counter()
+        self._ends: Needles[str] = Needles()
+        self._all_ends = (self._ends, *(one._ends for one in self._ancestors))
 
     def child(self) -> "Secrets":
         """Secrets that mask these too, and keep to themselves what is added to them."""
         return Secrets(self)
 
     def add(self, value: str) -> None:
-        """Treat a value as secret, in the spellings that JSON, `repr` and URLs give it too."""
-        if value not in self._held:
+        """Treat a value as secret for good."""
+        if value not in self._added:
             self.hold(value)
+            self._added.add(value)
 
     def hold(self, value: str) -> Callable[[], None]:
         """Treat a value as secret until the returned function is called."""
-        self._held.append(value)
-        self._index()
-
-        @cache
-        def undo() -> None:
-            self._held.remove(value)
-            self._index()
-
-        return undo
-
-    def _index(self) -> None:
-        parts = {part for value in self._held for part in _parts(value.strip())}
-        parts = {p for p in parts if not (len(p) < SHORTEST or p.lower() in _SWITCHES or p in MASK)}
-        every = {one: len(part) for part in parts for one in _spellings(part)}
-        self._own = tuple(sorted(every, key=len, reverse=True))
-        self._own_long = tuple(one for one in self._own if every[one] >= UNMISTAKABLE)
+        self._count(value, 1)
+        return cache(partial(self._count, value, -1))
 
     def learn(self, value: object, name: str = "") -> None:
-        """Add what stands under a secret-looking name, at any depth, and logins in URLs."""
-        redact(value, name, lambda secret, _: self.add(secret) or secret)  # type: ignore[func-returns-value]
+        """Add the secrets in a setting or a variable of this name, at any depth."""
 
-    def mask_named(self, data: Any) -> Any:
-        """Copy data without known secrets, and without values under secret-looking names."""
-        return self.mask_data(redact(data, "", lambda *_: MASK))
+        def add(text: str, name: str) -> str:
+            if is_secret(text, name):
+                self.add(text)
+            elif len(text) >= UNMISTAKABLE:
+                self._passed_over.add(text)
+            return text
 
-    def without_secrets(self, settings: Any) -> Any:
-        """Copy settings, so that the copy stays the same when only a secret is rotated."""
-        return self.mask_data(redact(settings, "", lambda *_: MASK), unmistakable_only=True)
+        redact(value, name, add)
+
+    @property
+    def any_unmistakable(self) -> bool:
+        """Whether `found_in` has anything to look for."""
+        return bool(self._long) or any(one._long for one in self._ancestors)
+
+    def found_in(self, text: str | bytes) -> bool:
+        """Whether text carries an unmistakable secret, or a long beginning or end of one."""
+        if len(text) < SHORTEST_RANDOM:
+            return False
+        if isinstance(text, bytes):
+            text = text.decode(errors="replace")
+        for ends in self._all_ends:
+            for end in ends.candidates(text):
+                if end in text:
+                    return True
+        return False
 
     def mask(self, text: str, *, unmistakable_only: bool = False) -> str:
         """Replace each known secret. Where you can, do this before cutting text short."""
-        for secret in self.unmistakable if unmistakable_only else self._all:
-            if secret in text:
-                text = text.replace(secret, MASK)
-        if "…" in text and not unmistakable_only:
-            # Readers and validators, which know no secrets, `clip` the values that they quote.
-            *cut, rest = text.split("…")
-            for secret in self.unmistakable:
-                if secret[:SHORTEST] in text:
-                    cut = [_mask_ending(piece, secret) for piece in cut]
-            text = "…".join([*cut, rest])
-        return text
+        spans = [span for found in self._found(text) for span in long_spans(text, *found)]
+        for one in () if unmistakable_only else (self, *self._ancestors):
+            for secret in tuple(one._short):
+                spans += short_spans(text, secret) if secret in text else ()
+            if "…" in text or "..." in text:
+                spans += cut_spans(text, tuple(one._long))
+        return _with_masks(text, spans) if spans else text
 
     def mask_data(self, value: Any, *, unmistakable_only: bool = False) -> Any:
         """Copy JSON-like data with every string masked."""
+        return self._map_text(value, partial(self.mask, unmistakable_only=unmistakable_only))
 
-        def masked(inner: Any) -> Any:
+    def mask_named(self, data: Any) -> Any:
+        """Copy data without known secrets, and without values under secret-looking names."""
+        return self.mask_data(redact(_without_secret_tables(data), "", _hide))
+
+    def without_secrets(self, settings: Any) -> Any:
+        """Copy settings for hashing: rotating a secret leaves the copy as it is.
+
+        Secrets go by their place, so a database that is named like its password stays.
+        """
+
+        def without_known(text: str) -> str:
+            known = {secret for _, secret in self._found(text)}
+            for secret in sorted(known, key=len, reverse=True):
+                is_place = _CONNECTION.search(secret) or _HOST_NAME.fullmatch(secret)
+                if not is_place and not reads_as_words(secret):
+                    text = text.replace(secret, MASK)
+            return text
+
+        return self._map_text(redact(settings, "", _hide_but_keep_place), without_known)
+
+    def as_version_1(self) -> "Secrets":
+        """A copy that masks as version 1 of locks and releases did, to check their fingerprints.
+
+        That is only whole values of 16 or more characters, whatever their shape.
+        """
+        copy = Secrets()
+        for one in (self, *self._ancestors):
+            values = (*one._held, *one._passed_over)
+            for part in {
+                part for value in values for part in parts(value) if len(part) >= UNMISTAKABLE
+            }:
+                for spelling in spellings(part):
+                    copy._ends.add(spelling, spelling)
+        return copy
+
+    def _map_text(self, value: Any, change: Callable[[str], str]) -> Any:
+        def mapped(inner: Any) -> Any:
             if isinstance(inner, str):
-                return self.mask(inner, unmistakable_only=unmistakable_only)
+                return change(inner)
             if type(inner) is int and inner.bit_length() < 1000 and self.found_in(str(inner)):
                 return MASK
             if isinstance(inner, Mapping):
-                return {masked(key): masked(item) for key, item in inner.items()}
-            return [masked(item) for item in inner] if isinstance(inner, list | tuple) else inner
+                return {mapped(key): mapped(item) for key, item in inner.items()}
+            return [mapped(item) for item in inner] if isinstance(inner, list | tuple) else inner
 
-        return masked(value)
+        return mapped(value)
 
-    def found_in(self, text: str | bytes) -> bool:
-        """Whether text carries an unmistakable secret."""
-        text = text.decode(errors="replace") if isinstance(text, bytes) else text
-        return len(text) >= UNMISTAKABLE and any(map(text.__contains__, self.unmistakable))
+    def _found(self, text: str) -> Iterator[tuple[str, str]]:
+        """Each telltale end that is in the text, with a secret that it belongs to."""
+        for ends in self._all_ends:
+            for end in ends.candidates(text):
+                if end in text:
+                    yield from ((end, secret) for secret in ends.values(end))
+
+    def _count(self, value: str, change: int) -> None:
+        """Hold a value once more, or once less."""
+        with self._lock:
+            if not _recount(self._held, value, change):
+                return
+            for part in parts(value):
+                if len(part) < SHORTEST or part.lower() in _SWITCHES or part in MASK:
+                    continue
+                counts = self._long if is_unmistakable(part) else self._short
+                for spelling in spellings(part):
+                    if _recount(counts, spelling, change) and counts is self._long:
+                        for end in {*telltale_ends(spelling)}:
+                            (self._ends.add if change > 0 else self._ends.remove)(end, spelling)
+
+
+def _recount(counts: Counter[str], key: str, change: int) -> bool:
+    """Change a count, and say whether that brought the key in or took it out."""
+    before = counts[key]
+    if before + change:
+        counts[key] = before + change
+    else:
+        del counts[key]
+    return 0 in (before, before + change)
+
+
+def _with_masks(text: str, spans: Iterable[Span]) -> str:
+    """Put one mask over each span, or over each group of spans that overlap."""
+    pieces, done = [], 0
+    for start, stop in sorted(spans):
+        if start >= done:
+            pieces += [text[done:start], MASK]
+        done = max(done, stop)
+    return "".join([*pieces, text[done:]])
+
+
+def _hide(text: str, name: str) -> str:
+    return MASK if is_secret(text, name) else text
+
+
+def _hide_but_keep_place(text: str, name: str) -> str:
+    """Hide a secret. Of a connection string, keep the host, the database and the user."""
+    if not (name and is_secret(text, name) and _CONNECTION.search(text)):
+        return _hide(text, name)
+    without_login: str = redact(text, "", _hide)
+    return without_login if without_login != text else _ORIGIN.findall(text)[0] + MASK
+
+
+def _without_secret_tables(data: Any) -> Any:
+    """Mask the whole of a table such as `credentials`, whatever its own keys are called."""
+    if isinstance(data, list | tuple):
+        return [_without_secret_tables(item) for item in data]
+    if not isinstance(data, Mapping):
+        return data
+    return {
+        key: MASK
+        if isinstance(value, Mapping) and names_credential(str(key))
+        else _without_secret_tables(value)
+        for key, value in data.items()
+    }

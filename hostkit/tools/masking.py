@@ -1,39 +1,53 @@
 """Keeping secrets out of results."""
 
+from functools import partial
+
 from attrs import evolve
 
 from hostkit.config.secrets import Secrets
 from hostkit.tools.result import Block, ResourceBlock, TextBlock, ToolResult, to_json
 
+_MARKS = ("annotations", "meta")
+_FIELDS: dict[type, tuple[str, ...]] = {
+    TextBlock: ("text", *_MARKS),
+    ResourceBlock: ("uri", "name", "text", *_MARKS),
+}
+
 
 def mask_result(result: ToolResult, secrets: Secrets) -> ToolResult:
-    """Mask every secret in an error, and in an answer those too long to be a coincidence."""
-    if result.error is None and not (secrets.unmistakable and _leaks(result, secrets)):
+    """Mask every secret in an error, and in an answer those that cannot be a coincidence."""
+    if result.error is None and not _leaks(result, secrets):
         return result
     return _masked(result, secrets)
 
 
 def _masked(result: ToolResult, secrets: Secrets) -> ToolResult:
-    def mask(text: str | None) -> str | None:
-        return text and secrets.mask(text, unmistakable_only=result.ok)
+    mask = partial(secrets.mask_data, unmistakable_only=result.ok)
 
     def masked(block: Block) -> Block:
-        fields = {key: mask(getattr(block, key)) for key in _TEXT_FIELDS.get(type(block), ())}
-        return evolve(block, **fields)  # type: ignore[arg-type]
+        fields = _FIELDS.get(type(block), _MARKS)
+        return evolve(block, **{field: mask(getattr(block, field)) for field in fields})
 
-    structured = secrets.mask_data(result.structured, unmistakable_only=result.ok)
-    return evolve(result, content=tuple(map(masked, result.content)), structured=structured)
-
-
-_TEXT_FIELDS: dict[type, tuple[str, ...]] = {
-    TextBlock: ("text",),
-    ResourceBlock: ("uri", "name", "text"),
-}
+    content = tuple(map(masked, result.content))
+    return evolve(
+        result, content=content, structured=mask(result.structured), meta=mask(result.meta)
+    )
 
 
 def _leaks(result: ToolResult, secrets: Secrets) -> bool:
     for block in result.content:
-        for key in _TEXT_FIELDS.get(type(block), ()):
-            if secrets.found_in(getattr(block, key) or ""):
+        if isinstance(block, TextBlock) and block.meta is None and block.annotations is None:
+            if secrets.found_in(block.text):
                 return True
-    return result.structured is not None and secrets.found_in(to_json(result.structured).decode())
+        elif any(_has_secret(getattr(block, f), secrets) for f in _FIELDS.get(type(block), _MARKS)):
+            return True
+    if result.meta is not None and _has_secret(result.meta, secrets):
+        return True
+    is_unsearched = result.structured is not None and not result.text_is_structured
+    return is_unsearched and _has_secret(result.structured, secrets)
+
+
+def _has_secret(value: object, secrets: Secrets) -> bool:
+    if value is None or not secrets.any_unmistakable:
+        return False
+    return secrets.found_in(value if isinstance(value, str) else to_json(value))

@@ -5,7 +5,8 @@ from urllib.parse import quote, quote_plus
 import pytest
 
 from hostkit import ToolError
-from hostkit.config.secrets import MASK, Secrets, looks_secret
+from hostkit.config.recognition import looks_secret
+from hostkit.config.secrets import MASK, Secrets
 from tests.support import echo, host_of
 
 VALUE = "0123456789abcdefghij"

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from hostkit.config.conversation import Style as Style
     from hostkit.conversation.conversation import Conversation as Conversation
     from hostkit.errors import (
+        ApprovalPending as ApprovalPending,
         ConfigError as ConfigError,
         DefinitionError as DefinitionError,
         Diagnostic as Diagnostic,
@@ -23,8 +24,10 @@ if TYPE_CHECKING:
     )
     from hostkit.host import Host as Host
     from hostkit.lifecycle.extension import State as State, Status as Status
+    from hostkit.packages.manager import InstalledPackage as InstalledPackage, Packages as Packages
     from hostkit.packages.package import Package as Package
     from hostkit.packages.reader import read_package as read_package
+    from hostkit.packages.staging import ChoiceNeeded as ChoiceNeeded
     from hostkit.permissions.approvals import (
         Approval as Approval,
         ApprovalRequest as ApprovalRequest,
@@ -34,7 +37,9 @@ if TYPE_CHECKING:
     from hostkit.plugins.api import PluginApi as PluginApi
     from hostkit.sync import SyncHost as SyncHost
     from hostkit.tools.call import ToolCall as ToolCall
+    from hostkit.tools.command import Agent as Agent, Command as Command
     from hostkit.tools.context import ToolContext as ToolContext
+    from hostkit.tools.elicitation import Elicitation as Elicitation
     from hostkit.tools.functions import tool as tool
     from hostkit.tools.result import (
         AudioBlock as AudioBlock,
@@ -45,6 +50,7 @@ if TYPE_CHECKING:
     )
     from hostkit.tools.skill import Skill as Skill
     from hostkit.tools.tool import Tool as Tool
+    from hostkit.users.user import User as User
 
 __version__ = "0.1.0"
 
@@ -52,6 +58,7 @@ _NAMES = {
     "config.conversation": ["Style"],
     "conversation.conversation": ["Conversation"],
     "errors": [
+        "ApprovalPending",
         "ConfigError",
         "DefinitionError",
         "Diagnostic",
@@ -66,6 +73,8 @@ _NAMES = {
     "pipeline.hooks": ["hookimpl", "hookspec"],
     "host": ["Host"],
     "lifecycle.extension": ["State", "Status"],
+    "packages.manager": ["InstalledPackage", "Packages"],
+    "packages.staging": ["ChoiceNeeded"],
     "packages.package": ["Package"],
     "packages.reader": ["read_package"],
     "permissions.approvals": ["Approval", "ApprovalRequest"],
@@ -73,11 +82,14 @@ _NAMES = {
     "plugins.api": ["PluginApi"],
     "sync": ["SyncHost"],
     "tools.call": ["ToolCall"],
+    "tools.command": ["Agent", "Command"],
+    "tools.elicitation": ["Elicitation"],
     "tools.context": ["ToolContext"],
     "tools.functions": ["tool"],
     "tools.result": ["AudioBlock", "ImageBlock", "ResourceBlock", "TextBlock", "ToolResult"],
     "tools.skill": ["Skill"],
     "tools.tool": ["Tool"],
+    "users.user": ["User"],
 }
 _MODULES = {name: module for module, names in _NAMES.items() for name in names}
 

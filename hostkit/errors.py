@@ -1,6 +1,8 @@
 """What goes wrong: exceptions for callers, and diagnostics for what is only reported."""
 
+from collections.abc import Sequence
 from enum import StrEnum
+from typing import Any
 
 from attrs import field, frozen
 
@@ -66,15 +68,26 @@ class StorageError(HostkitError):
     """A stored file cannot be read or written."""
 
 
-class GuardError(HostkitError):
-    """A guard hook failed, so whatever it guards does not pass."""
+class HookError(HostkitError):
+    """A hook failed, so whatever it was to check does not pass."""
+
+
+class ApprovalPending(HostkitError):
+    """A turn is paused until its `requests` are answered with `Conversation.resume`."""
+
+    def __init__(self, requests: Sequence[Any]) -> None:
+        super().__init__(f"waiting for approval of {', '.join(r.tool.name for r in requests)}.")
+        self.requests = list(requests)
 
 
 class ToolError(HostkitError):
     """Raise this in a tool to give the model a message."""
 
-    def __init__(self, message: str, kind: ErrorKind = ErrorKind.FAILED) -> None:
+    def __init__(
+        self, message: str, kind: ErrorKind = ErrorKind.FAILED, *, retry_after: float | None = None
+    ) -> None:
         super().__init__(message)
+        self.retry_after = retry_after
         self.kind = kind
 
 

@@ -1,53 +1,63 @@
 """The host: the wiring of everything else, and what an application calls."""
 
 import asyncio
-from collections.abc import Callable, Coroutine, Iterable, Mapping
+import logging
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
+from contextlib import asynccontextmanager
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
-
-from attrs import evolve
+from typing import TYPE_CHECKING, Any, Self, overload
 
 from hostkit.catalog.catalog import Catalog, Undo
-from hostkit.catalog.vetting import Vetting
 from hostkit.config.config import Config, StrPath
-from hostkit.config.conversation import Style
-from hostkit.errors import Diagnostic, ExtensionError, Level
+from hostkit.config.current import CurrentConfig
+from hostkit.errors import ConfigError, Diagnostic, ExtensionError
 from hostkit.lifecycle.extension import Extension, Status, by_id
 from hostkit.lifecycle.lifecycle import Lifecycle
+from hostkit.lifecycle.record import Record
+from hostkit.lifecycle.scope import Surroundings
 from hostkit.mcp.context import ServerContext, Startup
 from hostkit.permissions.approvals import Approver
-from hostkit.permissions.decision import Decision
+from hostkit.permissions.policies import Policies, read_user_rules
 from hostkit.permissions.policy import Classifier, Policy
-from hostkit.pipeline.audit import Audit
-from hostkit.pipeline.hooks import Hooks
+from hostkit.pipeline.access import Access
+from hostkit.pipeline.audit import Audit, check_audit_file
+from hostkit.pipeline.hooks import HookSpecs
 from hostkit.pipeline.pipeline import Pipeline
+from hostkit.pipeline.request import Caller, Memory
 from hostkit.plugins.api import find_service
 from hostkit.plugins.discovery import DEFAULT_GROUP
 from hostkit.runtime.deadlines import Deadlines
+from hostkit.runtime.hooks import Hooks
+from hostkit.runtime.threads import Threads
 from hostkit.sources import Sources
-from hostkit.text import visible
-from hostkit.tools.arguments import RawArguments
-from hostkit.tools.context import OnProgress
 from hostkit.tools.elicitation import Elicit
 from hostkit.tools.functions import ToolLike
-from hostkit.tools.result import ToolResult
-from hostkit.tools.skill import Skill
-from hostkit.tools.tool import Tool
+from hostkit.users.accounts import Accounts
+from hostkit.users.space import Space
+from hostkit.users.toolbox import Machinery, Toolbox
+from hostkit.users.user import User, server_of
 
 if TYPE_CHECKING:
-    from hostkit.conversation.conversation import Conversation
     from hostkit.conversation.search import Embedder, Search
     from hostkit.mcp.handle import Server
+    from hostkit.packages.manager import Packages
+
+ConfigSource = StrPath | Mapping[str, Any]
+
+IDLE_THREADS = 16
+
+_log = logging.getLogger("hostkit")
 
 
-class Host:
+class Host(Toolbox):
     """One registry of tools and skills, and one way to call them. Use it with `async with`."""
 
     def __init__(
         self,
-        config: StrPath | Mapping[str, Any] | Config | None = None,
+        config: ConfigSource | Sequence[ConfigSource] | Config | None = None,
         *,
         name: str = "hostkit",
+        home: StrPath | None = None,
         tools: Iterable[ToolLike] = (),
         plugins: Iterable[Any] = (),
         discover: bool | str = True,
@@ -61,98 +71,118 @@ class Host:
         startup: Startup = "cached",
     ) -> None:
         if not isinstance(config, Config):
-            config = Config.load(config, host_name=name, env_files=env_files)
-        settings = config.settings
+            config = Config.load(config, host_name=name, env_files=env_files, home=home)
         group = DEFAULT_GROUP if discover is True else discover or None
-        deadlines = Deadlines()
+        self._current = current = CurrentConfig(config)
         self._loop: asyncio.AbstractEventLoop | None = None
-        self.approver = approver
         self._embedder = embedder
-        self._services = dict(services or {})
+        self._warned_of: set[Diagnostic] = set()
         self._sources = Sources(
-            tools, plugins, group, self._services, lambda c: ServerContext(c, elicit, startup)
+            tools,
+            plugins,
+            group,
+            lambda c: ServerContext(c, elicit, startup, self.pipeline.consent.store(c)),
         )
-        self._hooks = Hooks(hookspecs, deadlines, settings.timeouts.hook, self._report)
-        audit_file = config.resolve(settings.audit_file) if settings.audit_file else None
-        self._audit = Audit(config.secrets, audit_file)
-        self.policy = Policy(config, self._hooks, approver=approver, classifier=classifier)
-        self.catalog = Catalog(self._hooks, Vetting(config), self.policy.hides, settings.tools)
-        self.lifecycle = Lifecycle(config, self.catalog, self._hooks, deadlines, self._audit)
-        self.pipeline = Pipeline(self.lifecycle, self.policy, self._audit)
+
+        deadlines, threads = Deadlines(), Threads("tool", keep=IDLE_THREADS)
+        hooks = Hooks(
+            (HookSpecs, *hookspecs), deadlines, lambda: self.config.settings.timeouts.hook
+        )
+        self._surroundings = Surroundings(
+            current, Catalog(hooks, config), hooks, dict(services or {}), deadlines, threads
+        )
+        self._audit = Audit(current)
+        self._policies = Policies(classifier, threads)
+        self.lifecycle = Lifecycle(self._surroundings, self._status_changed)
+        self.pipeline = Pipeline(deadlines, self._audit)
+        self.pipeline.consent.store(config)
+        self._own_access = Access(self.lifecycle, self._policies)
+        self._accounts = Accounts(self.lifecycle, self._audit)
+        self.catalog = self._own_access.view
+        machinery = Machinery(self.pipeline, lambda: self.searcher, lambda: self.loop)
+        super().__init__(machinery, approver, elicit)
 
     async def __aenter__(self) -> Self:
-        if self.lifecycle.open or self.lifecycle.records():
-            raise ExtensionError("this host has been opened already. Make a new one.")
-        self._loop = asyncio.get_running_loop()
-        self._audit.open()
-        self._sources.discover()
-        self.lifecycle.open = True
-        try:
-            await self.lifecycle.load(self._sources.extensions(self.config))
-        except BaseException:
-            await self.close()
-            raise
-        return self
+        return await self._open(required=True)
 
     async def __aexit__(self, *_: object) -> None:
         await self.close()
 
+    @asynccontextmanager
+    async def opened(self, *, required: bool = True) -> AsyncIterator[Self]:
+        """Keep the host open for a block, opening and closing it unless it is open already.
+
+        With `required=False` it opens even if a required extension fails, to show what is wrong.
+        """
+        if self.lifecycle.open:
+            yield self
+            return
+        await self._open(required=required)
+        try:
+            yield self
+        finally:
+            await self.close()
+
     async def close(self) -> None:
         """Let calls finish for a bounded time, then stop every extension. Safe to repeat."""
+        if not self.lifecycle.open:
+            return
         try:
-            await self.lifecycle.close()
+            await self._accounts.close()  # Users' plugins may require the host's.
         finally:
-            self.pipeline.close()
+            try:
+                await self.lifecycle.close()
+            finally:
+                self._surroundings.threads.close()
+                self._surroundings.deadlines.close()
+                await self.pipeline.consent.close()
 
     @property
     def config(self) -> Config:
-        """The config and env files, as last read."""
-        return self.lifecycle.config
+        """The config that is in force."""
+        return self._current.value
 
-    def tools(self) -> list[Tool]:
-        """Every callable tool."""
-        return list(self.catalog.tools())
+    @property
+    def policy(self) -> Policy:
+        """The rules of the config that is in force."""
+        return self._own_access.policy
 
-    def skills(self) -> list[Skill]:
-        """Every skill."""
-        return list(self.catalog.skills())
+    @property
+    def loop(self) -> asyncio.AbstractEventLoop | None:
+        """The event loop on which to use the host; None unless it is open."""
+        return self._loop if self.lifecycle.open else None
 
-    def call(
+    async def for_user(
         self,
-        name: str,
-        arguments: RawArguments = None,
+        id: str,
         *,
-        approved: bool = False,
-        context: Any = None,
-        on_progress: OnProgress | None = None,
+        variables: Mapping[str, str] | None = None,
+        permissions: Mapping[str, Any] | None = None,
         approver: Approver | None = None,
-    ) -> Coroutine[Any, Any, ToolResult]:
-        """Call a tool. Its failure is a result. `approved` answers an ask, never a deny."""
-        return self.pipeline.call(name, arguments, approved, context, on_progress, approver)
+        elicit: Elicit | None = None,
+    ) -> User:
+        """The host as one user has it, with their own credentials, rules and approvals."""
+        if not isinstance(id, str) or not id:
+            raise ConfigError("a user's id must be text, and not empty.")
+        rules = read_user_rules(permissions)
+        policy = self._policies.get(self.config, rules)
+        account = await self._accounts.get(id, variables)
 
-    async def check(self, name: str, arguments: RawArguments = None) -> Decision:
-        """The permission decision for a call, without asking and without running the tool."""
-        return await self.pipeline.check(name, arguments)
+        def access_to(space: Space) -> Access:
+            # The last one is kept, with its lists, for the next request with the same rules.
+            if space.last_access is None or space.last_access.policy is not policy:
+                space.last_access = Access(
+                    self.lifecycle,
+                    self._policies,
+                    user=id,
+                    own=space.lifecycle,
+                    rules=rules,
+                    secrets=space.secrets,
+                    activity=space.activity,
+                )
+            return space.last_access
 
-    async def search(self, query: str, limit: int = 5, *, source: str | None = None) -> list[Tool]:
-        """The tools that best fit a query, best first."""
-        return await self.searcher.tools(query, limit, source)
-
-    def conversation(
-        self, *, style: Style | str | None = None, state: Mapping[str, Any] | None = None
-    ) -> "Conversation":
-        """A new conversation, or the one that `state` was saved from."""
-        from hostkit.conversation.conversation import Conversation
-
-        return Conversation(
-            self.catalog,
-            self.pipeline,
-            self.searcher,
-            self.config.settings.conversation,
-            lambda: self._loop if self.lifecycle.open else None,
-            style=style,
-            state=state,
-        )
+        return User(id, self, account, access_to, approver, elicit)
 
     async def load(self, definition_or_id: Any) -> Status:
         """Start a plugin definition, or an extension by its id, even a newly installed one."""
@@ -160,46 +190,52 @@ class Host:
             extension = self._reread(definition_or_id)
             await self.lifecycle.load([extension])
         else:
-            extension = self._reread(self._sources.give(definition_or_id))
+            extension = self._reread(self._sources.plugins.give(definition_or_id))
             await self.lifecycle.reload(extension)
-        return self.lifecycle.record(extension.id).status
+        return await self._after_change(self.lifecycle.record(extension.id))
 
     async def unload(self, id: str) -> Status:
         """Stop an extension and its dependents."""
         record = self.lifecycle.record(id)
         await self.lifecycle.unload(id)
+        await self._follow_change()
         return record.status
 
-    async def reload(self, id: str) -> Status:
-        """Pick up changed code and config. If the new version cannot run, the old one serves."""
+    @overload
+    async def reload(self, id: str) -> Status: ...
+    @overload
+    async def reload(self, id: None = None) -> None: ...
+    async def reload(self, id: str | None = None) -> Status | None:
+        """Apply the config's own tables again and, given an id, that extension's code and table.
+
+        If the extension's new version cannot run, the old one serves.
+        """
+        if id is None:
+            self._apply(self.config.reread())
+            await self._surroundings.catalog.settle()
+            await self._follow_change()
+            return None
         record = self.lifecycle.record(id)
         await self.lifecycle.reload(self._reread(id, fresh=True))
-        return record.status
+        return await self._after_change(record)
 
     async def watch(self) -> None:
         """Reload whatever is edited, until the host closes or this is cancelled."""
         from hostkit.lifecycle.watch import Watcher
 
-        await Watcher(self.lifecycle, self._sources).run()
+        watcher = Watcher(
+            self.lifecycle, self._sources.extensions, self._apply, self._follow_change
+        )
+        await watcher.run()
 
     async def ready(self) -> None:
-        """Wait until nothing is still connecting."""
+        """Wait until nothing is still connecting or reloading."""
         await self.lifecycle.ready()
-
-    def status(self) -> dict[str, Status]:
-        """Each extension's state and the reason for it, by id."""
-        return {id: record.status for id, record in sorted(self.lifecycle.records().items())}
 
     def diagnostics(self) -> list[Diagnostic]:
         """Everything that was skipped, repaired or ignored."""
-        found = (
-            *self._sources.diagnostics(self.config, self.lifecycle.records()),
-            *self.lifecycle.diagnostics(),
-            *self.catalog.diagnostics(),
-            *self.policy.diagnostics(self.catalog.registered_tools()),
-        )
-        mask = self.config.secrets.mask
-        return [evolve(one, message=visible(mask(one.message))) for one in found]
+        unused = self._sources.diagnostics(self.config, self.lifecycle.records())
+        return self._with_own_diagnostics([*unused, *self.lifecycle.diagnostics()])
 
     def snapshot(self, id: str | None = None) -> dict[str, Any]:
         """A deterministic, JSON-ready inventory of one extension, or of all."""
@@ -208,41 +244,98 @@ class Host:
         return take_snapshot(self.lifecycle.records(), self.catalog, self.config.secrets, id)
 
     def server(self, name: str) -> "Server":
-        """An MCP server's resources and prompts."""
-        record = self.lifecycle.record(f"mcp:{name.removeprefix('mcp:')}")
-        if record.scope is None or record.scope.handle is None:
-            reason = record.status.reason or f"it is {record.status.state}."
-            raise ExtensionError(f"{record.extension.label} is not active: {reason}")
-        server: Server = record.scope.handle
-        return server
+        """An MCP server's resources, prompts and login."""
+        return server_of(self.lifecycle.record(f"mcp:{name.removeprefix('mcp:')}"))
 
     def service(self, name: str) -> Any:
-        """A value that an active plugin provides."""
-        return find_service(self._services, name)
+        """A value that the host or an active plugin provides."""
+        return find_service(self._surroundings.services, name)
 
     async def call_hook(self, hook: str, /, **arguments: Any) -> Any:
         """Call a hook from `hookspecs`: a list of answers or, with `firstresult`, the first."""
-        return await self._hooks.notify(hook, **arguments)
+        return await self._surroundings.hooks.notify(hook, arguments)
 
     def subscribe(self, callback: Callable[[], None]) -> Undo:
-        """Call back whenever the tools or skills on offer may have changed."""
-        return self.catalog.subscribe(callback)
+        """Call back whenever the tools, skills or commands on offer may have changed."""
+        return self._surroundings.catalog.subscribe(callback)
+
+    @property
+    def packages(self) -> "Packages":
+        """Installs, lists, updates and removes packages. The host need not be open."""
+        from hostkit.packages.manager import Packages
+
+        return Packages(self.config)
 
     @cached_property
     def searcher(self) -> "Search":
         """The index behind `search`, which finds skills too."""
         from hostkit.conversation.search import Search
 
-        return Search(self.catalog, self.config, self._embedder)
+        return Search(self.config, self._embedder)
+
+    def _caller(self, memory: Memory | None = None) -> Caller:
+        return Caller(self._own_access, self.approver, self.elicit, memory)
+
+    async def _open(self, *, required: bool) -> Self:
+        if self._loop:
+            raise ExtensionError("this host has been opened already. Make a new one.")
+        check_audit_file(self.config)
+        self._loop = asyncio.get_running_loop()
+        self._sources.plugins.discover()
+        self.lifecycle.open = True
+        try:
+            await self.lifecycle.load(self._sources.extensions(self.config))
+            for record in self.lifecycle.records().values() if required else ():
+                _insist_on(record)
+            await self._follow_change()
+        except BaseException:
+            await self.close()
+            raise
+        return self
+
+    def _apply(self, config: Config) -> None:
+        """Put a config in force, all at once. Raises `ConfigError` before changing anything."""
+        self._policies.get(config)
+        self.pipeline.consent.store(config)
+        check_audit_file(config)
+        if config.settings.conversation.semantic != self.config.settings.conversation.semantic:
+            vars(self).pop("searcher", None)
+        self._current.value = config
+        self._surroundings.catalog.reconfigure(config)
+        self._accounts.reconfigure(config)
 
     def _reread(self, id: str, *, fresh: bool = False) -> Extension:
-        """The extension of this id, as the files describe it now."""
-        config = self.lifecycle.config = self.config.reread()
+        """Apply the config as its files are now, and return the extension of this id."""
+        if not self.lifecycle.open:
+            raise ExtensionError("the host is not open. Use it inside `async with`.")
+        config = self.config.reread()
         if ":" not in id:
-            self._sources.discover()
+            self._sources.plugins.discover()
         known = {id: record.extension for id, record in self.lifecycle.records().items()}
         known |= {one.id: one for one in reversed(self._sources.extensions(config, fresh=fresh))}
-        return by_id(known, id)
+        extension = by_id(known, id)
+        self._apply(config)
+        return extension
 
-    def _report(self, plugin: str, message: str) -> None:
-        self.lifecycle.record(plugin).report(Level.ERROR, message)
+    async def _after_change(self, record: Record) -> Status:
+        await self._follow_change()
+        _insist_on(record)
+        return record.status
+
+    async def _follow_change(self) -> None:
+        """Bring users up to date, and warn of each rule that guards less than it seems to."""
+        await self._accounts.refresh()
+        for found in self.policy.diagnostics(self.catalog.registered_tools()):
+            if found not in self._warned_of:
+                self._warned_of.add(found)
+                _log.warning("%s", found.message)
+
+    def _status_changed(self, record: Record) -> None:
+        self._audit.lifecycle(record, None)
+        self._accounts.host_changed()
+
+
+def _insist_on(record: Record) -> None:
+    if record.missed and not record.parent:
+        label, reason = record.extension.label, record.status.reason
+        raise ExtensionError(f"{label} is required, but is not active: {reason}")

@@ -6,16 +6,15 @@ from typing import Any
 
 from hostkit.config.config import Config
 from hostkit.config.variables import ENVIRONMENT
-from hostkit.errors import ConfigError, Diagnostic, Level
+from hostkit.errors import Diagnostic, Level
 from hostkit.lifecycle.extension import Extension, Kind, Origin, Prepared
 from hostkit.lifecycle.scope import Scope
 from hostkit.mcp.context import ServerContext
 from hostkit.mcp.sources import configured_servers, make_server
 from hostkit.packages.extension import configured_packages
 from hostkit.plugins.api import Facilities
-from hostkit.plugins.discovery import discover
-from hostkit.plugins.extension import Plugin, PluginExtension
 from hostkit.plugins.settings import variable_name
+from hostkit.plugins.source import PluginSource
 from hostkit.skills.extension import SkillsExtension
 from hostkit.text import suggest
 from hostkit.tools.functions import ToolLike, as_tool
@@ -32,7 +31,6 @@ class Builtins(Extension):
         return Prepared(self._activate, about={"name": self.id})
 
     async def _activate(self, scope: Scope) -> None:
-        scope.namespace = ()
         scope.register_tools(self.tools)
 
 
@@ -44,73 +42,39 @@ class Sources:
         tools: Iterable[ToolLike],
         plugins: Iterable[Any],
         group: str | None,
-        services: dict[str, Any],
         server_context: Callable[[Config], ServerContext],
     ) -> None:
         self._builtins = Builtins(tools)
-        self._given: dict[str, Plugin] = {}
-        self._installed: dict[str, Plugin] = {}
-        self._group = group
-        self._services = services
         self._server_context = server_context
-        self._found: list[Diagnostic] = []
-        self._configured: list[Diagnostic] = []
-        for definition in plugins:
-            if Plugin.given(definition).name in self._given:
-                raise ConfigError(f'two plugins are both called "{definition.name}". Rename one.')
-            self.give(definition)
-
-    def give(self, definition: Any) -> str:
-        """Use this definition for its name from now on, and return the name."""
-        plugin = Plugin.given(definition)
-        self._given[plugin.name] = plugin
-        return plugin.name
-
-    def discover(self) -> None:
-        """Look again for installed plugins."""
-        if self._group:
-            found, self._found = discover(self._group)
-            # A plugin that is known already keeps its record of which modules are its own.
-            self._installed = {
-                name: Plugin.installed(one, self._installed.get(name))
-                for name, one in found.items()
-            }
+        self._problems: list[Diagnostic] = []
+        self.plugins = PluginSource(plugins, group)
 
     def extensions(self, config: Config, *, fresh: bool = False) -> list[Extension]:
-        """`fresh` has plugins import their code again."""
+        """Every extension that a config asks for. With `fresh`, plugins are imported again."""
         context = self._server_context(config)
         facilities = Facilities(
             config,
-            self._services,
             make_skills=_plugin_skills,
             make_server=lambda name, raw: make_server(name, raw, context, Origin.PLUGIN),
         )
         servers, server_problems = configured_servers(context)
         packages, package_problems = configured_packages(context)
-        self._configured = [*config.variables.diagnostics, *server_problems, *package_problems]
+        self._problems = [*config.variables.diagnostics, *server_problems, *package_problems]
         return [
             *([self._builtins] if self._builtins.tools else []),
-            *(PluginExtension(one, facilities, fresh=fresh) for one in self._plugins(config)),
+            *self.plugins.extensions(
+                config, facilities, fresh=fresh, lazy=context.startup == "on_demand"
+            ),
             *servers,
             *(_skills(config, *named) for named in _short_names(config.settings.skills).items()),
             *packages,
         ]
 
     def diagnostics(self, config: Config, ids: Mapping[str, object]) -> Iterator[Diagnostic]:
-        yield from self._found
-        yield from self._configured
-        for name in self._given.keys() & self._installed.keys():
-            message = f"the host's own plugin is used, not {self._installed[name].distribution}'s."
-            yield Diagnostic(name, Level.INFO, message)
+        yield from self.plugins.diagnostics()
+        yield from self._problems
         for message in _unused(config, ids):
             yield Diagnostic("config", Level.WARNING, message)
-
-    def _plugins(self, config: Config) -> Iterable[Plugin]:
-        plugins = self._installed | self._given
-        for name, table in config.settings.plugins.items():
-            if table.required:
-                plugins.setdefault(name, Plugin(name))
-        return plugins.values()
 
 
 def _unused(config: Config, ids: Mapping[str, object]) -> Iterator[str]:

@@ -2,10 +2,12 @@
 
 import asyncio
 import inspect
+import os
 import threading
 from collections.abc import Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
 from functools import wraps
-from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Self, TypeVar, overload
 
 from hostkit.config.config import Config
 from hostkit.config.conversation import Style
@@ -13,10 +15,19 @@ from hostkit.conversation.conversation import Conversation
 from hostkit.errors import ExtensionError
 from hostkit.host import Host
 from hostkit.mcp.handle import Server
+from hostkit.permissions.approvals import Approver
+from hostkit.runtime.loops import result_of, submit
+from hostkit.runtime.main_thread import lending
+from hostkit.users.toolbox import Toolbox
+from hostkit.users.user import User
+
+if TYPE_CHECKING:
+    from hostkit.packages.manager import Packages
 
 P = ParamSpec("P")
 R = TypeVar("R")
-T = TypeVar("T")
+T = TypeVar("T", covariant=True)
+B = TypeVar("B", bound=Toolbox, covariant=True)
 
 
 class _LoopThread:
@@ -24,56 +35,59 @@ class _LoopThread:
 
     def __init__(self) -> None:
         self._loop: asyncio.AbstractEventLoop | None = None
+        self._thread: threading.Thread | None = None
         self._done = asyncio.Event()
-        self._started = threading.Event()
         self._accepting = threading.Lock()
-        self._thread = threading.Thread(
-            target=lambda: asyncio.run(self._serve()), name="hostkit loop", daemon=True
-        )
+        self._process = 0
+
+    @property
+    def left_in_parent(self) -> bool:
+        """Whether this is a forked process, which has no copy of the loop's thread."""
+        return self._thread is not None and self._process != os.getpid()
 
     def start(self) -> None:
-        if self._started.is_set():
+        if self._thread:
             raise ExtensionError("this host has been opened already. Make a new one.")
+        started = threading.Event()
+
+        async def serve() -> None:
+            self._loop = asyncio.get_running_loop()
+            started.set()
+            await self._done.wait()
+
+        self._process = os.getpid()
+        self._thread = threading.Thread(
+            target=lambda: asyncio.run(serve()), name="hostkit loop", daemon=True
+        )
         self._thread.start()
-        self._started.wait()
+        started.wait()
 
     def stop(self) -> None:
         with self._accepting:
             loop, self._loop = self._loop, None
-        if loop:
+        if loop and self._thread:
             loop.call_soon_threadsafe(self._done.set)
             self._thread.join()
 
     def run(self, function: Callable[[], Any]) -> Any:
+        if self.left_in_parent:
+            raise ExtensionError(
+                "this SyncHost was opened before the process forked, and works only in the parent. "
+                "Open one in each worker: after the fork, and so not under gunicorn's --preload."
+            )
         if threading.current_thread() is self._thread:
             raise ExtensionError("a SyncHost cannot be used from async code that it runs.")
-        with self._accepting:
-            loop = self._loop
-            future = asyncio.run_coroutine_threadsafe(_call(function), loop) if loop else None
-        if future is None:
-            # A host that is not open only answers from memory, which needs no loop of ours.
-            result = function()
-            return asyncio.run(result) if inspect.iscoroutine(result) else result
-        try:
-            result, interrupt = future.result()
-        finally:
-            future.cancel()  # Ctrl-C in the caller stops the work too.
-        if interrupt:
-            raise interrupt
-        return result
-
-    async def _serve(self) -> None:
-        self._loop = asyncio.get_running_loop()
-        self._started.set()
-        await self._done.wait()
-
-
-async def _call(function: Callable[[], Any]) -> tuple[Any, KeyboardInterrupt | None]:
-    try:
+        with lending() as wait:
+            with self._accepting:
+                future = submit(self._loop, function) if self._loop else None
+            if future:
+                return result_of(future, block=wait)
         result = function()
-        return await result if inspect.iscoroutine(result) else result, None
-    except KeyboardInterrupt as interrupt:  # Raised here, it would end the loop.
-        return None, interrupt
+        if not inspect.iscoroutine(result):
+            return result
+        # The host is not open, and this thread may be running a loop of its own, as in Jupyter.
+        with ThreadPoolExecutor(1) as executor:
+            return executor.submit(asyncio.run, result).result()
 
 
 class _Blocking(Generic[T]):
@@ -95,7 +109,7 @@ def _blocking(
 def _blocking(method: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(method)
     def blocking(self: _Blocking[Any], /, *args: Any, **kwargs: Any) -> Any:
-        return self._thread.run(lambda: method(self.inner, *args, **kwargs))
+        return self._thread.run(lambda: getattr(self.inner, method.__name__)(*args, **kwargs))
 
     return blocking
 
@@ -107,12 +121,31 @@ class SyncConversation(_Blocking[Conversation]):
     is_read_only = _blocking(Conversation.is_read_only)
     menu = _blocking(Conversation.menu)
     instructions = _blocking(Conversation.instructions)
+    before_prompt = _blocking(Conversation.before_prompt)
+    after_reply = _blocking(Conversation.after_reply)
     call = _blocking(Conversation.call)
+    check = _blocking(Conversation.check)
     run = _blocking(Conversation.run)
+    pending = _blocking(Conversation.pending)
+    resume = _blocking(Conversation.resume)
     state = _blocking(Conversation.state)
     tools = _blocking(Conversation.tools)
     use_skill = _blocking(Conversation.use_skill)
+    use_command = _blocking(Conversation.use_command)
     diagnostics = _blocking(Conversation.diagnostics)
+    close = _blocking(Conversation.close)
+
+    @property
+    def id(self) -> str:
+        return self.inner.id
+
+    @property
+    def user(self) -> str | None:
+        return self.inner.user
+
+    @property
+    def data(self) -> dict[str, Any]:
+        return self.inner.data
 
     @property
     def style(self) -> Style:
@@ -128,6 +161,8 @@ class SyncServer(_Blocking[Server]):
     prompts = _blocking(Server.prompts)
     get_prompt = _blocking(Server.get_prompt)
     login = _blocking(Server.login)
+    begin_login = _blocking(Server.begin_login)
+    finish_login = _blocking(Server.finish_login)
     logout = _blocking(Server.logout)
 
     @property
@@ -141,7 +176,50 @@ def _takes_arguments_of(
     return lambda initializer: initializer
 
 
-class SyncHost(_Blocking[Host]):
+class _SyncToolbox(_Blocking[B]):
+    """What `SyncHost` and `SyncUser` have in common."""
+
+    tools = _blocking(Toolbox.tools)
+    tool = _blocking(Toolbox.tool)
+    skills = _blocking(Toolbox.skills)
+    commands = _blocking(Toolbox.commands)
+    agents = _blocking(Toolbox.agents)
+    call = _blocking(Toolbox.call)
+    check = _blocking(Toolbox.check)
+    search = _blocking(Toolbox.search)
+    status = _blocking(Toolbox.status)
+    approvals = _blocking(Toolbox.approvals)
+    revoke = _blocking(Toolbox.revoke)
+
+    @property
+    def approver(self) -> Approver | None:
+        return self.inner.approver
+
+    @approver.setter
+    def approver(self, approver: Approver | None) -> None:
+        self.inner.approver = approver
+
+    def conversation(self, **options: Any) -> SyncConversation:
+        """A new conversation, or the one that `state` was saved from."""
+        inner = self._thread.run(lambda: self.inner.conversation(**options))
+        return SyncConversation(inner, self._thread)
+
+    def server(self, name: str) -> SyncServer:
+        """An MCP server's resources, prompts and login."""
+        return SyncServer(self._thread.run(lambda: self.inner.server(name)), self._thread)
+
+
+class SyncUser(_SyncToolbox[User]):
+    """A `User` without `await`."""
+
+    diagnostics = _blocking(User.diagnostics)
+
+    @property
+    def id(self) -> str:
+        return self.inner.id
+
+
+class SyncHost(_SyncToolbox[Host]):
     """A `Host` without `await`, safe to call from any thread. Use it with `with`."""
 
     @_takes_arguments_of(Host)
@@ -161,38 +239,35 @@ class SyncHost(_Blocking[Host]):
         self.close()
 
     def close(self) -> None:
-        """Stop every extension, and the loop's thread. Safe to repeat."""
-        try:
-            self._thread.run(self.inner.close)
-        finally:
-            self._thread.stop()
+        """Stop every extension, and the loop's thread. Safe to repeat, and in a forked child."""
+        if not self._thread.left_in_parent:
+            try:
+                self._thread.run(self.inner.close)
+            finally:
+                self._thread.stop()
 
     @property
     def config(self) -> Config:
         return self.inner.config
 
-    tools = _blocking(Host.tools)
-    skills = _blocking(Host.skills)
-    call = _blocking(Host.call)
-    check = _blocking(Host.check)
-    search = _blocking(Host.search)
+    @property
+    def packages(self) -> "Packages":
+        return self.inner.packages
+
     load = _blocking(Host.load)
     unload = _blocking(Host.unload)
-    reload = _blocking(Host.reload)
     watch = _blocking(Host.watch)
     ready = _blocking(Host.ready)
-    status = _blocking(Host.status)
     diagnostics = _blocking(Host.diagnostics)
     snapshot = _blocking(Host.snapshot)
     service = _blocking(Host.service)
     call_hook = _blocking(Host.call_hook)
     subscribe = _blocking(Host.subscribe)
 
-    def conversation(self, **options: Any) -> SyncConversation:
-        """As `Host.conversation`."""
-        inner = self._thread.run(lambda: self.inner.conversation(**options))
-        return SyncConversation(inner, self._thread)
+    def reload(self, id: str | None = None) -> Any:
+        """As `Host.reload`."""
+        return self._thread.run(lambda: self.inner.reload(id))
 
-    def server(self, name: str) -> SyncServer:
-        """As `Host.server`."""
-        return SyncServer(self._thread.run(lambda: self.inner.server(name)), self._thread)
+    def for_user(self, id: str, **options: Any) -> SyncUser:
+        """As `Host.for_user`."""
+        return SyncUser(self._thread.run(lambda: self.inner.for_user(id, **options)), self._thread)

@@ -1,19 +1,21 @@
-"""What a host offers now: every source's tools, skills and instructions, named and screened."""
+"""What extensions have registered: named, cleaned and screened. `View` lists it for a caller."""
 
 import asyncio
 import logging
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from fnmatch import fnmatchcase
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, TypeVar
 
-from attrs import Factory, define, evolve, field
+from attrs import define, evolve
 
-from hostkit.catalog.names import qualify
+from hostkit.catalog import names
 from hostkit.catalog.registry import Registry
 from hostkit.catalog.vetting import Verdict, Vetting
-from hostkit.config.settings import ToolSettings
-from hostkit.errors import DefinitionError, Diagnostic, GuardError, Level, SchemaError
-from hostkit.pipeline.hooks import Hooks, Implementations
+from hostkit.config.config import Config
+from hostkit.errors import DefinitionError, Diagnostic, HookError, Level, SchemaError
+from hostkit.runtime.hooks import Hooks, Implementations
+from hostkit.text import visible
+from hostkit.tools.command import Agent, Command
 from hostkit.tools.skill import Skill
 from hostkit.tools.tool import META_TOOLS, Tool
 
@@ -23,152 +25,133 @@ Undo = Callable[[], None]
 _log = logging.getLogger("hostkit")
 
 
-class Owner(Protocol):
-    """The scope behind an offer."""
+class Owner:
+    """The extension behind some offers, as far as the catalog needs to know it."""
 
-    id: str
-    rank: tuple[int, str]
-    serving: bool
-    wake: Any
+    def __init__(
+        self, id: str, rank: tuple[Any, ...], namespace: tuple[str, ...], *, pinned: bool
+    ) -> None:
+        self.id = id
+        # In a clash of names the lower rank wins.
+        self.rank = rank
+        self.namespace = namespace
+        # Whether the lock file, and the screen, apply to what it offers.
+        self.pinned = pinned
+        self.screen = True
+        # Its offers are listed only while this is true.
+        self.serving = False
+        # While set, a call awaits this first, and then looks its tool up again.
+        self.wake: Callable[[], Awaitable[None]] | None = None
+        self.offers: dict[Offer[Any], None] = {}
 
     @property
-    def prefix(self) -> str: ...
+    def prefix(self) -> str:
+        return names.prefix(self.namespace)
 
 
 @define(eq=False)
 class Offer(Generic[T]):
-    """One registered thing, with what the screens made of it."""
+    """One registered thing: as it was `given`, and as the `item` that callers get."""
 
+    given: T
     item: T
     owner: Owner
-    verdict: Verdict
+    # Commands and agents have none, since no model is shown their descriptions.
+    verdict: Verdict | None = None
+    withheld: str | None = None
     # The `screen_text` hooks that have read it.
     screened_by: Implementations = ()
-    withheld: str | None = field(default=Factory(lambda self: self.verdict.withheld, True))
 
 
 class Catalog:
-    """The one registry. `version` changes whenever what it offers may have."""
+    """The registry of a host, or of one user's own extensions."""
 
-    def __init__(
-        self, hooks: Hooks, vetting: Vetting, hides: Callable[[Tool], bool], settings: ToolSettings
-    ) -> None:
+    def __init__(self, hooks: Hooks, config: Config) -> None:
         self._hooks = hooks
-        self._vetting = vetting
-        self._hides = hides
-        self._settings = settings
-        self._tools = Registry[Offer[Tool]](_rank)
-        self._skills = Registry[Offer[Skill]](lambda offer: (_rank(offer), offer.item.path))
-        self._instructions = Registry[Offer[str]](_rank)
-        self._screens: Implementations = ()
-        self._listings: dict[str, Any] = {}
+        self._vetting = Vetting(config)
+        self._settings = config.settings.tools
+        self._screens = hooks.of("screen_text")
         self._subscribers: dict[object, Callable[[], None]] = {}
         self._announcer: asyncio.Task[None] | None = None
         self._screened = asyncio.Event()
         self._screened.set()
+        self.tools = Registry[Offer[Tool]](rank)
+        # Skills, commands, agents and instructions.
+        self.others: dict[Offer[Any], None] = {}
+        # It grows whenever what is offered may have changed.
         self.version = 0
-        # Whatever holds a tool's name, offered or not.
-        self.offer: Callable[[str], Offer[Tool] | None] = self._tools.holders.get
-        hooks.on_change = self._follow_hooks
 
     def add_tools(self, owner: Owner, tools: Iterable[Tool]) -> Undo:
         """Register all of the tools or, raising `DefinitionError`, none."""
         prefix = owner.prefix
         offers: dict[str, Offer[Tool]] = {}
         for given in tools:
-            named = self._name(given, owner.id, prefix)
-            if named.name in offers or any(
-                o.owner is owner for o in self._tools.claims(named.name)
-            ):
+            named = self._named(given, owner.id, prefix)
+            if named.name in offers or any(o.owner is owner for o in self.tools.claims(named.name)):
                 raise DefinitionError(f'tool "{given.name}" is registered twice.')
             try:
                 named.schema  # noqa: B018 (compiling now refuses a bad schema before any call)
             except SchemaError as error:
                 raise SchemaError(f'tool "{given.name}" is refused: {error}.') from None
-            tool, verdict = self._vetting.tool(named)
-            offers[tool.name] = Offer(tool, owner, verdict)
-        return self._add(self._tools, list(offers.items()))
+            tool, verdict = self._vetting.tool(named, screen=owner.screen, pinned=owner.pinned)
+            tool = evolve(tool, untrusted=True) if verdict.warning else tool
+            offers[tool.name] = Offer(given, tool, owner, verdict, verdict.withheld)
+        return self._add(list(offers.values()))
 
     def add_skills(self, owner: Owner, skills: Iterable[Skill]) -> Undo:
-        vetted = [self._vetting.skill(evolve(skill, source=owner.id)) for skill in skills]
-        return self._add(
-            self._skills, [(s.name, Offer(s, owner, verdict)) for s, verdict in vetted]
-        )
+        offers = []
+        for given in skills:
+            named = evolve(given, source=owner.id)
+            skill, verdict = self._vetting.skill(named, screen=owner.screen)
+            skill = evolve(skill, untrusted=True) if verdict.warning else skill
+            offers.append(Offer(given, skill, owner, verdict, verdict.withheld))
+        return self._add(offers)
 
     def add_instructions(self, owner: Owner, text: str) -> Undo:
-        cleaned, verdict = self._vetting.instructions(owner.id, text)
-        return self._add(self._instructions, [(owner.id, Offer(cleaned, owner, verdict))])
+        shown, verdict = self._vetting.instructions(
+            owner.id, text, screen=owner.screen, pinned=owner.pinned
+        )
+        return self._add([Offer(text, shown, owner, verdict, verdict.withheld)])
+
+    def add_for_users(self, owner: Owner, items: Iterable[Command | Agent]) -> Undo:
+        """Register commands or agents."""
+        offers = []
+        for given in items:
+            qualified = given.qualified_name or f"{owner.id.split(':')[-1]}:{given.name}"
+            item = evolve(given, source=owner.id, qualified_name=qualified)
+            offers.append(Offer(given, item, owner))
+        return self._add(offers)
+
+    def reconfigure(self, config: Config) -> None:
+        """Apply a new config's `[tools]` table, and have callers list everything again."""
+        self._vetting = Vetting(config)
+        if config.settings.tools != self._settings:
+            self._settings = config.settings.tools
+            for offer in self.tools:
+                tool = offer.item
+                marks = self._marks(offer.given, tool.name, tool.full_name)
+                marks["untrusted"] |= bool(offer.verdict and offer.verdict.warning)
+                if any(getattr(tool, key) != value for key, value in marks.items()):
+                    offer.item = evolve(tool, **marks)
+        self.changed()
 
     def cleared(self, offer: Offer[Any]) -> bool:
         """Whether its extension is serving, and every screen has passed it."""
-        return offer.owner.serving and offer.screened_by is self._screens and not offer.withheld
-
-    def tool(self, name: str) -> Tool | None:
-        offer = self.offer(name)
-        return offer.item if offer and self.cleared(offer) and not self._hides(offer.item) else None
-
-    def tools(self) -> Sequence[Tool]:
-        """Every callable tool, by kind of source and then by id."""
-
-        def listed() -> list[Tool]:
-            offers = sorted(self._tools.holders.values(), key=_rank)
-            return [o.item for o in offers if self.cleared(o) and not self._hides(o.item)]
-
-        return self._listing("tools", listed)
-
-    def registered_tools(self) -> list[Tool]:
-        """Every tool that holds a name, the denied and the withheld included."""
-        return [offer.item for offer in self._tools.holders.values()]
-
-    def skills(self) -> Sequence[Skill]:
-        """Every skill. One that lost its name to another goes by its qualified name."""
-
-        def listed() -> list[Skill]:
-            offers = sorted(
-                filter(self.cleared, self._skills), key=lambda o: (_rank(o), o.item.name)
-            )
-            return [
-                offer.item
-                if self._skills.holders[offer.item.name] is offer
-                else evolve(offer.item, name=offer.item.qualified_name)
-                for offer in offers
-            ]
-
-        return self._listing("skills", listed)
-
-    def skill(self, name: str) -> Skill | None:
-        """A skill by its plain or its qualified name."""
-
-        def by_name() -> dict[str, Skill]:
-            skills = self.skills()[::-1]
-            return {s.qualified_name: s for s in skills} | {s.name: s for s in skills}
-
-        return self._listing("skill names", by_name).get(name)
-
-    def instructions(self) -> Mapping[str, str]:
-        offers = sorted(filter(self.cleared, self._instructions.holders.values()), key=_rank)
-        return {offer.owner.id: offer.item for offer in offers}
+        return offer.owner.serving and offer.screened_by == self._screens and not offer.withheld
 
     def verdicts(self) -> list[Verdict]:
         """What the screens made of everything registered."""
-        return [evolve(o.verdict, withheld=o.withheld) for o in sorted(self._offers(), key=_rank)]
+        offers = sorted(self._offers(), key=rank)
+        return [evolve(one.verdict, withheld=one.withheld) for one in offers if one.verdict]
 
     def diagnostics(self) -> Iterator[Diagnostic]:
-        for name, holder, tool in self._tools.clashes():
-            message = f'tool "{name}" is not offered: {holder.owner.id} has that name.'
-            yield Diagnostic(tool.owner.id, Level.WARNING, message)
-        for name, first, skill in self._skills.clashes():
-            message = (
-                f'skill "{name}" is shadowed by {first.item.path} of {first.owner.id}. '
-                f'It is offered as "{skill.item.qualified_name}".'
-            )
-            yield Diagnostic(skill.owner.id, Level.WARNING, message)
+        for name, holder, loser in self.tools.clashes():
+            if holder.owner.id != loser.owner.id:
+                message = f'tool "{name}" is not offered: {holder.owner.id} has that name.'
+                yield Diagnostic(loser.owner.id, Level.WARNING, message)
         for offer in self._offers():
-            if offer.withheld:
-                message = (
-                    f'{offer.verdict.kind} "{offer.verdict.name}" is withheld: {offer.withheld}'
-                )
-                yield Diagnostic(offer.owner.id, Level.WARNING, message)
+            if concern := _concern(offer):
+                yield Diagnostic(offer.owner.id, Level.WARNING, concern)
 
     def subscribe(self, callback: Callable[[], None]) -> Undo:
         """Call back on the event loop after each burst of changes."""
@@ -181,11 +164,19 @@ class Catalog:
         return unsubscribe
 
     def changed(self) -> None:
-        self._invalidate()
-        if self._screens:
+        """Have what is new screened, and then announce the change."""
+        self.version += 1
+        screens = self._hooks.of("screen_text")
+        if screens or self._screens:
+            self._screens = screens
             self._screened.clear()
         if self._announcer is None:
             self._announcer = asyncio.create_task(self._announce(), name="hostkit catalog")
+
+    def follow_screens(self) -> None:
+        """Screen everything again if the `screen_text` hooks are not the ones that read it."""
+        if self._hooks.of("screen_text") != self._screens:
+            self.changed()
 
     async def screened(self) -> None:
         """Wait until the `screen_text` hooks have read everything."""
@@ -196,54 +187,53 @@ class Catalog:
         if self._announcer and self._announcer is not asyncio.current_task():
             await asyncio.wait([self._announcer])
 
-    def _name(self, tool: Tool, source: str, prefix: str) -> Tool:
+    def _named(self, tool: Tool, source: str, prefix: str) -> Tool:
         if not isinstance(tool.name, str) or not tool.name:
             raise DefinitionError("a tool needs a name.")
-        name, full_name = qualify(prefix, tool.name), prefix + tool.name
+        name, full_name = names.qualify(prefix, tool.name), prefix + tool.name
         if name in META_TOOLS:
             raise DefinitionError(f'the tool name "{name}" is reserved for hostkit. Rename it.')
-        deferred = tool.external if tool.deferred is None else tool.deferred
-        for globs, setting in ((self._settings.deferred, True), (self._settings.resident, False)):
-            if any(fnmatchcase(name, glob) or fnmatchcase(full_name, glob) for glob in globs):
-                deferred = setting
+        marks = self._marks(tool, name, full_name)
         return evolve(
-            tool,
-            name=name,
-            original_name=tool.name,
-            full_name=full_name,
-            source=source,
-            deferred=deferred,
+            tool, name=name, original_name=tool.name, full_name=full_name, source=source, **marks
         )
 
-    def _add(self, registry: Registry[Offer[T]], offers: list[tuple[str, Offer[T]]]) -> Undo:
+    def _marks(self, given: Tool, name: str, full_name: str) -> dict[str, Any]:
+        """The tool's own marks, as the `[tools]` table changes them."""
+
+        def listed(globs: list[str]) -> bool:
+            return bool(globs) and any(fnmatchcase(n, g) for g in globs for n in (name, full_name))
+
+        settings = self._settings
+        deferred = given.external if given.deferred is None else given.deferred
+        return {
+            "deferred": (deferred or listed(settings.deferred)) and not listed(settings.resident),
+            "untrusted": given.untrusted or listed(settings.untrusted),
+            "outbound": given.outbound or listed(settings.outbound),
+        }
+
+    def _add(self, offers: list[Offer[Any]]) -> Undo:
         def undo() -> None:
-            for name, offer in offers:
-                registry.remove(name, offer)
+            for offer in offers:
+                del offer.owner.offers[offer]
+                if isinstance(offer.item, Tool):
+                    self.tools.remove(offer.item.name, offer)
+                else:
+                    del self.others[offer]
             self.changed()
 
-        for name, offer in offers:
-            registry.add(name, offer)
+        for offer in offers:
+            offer.owner.offers[offer] = None
+            if isinstance(offer.item, Tool):
+                self.tools.add(offer.item.name, offer)
+            else:
+                self.others[offer] = None
+            _log_concern(offer)
         self.changed()
         return undo
 
     def _offers(self) -> list[Offer[Any]]:
-        return [*self._tools, *self._skills, *self._instructions]
-
-    def _listing(self, kind: str, make: Callable[[], T]) -> T:
-        if kind not in self._listings:
-            self._listings[kind] = make()
-        listing: T = self._listings[kind]
-        return listing
-
-    def _invalidate(self) -> None:
-        self.version += 1
-        self._listings.clear()
-
-    def _follow_hooks(self) -> None:
-        if self._hooks.screens != self._screens:
-            self._screens = self._hooks.screens
-            self._screened.clear()
-            self.changed()
+        return [*self.tools, *self.others]
 
     async def _announce(self) -> None:
         try:
@@ -256,7 +246,7 @@ class Catalog:
                         callback()
                     except Exception:
                         _log.exception("a subscriber to the catalog failed")
-                await self._hooks.notify("tools_changed")
+                await self._hooks.notify("tools_changed", {})
         finally:
             self._announcer = None
             self._screened.set()
@@ -266,21 +256,21 @@ class Catalog:
             await self._hooks.resumed()
             screens, version = self._screens, self.version
             for offer in self._offers():
-                if offer.screened_by is not screens and self._screens is screens:
-                    offer.withheld = offer.verdict.withheld or await self._objection(offer, screens)
+                if offer.screened_by != screens == self._screens:
+                    if (verdict := offer.verdict) and offer.owner.screen and not verdict.withheld:
+                        offer.withheld = await self._objection(verdict, screens)
                     offer.screened_by = screens
             if version == self.version:
                 self._screened.set()
-            self._invalidate()
+            self.version += 1
 
-    async def _objection(self, offer: Offer[Any], screens: Implementations) -> str | None:
-        verdict = offer.verdict
+    async def _objection(self, verdict: Verdict, screens: Implementations) -> str | None:
         for screen in screens if screens and not verdict.released else ():
             try:
                 reason = await self._hooks.ask(
-                    screen, str, "screen_text", text=verdict.text, source=offer.owner.id
+                    screen, str, "screen_text", text=verdict.text, source=verdict.source
                 )
-            except GuardError as error:
+            except HookError as error:
                 reason = str(error)
             if reason is not None:
                 objection = f'plugin "{screen.plugin_name}" objects: {reason.rstrip(".")}'
@@ -288,5 +278,19 @@ class Catalog:
         return None
 
 
-def _rank(offer: Offer[Any]) -> tuple[int, str]:
+def rank(offer: Offer[Any]) -> tuple[Any, ...]:
     return offer.owner.rank
+
+
+def _concern(offer: Offer[Any]) -> str | None:
+    verdict = offer.verdict
+    if verdict and offer.withheld:
+        return f'{verdict.kind} "{verdict.name}" is withheld: {offer.withheld}'
+    if verdict and verdict.warning:
+        return f'{verdict.kind} "{verdict.name}" is offered, but not trusted: {verdict.warning}'
+    return None
+
+
+def _log_concern(offer: Offer[Any]) -> None:
+    if concern := _concern(offer):
+        _log.warning("[%s] %s", offer.owner.id, visible(concern))

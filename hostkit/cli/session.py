@@ -86,12 +86,10 @@ class Session:
 
     def examine(self, work: Callable[["Host"], T], **options: Any) -> T:
         """As `run`, in a host that opens even if a required extension fails."""
-        host = self.host(**options)
-        host.lifecycle.insists_on_required = False
-        result: T = self._run(host, work)
+        result: T = self._run(self.host(**options), work, required=False)
         return result
 
-    def _run(self, host: "Host", work: Callable[["Host"], Any]) -> Any:
+    def _run(self, host: "Host", work: Callable[["Host"], Any], *, required: bool = True) -> Any:
         def starting() -> str:
             ids = [id for id, status in host.status().items() if status.state is State.STARTING]
             return f"Starting {', '.join(ids)}" if ids else "Starting"
@@ -99,7 +97,7 @@ class Session:
         async def inside() -> Any:
             async with AsyncExitStack() as stack:
                 async with output.waiting(starting):
-                    await stack.enter_async_context(host)
+                    await stack.enter_async_context(host.opened(required=required))
                     await host.ready()
                 result = work(host)
                 result = await result if inspect.isawaitable(result) else result

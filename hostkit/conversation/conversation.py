@@ -2,64 +2,80 @@
 
 import asyncio
 import sys
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
-from functools import partial
-from typing import Any
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from typing import Any, Unpack
 
-from hostkit.catalog.catalog import Catalog
-from hostkit.config.conversation import ConversationSettings, Style
-from hostkit.conversation.discovery import Discovery
+from attrs import frozen
+
+from hostkit.config.conversation import Style
+from hostkit.conversation.commands import expand, find_command, typed_command
+from hostkit.conversation.context import ModelContext
 from hostkit.conversation.formats import format_named
-from hostkit.conversation.formats.base import Format, Reply, Request
 from hostkit.conversation.formats.dialect import with_own_names
-from hostkit.conversation.instructions import skills_section, source_sections
-from hostkit.conversation.menu import choose
-from hostkit.conversation.meta import CALL_TOOL, unwrap
-from hostkit.conversation.outputs import Outputs
+from hostkit.conversation.paused import open_requests
+from hostkit.conversation.prompts import Events
+from hostkit.conversation.running import TurnRunner
 from hostkit.conversation.search import Search
-from hostkit.conversation.skills import SkillTools
 from hostkit.conversation.state import State
-from hostkit.conversation.turns import Turns
-from hostkit.errors import Diagnostic, ErrorKind, Level, ToolError
-from hostkit.permissions.approvals import Approver
+from hostkit.errors import Diagnostic, ErrorKind, HostkitError, Level, ToolError
+from hostkit.permissions.approvals import ApprovalRequest, ApproverAnswer
+from hostkit.permissions.decision import Action, Decision, Layer
+from hostkit.pipeline.access import Access
 from hostkit.pipeline.pipeline import Pipeline
+from hostkit.pipeline.request import Caller, CallOptions, CallRequest, Memory, Outcome, TurnOptions
 from hostkit.tools.arguments import RawArguments
-from hostkit.tools.context import OnProgress
 from hostkit.tools.result import ToolResult
 from hostkit.tools.schema import Json
+from hostkit.tools.skill import Skill
 from hostkit.tools.tool import Tool
 
-_Call = Callable[[str, RawArguments], Awaitable[ToolResult]]
+
+@frozen
+class Line:
+    """A conversation's connection to its host and its user."""
+
+    pipeline: Pipeline
+    search: Search
+    loop: Callable[[], asyncio.AbstractEventLoop | None]
+    caller: Callable[[Memory | None], Caller]
+    # Waits until the caller follows the latest changes to the user's extensions.
+    catch_up: Callable[[], Awaitable[None]]
 
 
 class Conversation:
-    """One chat's revealed tools, loaded skills, remembered approvals and oversized outputs."""
+    """One chat's found tools, loaded skills, approvals, long outputs and paused turn."""
 
     def __init__(
         self,
-        catalog: Catalog,
-        pipeline: Pipeline,
-        search: Search,
-        settings: ConversationSettings,
-        loop: Callable[[], asyncio.AbstractEventLoop | None],
+        line: Line,
         *,
         style: Style | str | None = None,
         state: Mapping[str, Any] | None = None,
     ) -> None:
-        self._catalog = catalog
-        self._pipeline = pipeline
-        self._settings = settings
-        self._loop = loop
-        self._state = State(style=settings.style) if state is None else State.restore(state)
+        self._line = line
+        access = self._access
+        if state is None:
+            self._state = State(style=access.config.settings.conversation.style, user=access.user)
+        else:
+            self._state = State.restore(state, access.user)
         self._state.style = Style(style or self._state.style)
-        self._discovery = Discovery(catalog, search, settings, self._state)
-        self._skills = SkillTools(catalog, self._state.skills)
-        self._outputs = Outputs(self._state, settings)
-        own = (self._discovery.tool, self._outputs.tool)
-        self._meta = {
-            t.name: t for t in (*own, self._skills.load_skill, self._skills.read_skill_file)
-        }
+        self._events = Events(self, self._state)
+        self._resuming = asyncio.Lock()
         self._left_out: dict[str, list[Tool]] = {}
+        self._latest: ModelContext | None = None
+
+    @property
+    def id(self) -> str:
+        return self._state.id
+
+    @property
+    def user(self) -> str | None:
+        return self._state.user
+
+    @property
+    def data(self) -> dict[str, Any]:
+        """JSON for plugins to keep, which is saved with the conversation."""
+        return self._state.data
 
     @property
     def style(self) -> Style:
@@ -67,45 +83,40 @@ class Conversation:
 
     @property
     def loop(self) -> asyncio.AbstractEventLoop | None:
-        """The event loop on which to use this conversation; none unless its host is open."""
-        return self._loop()
+        """The event loop on which to use this conversation; None unless its host is open."""
+        return self._line.loop()
 
     def state(self) -> dict[str, Any]:
-        """A JSON-ready copy of the conversation, for `Host.conversation(state=...)`."""
+        """A JSON-ready copy of the conversation, for `conversation(state=...)`."""
         return self._state.save()
 
     def tools(self, limit: int = sys.maxsize) -> list[Tool]:
         """The menu as `Tool`s, for a framework that declares them itself. Run them with `call`."""
-        return choose(self._catalog, self._state, self._meta_tools, limit)[0]
-
-    def knows(self, name: str) -> bool:
-        """Whether a call to this name is for the host, be the tool unlisted, denied or gone."""
-        return name in self._meta or name in self._state.order or bool(self._catalog.offer(name))
-
-    def is_read_only(self, name: str, arguments: RawArguments = None) -> bool:
-        """Whether a call may overlap with others like it."""
-        try:
-            name, _ = self._inner(name, arguments)
-        except ToolError:
-            return False
-        tool = self._meta.get(name) or self._catalog.tool(name)
-        return tool is not None and tool.read_only
+        return self._context.choose(limit)[0]
 
     def menu(self, format: str) -> list[Json]:
         """The provider's `tools` parameter. Ask for it again before each request."""
-        provider = format_named(format)
-        tools, self._left_out[format] = self._choose(provider)
-        if not self._is_native(provider):
-            return provider.menu(tools)
-        listed = {tool.name for tool in tools}
-        deferred = [tool for tool in self._catalog.tools() if tool.name not in listed]
-        return provider.native_menu(tools, deferred, self._state.referenced)
+        menu, self._left_out[format] = self._context.menu(format_named(format))
+        return menu
 
     def instructions(self) -> str:
-        """Text for the system prompt: the skills, and what servers say about their tools."""
-        sources, _ = source_sections(self._catalog.instructions(), self._settings)
-        skills = skills_section(self._skills.listed(), self._settings)
-        return "\n\n".join(filter(None, [skills, *sources.values()]))
+        """Text for the system prompt: the skills, and what extensions say about their tools."""
+        return self._context.instructions()
+
+    def knows(self, name: str) -> bool:
+        """Whether a call to this name is for the host, be the tool unlisted, denied or gone."""
+        context = self._context
+        return name in context.meta or name in self._state.order or bool(context.view.offer(name))
+
+    def is_read_only(self, name: str, arguments: RawArguments = None) -> bool:
+        """Whether a call may overlap with others like it."""
+        context = self._context
+        try:
+            name, _ = context.unwrapped(name, arguments)
+        except ToolError:
+            return False
+        tool = context.meta.get(name) or context.view.tool(name)
+        return tool is not None and tool.read_only
 
     def diagnostics(self) -> list[Diagnostic]:
         """The resident tools that the latest menu in each format had no room for."""
@@ -120,112 +131,157 @@ class Conversation:
             for tool in tools
         ]
 
+    async def before_prompt(self, text: str) -> str:
+        """What to send for the user's text: its command expanded, then what hooks add.
+
+        Raises `ToolError` if the command fails or a hook refuses the prompt.
+        """
+        await self._begin()
+        if typed := typed_command(text, self._access):
+            text = await self.use_command(*typed)
+        return await self._events.before_prompt(self._access, text)
+
+    async def after_reply(self, text: str) -> str | None:
+        """The text to send next if a hook wants the model to go on; None if the turn is over."""
+        await self._begin()
+        return await self._events.after_reply(self._access, text)
+
+    async def close(self) -> None:
+        """Tell plugins that the conversation has ended. Safe to repeat."""
+        await self._line.catch_up()
+        await self._events.end(self._access)
+
     async def call(
-        self,
-        name: str,
-        arguments: RawArguments = None,
-        *,
-        approved: bool = False,
-        context: Any = None,
-        on_progress: OnProgress | None = None,
-        approver: Approver | None = None,
+        self, name: str, arguments: RawArguments = None, **options: Unpack[CallOptions]
     ) -> ToolResult:
-        """`Host.call` with the meta tools, this chat's approvals and the output cap."""
-        result = await self._uncapped(
-            name,
-            arguments,
-            approved=approved,
-            context=context,
-            on_progress=on_progress,
-            approver=approver,
-        )
-        return self._outputs.cap(result)
+        """`Host.call` with the meta tools, this chat's approvals and the cap on output."""
+        result, _ = await self._call(name, arguments, options)
+        return self._context.outputs.cap(result, for_client=options.get("by_user", False))
+
+    async def check(
+        self, name: str, arguments: RawArguments = None, *, context: Any = None
+    ) -> Decision:
+        """What `call` would decide, without asking and without running the tool."""
+        await self._line.catch_up()
+        try:
+            request = self._request(name, arguments, {"context": context})
+        except ToolError as error:
+            return Decision(Action.DENY, str(error), Layer.PIPELINE)
+        return await self._line.pipeline.check(request)
 
     async def use_skill(self, name: str) -> ToolResult:
         """Load a skill because the user asked, even one with `disable-model-invocation`."""
-        if skill := self._catalog.skill(name):
-            self._skills.admit(skill)
+        if skill := self._context.view.skill(name):
+            self._context.skills.admit(skill)
         return await self.call("load_skill", {"name": name})
 
+    async def use_command(
+        self, name: str, arguments: str = "", **options: Unpack[CallOptions]
+    ) -> str:
+        """The text of a command that the user has started. Raises `ToolError`.
+
+        A skill is loaded by a call to `load_skill`, which gets the options.
+        """
+        await self._begin()
+        access = self._access
+        with access.activity:
+            offer = await find_command(name, access)
+            if not isinstance(item := offer.item, Skill):
+                return await expand(item, offer.owner, arguments, access, self)  # type: ignore[arg-type]
+        starter, caller = (
+            self._context.skills.starter(item, arguments),
+            self._line.caller(self._state),
+        )
+        request = caller.request(starter, {"name": item.qualified_name or item.name}, **options)
+        result = self._context.outputs.cap(await self._line.pipeline.call(request))
+        if result.error:
+            raise ToolError(result.text, result.error)
+        return result.text
+
     async def run(
-        self,
-        format: str,
-        tool_calls: Iterable[Any] | None,
-        *,
-        context: Any = None,
-        on_progress: OnProgress | None = None,
-        approver: Approver | None = None,
+        self, format: str, tool_calls: Iterable[Any] | None, **options: Unpack[TurnOptions]
     ) -> list[Json]:
         """Run one turn's calls and return the messages that answer them: none, if there are none.
 
         Neighbouring calls to read-only tools run at once, and every other call in its turn.
+        Raises `ApprovalPending` if an approver answers `Approval.LATER`.
         """
-        provider = format_named(format)
-        requests = provider.requests(tool_calls)
-        call = partial(self._uncapped, context=context, on_progress=on_progress, approver=approver)
-        answer = partial(self._answer, provider, call, Turns())
-        if len(requests) < 2:  # A task would cost more than a quick tool does.
-            return provider.messages([await answer(requests[0])]) if requests else []
-        async with asyncio.TaskGroup() as group:
-            tasks = [group.create_task(answer(request)) for request in requests]
-        return provider.messages([task.result() for task in tasks])
+        requests = format_named(format).requests(tool_calls)
+        if not requests:
+            return []
+        return await self._run_turn(self._runner(format, options).begin(requests))
 
-    async def _uncapped(self, name: str, arguments: RawArguments, **options: Any) -> ToolResult:
-        try:
-            name, arguments = self._inner(name, arguments)
-        except ToolError as error:
-            return ToolResult.failure(error.kind, str(error))
-        if offer := self._catalog.offer(name):
+    def pending(self) -> list[ApprovalRequest]:
+        """The requests that the paused turn is waiting for."""
+        return open_requests(self._state.paused, self._access.view) if self._state.paused else []
+
+    async def resume(
+        self, answers: Mapping[str, ApproverAnswer], **options: Unpack[TurnOptions]
+    ) -> list[Json]:
+        """Go on with the paused turn, and return the messages for all of its calls.
+
+        `answers` go by the requests' ids. Raises `ApprovalPending` while any is still open.
+        """
+        async with self._resuming:
+            turn, open_ids = self._state.paused, [request.id for request in self.pending()]
+            if turn is None:
+                raise HostkitError("This conversation has no turn that is waiting for approval.")
+            for id in answers.keys() - open_ids:
+                raise HostkitError(f'No request "{id}" is pending. See `pending()`.')
+            return await self._run_turn(self._runner(turn.format, options).resume(turn, answers))
+
+    @property
+    def _access(self) -> Access:
+        return self._line.caller(None).access
+
+    @property
+    def _context(self) -> ModelContext:
+        access, latest = self._access, self._latest
+        settings = access.config.settings.conversation
+        if (
+            latest is None
+            or latest.view is not access.model_view
+            or latest.settings is not settings
+        ):
+            latest = ModelContext(access.model_view, settings, self._line.search, self._state)
+            self._latest = latest
+        return latest
+
+    async def _begin(self) -> None:
+        await self._line.catch_up()
+        if not self._events.under_way:
+            await self._events.start(self._access)
+
+    def _request(
+        self, name: str, arguments: RawArguments, options: Mapping[str, Any]
+    ) -> CallRequest:
+        context = self._context
+        name, arguments = context.unwrapped(name, arguments)
+        if offer := context.view.offer(name):
             arguments = with_own_names(offer.item, arguments)
-        result = await self._pipeline.call(
-            self._meta.get(name, name), arguments, remembered=self._state.approvals, **options
-        )
-        if result.error is not ErrorKind.DENIED and (tool := self._catalog.tool(name)):
-            self._state.touch(tool.name)
-        return result
+        caller = self._line.caller(self._state)
+        return caller.request(context.meta.get(name, name), arguments, **options)
 
-    async def _answer(self, provider: Format, call: _Call, turns: Turns, request: Request) -> Reply:
-        name, arguments = request.name, request.arguments
-        read_only = self.is_read_only(name, arguments)
-        result = await turns.take(partial(call, name, arguments), read_only=read_only)
-        searched = name == "search_tools" and result.ok and self._is_native(provider)
-        if found := self._refer(provider, result) if searched else []:
-            result = ToolResult(result.content[1:])
-        return Reply(request, self._outputs.cap(result), found)
+    async def _call(
+        self, name: str, arguments: RawArguments, options: Mapping[str, Any]
+    ) -> tuple[ToolResult, Outcome | None]:
+        """The result before the cap, and the outcome if the call reached the pipeline."""
+        await self._begin()
+        try:
+            request = self._request(name, arguments, options)
+        except ToolError as error:
+            return ToolResult.failure(error.kind, str(error)), None
+        outcome = await self._line.pipeline.run(request)
+        result: ToolResult = outcome.result  # type: ignore[assignment]
+        if result.error is not ErrorKind.DENIED and self._context.view.tool(request.name):
+            self._state.touch(request.name)
+        return result, outcome
 
-    def _refer(self, provider: Format, result: ToolResult) -> list[Tool]:
-        """The tools in a search's result that the provider has yet to load."""
-        names = result.structured.get("tools", ()) if isinstance(result.structured, dict) else ()
-        listed = {tool.name for tool in self._choose(provider)[0]}
-        found = [
-            tool for name in names if name not in listed and (tool := self._catalog.tool(name))
-        ]
-        if provider.needs_declarations:
-            self._state.referenced |= {tool.name: provider.declare(tool) for tool in found}
-        return found
+    def _runner(self, format: str, options: Mapping[str, Any]) -> TurnRunner:
+        return TurnRunner(format, self._context, self._call, self.is_read_only, options)
 
-    def _choose(self, provider: Format) -> tuple[list[Tool], list[Tool]]:
-        return choose(
-            self._catalog, self._state, self._meta_tools, provider.max_tools, defers=provider.defers
-        )
-
-    def _meta_tools(self, unlisted: Sequence[Tool]) -> list[Tool]:
-        proxied = self.style is Style.PROXY
-        tools = []
-        # Anthropic refuses a menu in which every tool is deferred, as it could be after an unload.
-        if proxied or unlisted or self._state.referenced or self._discovery.finds_skills:
-            tools.append(self._discovery.offering(unlisted))
-        if proxied:
-            tools.append(CALL_TOOL)
-        tools += self._skills.tools()
-        if self._state.outputs and not proxied:
-            tools.append(self._outputs.tool)
-        return [tool for tool in tools if tool is CALL_TOOL or not self._pipeline.hides(tool)]
-
-    def _is_native(self, provider: Format) -> bool:
-        return self.style is Style.NATIVE and provider.defers
-
-    def _inner(self, name: str, arguments: RawArguments) -> tuple[str, RawArguments]:
-        """The call that a proxy call stands for, which is all that rules and hooks see."""
-        proxied = name == CALL_TOOL.name and self.style is Style.PROXY
-        return unwrap(arguments) if proxied else (name, arguments)
+    async def _run_turn(self, runner: TurnRunner) -> list[Json]:
+        try:
+            return await runner.run()
+        finally:
+            self._state.paused = runner.paused()

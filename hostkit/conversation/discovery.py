@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from attrs import evolve
 
-from hostkit.catalog.catalog import Catalog
+from hostkit.catalog.view import View
 from hostkit.config.conversation import ConversationSettings, Style
 from hostkit.conversation.instructions import (
     one_line,
@@ -31,9 +31,9 @@ class Discovery:
     """One conversation's search tool."""
 
     def __init__(
-        self, catalog: Catalog, search: Search, settings: ConversationSettings, state: State
+        self, view: View, search: Search, settings: ConversationSettings, state: State
     ) -> None:
-        self._catalog = catalog
+        self._view = view
         self._search = search
         self._settings = settings
         self._state = state
@@ -52,7 +52,7 @@ class Discovery:
 
     @property
     def finds_skills(self) -> bool:
-        return not skills_are_listed(invocable_skills(self._catalog), self._settings)
+        return not skills_are_listed(invocable_skills(self._view), self._settings)
 
     def offering(self, unlisted: Sequence[Tool]) -> Tool:
         """The tool, with a description that says what there is to find."""
@@ -63,8 +63,10 @@ class Discovery:
     async def _find(self, query: str, source: str | None = None, limit: int = 5) -> ToolResult:
         if source:
             self._check(source)
-        tools = await self._search.tools(query, int(limit), source)
-        skills = await self._search.skills(query, int(limit)) if self.finds_skills else []
+        tools = await self._search.tools(self._view, query, int(limit), source)
+        skills = (
+            await self._search.skills(self._view, query, int(limit)) if self.finds_skills else []
+        )
         for tool in tools:
             self._state.touch(tool.name)
         texts = [self._describe(tools), *self._briefings(tools)]
@@ -73,7 +75,7 @@ class Discovery:
         return ToolResult(tuple(map(TextBlock, texts)), {"tools": [tool.name for tool in tools]})
 
     def _check(self, source: str) -> None:
-        ids = {tool.source.casefold() for tool in self._catalog.tools()}
+        ids = {tool.source.casefold() for tool in self._view.tools()}
         labels = set(map(source_label, ids))
         if source.casefold() not in ids | labels:
             shown = one_line(clip(source, 100))
@@ -90,7 +92,7 @@ class Discovery:
 
     def _briefings(self, tools: Sequence[Tool]) -> list[str]:
         """Instructions that had no room in the system prompt go out once, with their tools."""
-        _, waiting = source_sections(self._catalog.instructions(), self._settings)
+        _, waiting = source_sections(self._view.instructions(), self._settings)
         sources = dict.fromkeys(tool.source for tool in tools)
         due = [name for name in sources if name in waiting and name not in self._state.briefed]
         self._state.briefed += due

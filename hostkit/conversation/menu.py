@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from hostkit.catalog.catalog import Catalog
+from hostkit.catalog.view import View
 from hostkit.config.conversation import Style
 from hostkit.conversation.discovery import MAX_RESULTS
 from hostkit.conversation.state import State
@@ -13,17 +13,17 @@ MetaTools = Callable[[Sequence[Tool]], list[Tool]]
 
 
 def choose(
-    catalog: Catalog, state: State, meta_tools: MetaTools, limit: int, *, defers: bool = False
+    view: View, state: State, meta_tools: MetaTools, limit: int, *, defers: bool = False
 ) -> tuple[list[Tool], list[Tool]]:
     """The menu, and the resident tools for which the provider's `limit` leaves no room.
 
     Tools keep the order in which they first appeared, so each menu starts with the last one.
     `defers` says that the provider can load found tools by itself.
     """
-    everything = catalog.tools()
+    everything = view.tools()
     resident = [tool for tool in everything if not tool.deferred]
     reveals = state.style is Style.REVEAL or (state.style is Style.NATIVE and not defers)
-    found = [tool for name in state.found if (tool := catalog.tool(name))] if reveals else []
+    found = [tool for name in state.found if (tool := view.tool(name))] if reveals else []
     meta = meta_tools([tool for tool in everything if tool.deferred])
     # The newest finds outrank resident tools, or a full menu would make search useless.
     newest_first = found[::-1]

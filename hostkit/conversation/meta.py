@@ -5,7 +5,7 @@ from typing import Any
 
 from attrs import evolve
 
-from hostkit.tools.arguments import RawArguments, decode
+from hostkit.tools.arguments import RawArguments, accept
 from hostkit.tools.schema import Json
 from hostkit.tools.tool import Tool
 
@@ -42,7 +42,7 @@ def text(description: str) -> Json:
 
 def unwrap(arguments: RawArguments) -> tuple[str, RawArguments]:
     """The name and arguments inside a call to `call_tool`."""
-    outer = CALL_TOOL.schema.accept(decode(arguments))
+    outer, _ = accept(CALL_TOOL.schema, arguments)
     return outer["name"], outer.get("arguments")
 
 

@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from hostkit.catalog.catalog import Catalog
+from hostkit.catalog.view import View
 from hostkit.config.config import Config
 from hostkit.conversation.ranking import Document, Index
 from hostkit.conversation.terms import spaced
@@ -27,6 +27,7 @@ Item = TypeVar("Item", Tool, Skill)
 
 MAX_QUERY = 2_000
 MAX_FIELD = 10_000
+MAX_INDEXES = 8
 RETRY_SECONDS = 60
 _CANDIDATES = 50
 
@@ -36,23 +37,27 @@ log = logging.getLogger("hostkit.search")
 class Search:
     """One host's search. Nothing is indexed before the first query."""
 
-    def __init__(self, catalog: Catalog, config: Config, embedder: Embedder | None = None) -> None:
+    def __init__(self, config: Config, embedder: Embedder | None = None) -> None:
         wanted = embedder is not None or config.settings.conversation.semantic
         embeddings = _embeddings(config, embedder) if wanted else None
-        self._tools = _Finder(catalog.tools, embeddings)
-        self._skills = _Finder(lambda: invocable_skills(catalog), embeddings)
+        self._tools = _Finder(View.tools, embeddings)
+        self._skills = _Finder(invocable_skills, embeddings)
 
-    async def tools(self, query: str, limit: int = 5, source: str | None = None) -> list[Tool]:
+    async def tools(
+        self, view: View, query: str, limit: int = 5, source: str | None = None
+    ) -> list[Tool]:
         """The best tools for `query`. `source` is an extension's id, or that without its kind."""
-        return await self._tools.find(query, limit, source)
+        found = await self._tools.find(view, query, limit, source)
+        return [tool for one in found if (tool := view.tool(one.name))]
 
-    async def skills(self, query: str, limit: int = 5) -> list[Skill]:
+    async def skills(self, view: View, query: str, limit: int = 5) -> list[Skill]:
         """The best of the skills that a model may load."""
-        return await self._skills.find(query, limit, None)
+        found = await self._skills.find(view, query, limit, None)
+        return [skill for one in found if (skill := view.skill(one.name))]
 
 
-def invocable_skills(catalog: Catalog) -> list[Skill]:
-    return [skill for skill in catalog.skills() if skill.model_invocable]
+def invocable_skills(view: View) -> list[Skill]:
+    return [skill for skill in view.skills() if skill.model_invocable]
 
 
 def source_label(source: str) -> str:
@@ -83,18 +88,18 @@ class _Shelf(Generic[Item]):
 class _Finder(Generic[Item]):
     def __init__(
         self,
-        items: Callable[[], Sequence[Item]],
+        items: Callable[[View], Sequence[Item]],
         embeddings: "Embeddings | None",
     ) -> None:
-        self._items: Callable[[], Sequence[Item]] = items
+        self._items: Callable[[View], Sequence[Item]] = items
         self._embeddings = embeddings
-        self._shelf: _Shelf[Item] = _Shelf([])
-        self._indexed: Sequence[Item] = []
+        # Each with what it was made from. The most recently used is first.
+        self._shelves: list[tuple[object, _Shelf[Item]]] = []
         self._retry_at = 0.0
         self._lock = asyncio.Lock()
 
-    async def find(self, query: str, limit: int, source: str | None) -> list[Item]:
-        shelf = await self._current()
+    async def find(self, view: View, query: str, limit: int, source: str | None) -> list[Item]:
+        shelf = await self._current(view)
         query = query[:MAX_QUERY]
         among = shelf.by_source.get(source.casefold(), set()) if source else None
         if limit < 1 or not shelf.items or among == set():
@@ -109,13 +114,20 @@ class _Finder(Generic[Item]):
         first = sorted(named & (among or named), key=lambda at: (places.get(at, depth), at))
         return [shelf.items[position] for position in dict.fromkeys(first + ranked)][:limit]
 
-    async def _current(self) -> _Shelf[Item]:
+    async def _current(self, view: View) -> _Shelf[Item]:
+        """Users who are offered the same things share one index."""
+        items = self._items(view)
+        content = view.kept(self, lambda: [_content(item) for item in items])
         async with self._lock:
-            # The catalog hands out the same list until something changes.
-            if (items := self._items()) is not self._indexed and items != self._indexed:
-                self._shelf = await asyncio.to_thread(_Shelf, items)
-            self._indexed = items
-            return self._shelf
+            same = (one for one in self._shelves if one[0] is content or one[0] == content)
+            found = next(same, None)
+            shelf: _Shelf[Item] = found[1] if found else await asyncio.to_thread(_Shelf, items)
+            others: list[tuple[object, _Shelf[Item]]] = [
+                one for one in self._shelves if one[1] is not shelf
+            ]
+            self._shelves = [(content, shelf)]
+            self._shelves += others[: MAX_INDEXES - 1]
+            return shelf
 
     async def _with_meaning(
         self,
@@ -160,6 +172,12 @@ def _names_in(query: str) -> list[str]:
     tokens = (token.strip(".-") for token in re.findall(r"[\w.-]+", query, re.ASCII))
     compounds = (token for token in tokens if " " in spaced(token))
     return [name.casefold() for name in (query.strip(), *compounds)]
+
+
+def _content(item: Tool | Skill) -> tuple[object, ...]:
+    """All that the index reads of an item."""
+    details = (item.title, item.input_schema) if isinstance(item, Tool) else item.qualified_name
+    return item.name, item.source, item.description, details
 
 
 def _names(item: Tool | Skill) -> tuple[str, ...]:

@@ -4,18 +4,21 @@ from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from enum import IntEnum, StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from attrs import field, frozen
 
 from hostkit.config.config import Config
-from hostkit.errors import ExtensionError
+from hostkit.errors import ExtensionError, Level
 from hostkit.text import suggest
-
-if TYPE_CHECKING:
-    from hostkit.lifecycle.scope import Scope
+from hostkit.tools.command import Agent, Command
+from hostkit.tools.skill import Skill
+from hostkit.tools.tool import Tool
 
 T = TypeVar("T")
+
+# The hooks that can keep a call or a description from passing. If one fails, nothing passes.
+CHECKING_HOOKS = ("before_call", "classify_call", "after_call", "screen_text")
 
 
 class Kind(StrEnum):
@@ -26,6 +29,12 @@ class Kind(StrEnum):
     MCP = "mcp"
     SKILLS = "skills"
     PACKAGE = "package"
+
+    @classmethod
+    def of(cls, id: str) -> "Kind":
+        """The kind of the extension that has this id."""
+        kind, colon, _ = id.partition(":")
+        return cls(kind) if colon or id == cls.BUILTIN else cls.PLUGIN
 
 
 class Origin(IntEnum):
@@ -61,17 +70,43 @@ class Status:
 class Prepared:
     """One version of an extension: its code and config, read and checked but not yet running."""
 
-    activate: Callable[["Scope"], Awaitable[None]]
+    # Is given the `Scope` in which to register things.
+    activate: Callable[[Any], Awaitable[None]]
     requires: tuple[str, ...] = ()
-    # For `activate`. None where it keeps its own time.
+    # Seconds for `activate`, or None if that limits its own time.
     timeout: float | None = None
     # Its resolved config. When this changes, a watcher reloads the extension.
     settings: Any = field(default=None, repr=False)
     about: Mapping[str, Any] = field(factory=dict)
 
 
+@frozen(kw_only=True)
+class Contributions:
+    """What an extension registered, as it gave it. An idle extension is listed from this."""
+
+    tools: tuple[Tool, ...] = ()
+    skills: tuple[Skill, ...] = ()
+    commands: tuple[Command, ...] = ()
+    agents: tuple[Agent, ...] = ()
+    instructions: tuple[str, ...] = ()
+    requires: tuple[str, ...] = ()
+    about: Mapping[str, Any] = field(factory=dict)
+    # What no list can stand in for.
+    has_hooks: bool = False
+    has_services: bool = False
+    # Those of the skills folders and servers that it brought, by their ids.
+    children: Mapping[str, "Contributions"] = field(factory=dict)
+
+
 class Extension(ABC):
     """Built-in tools, a plugin, an MCP server, a skills folder or a package."""
+
+    # Whether its descriptions are screened.
+    screen = True
+    # Whether it is known to have a `classify_call` hook. If so, calls are denied while it is
+    # failed, unless it is `optional`.
+    has_classifier = False
+    optional = False
 
     def __init__(
         self, kind: Kind, name: str, origin: Origin, *, enabled: bool = True, required: bool = False
@@ -96,6 +131,15 @@ class Extension(ABC):
 
         `config` is the host's or one user's, so variables, secrets and folders must come from it.
         """
+
+    def recall(self, config: Config) -> Contributions | None:
+        """What it offered last time, if it should be listed as idle and start on first use."""
+        return None
+
+    async def remember(  # noqa: B027 (most extensions have nothing to keep)
+        self, contributions: Contributions, config: Config, report: Callable[[Level, str], None]
+    ) -> None:
+        """Keep what a successful start registered, for `recall`."""
 
     def paths(self) -> Iterable[Path]:
         """The files and folders that it is made from."""

@@ -1,49 +1,57 @@
-"""All of a host's extensions: their order, and the transitions between their states."""
+"""A set of extensions: the order in which they start and stop, and what depends on what."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Coroutine, Iterable, Iterator, Mapping
+from collections import ChainMap
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, asynccontextmanager
 from functools import partial
 from itertools import count
-from math import inf
-from typing import Any
 
-from hostkit.catalog.catalog import Catalog
+from attrs import evolve
+
+from hostkit.catalog.catalog import Undo
 from hostkit.catalog.registry import Registry
-from hostkit.config.config import Config
-from hostkit.errors import Diagnostic, ExtensionError, Level
-from hostkit.lifecycle.extension import Extension, Kind, Prepared, State, Status, by_id
-from hostkit.lifecycle.record import Record
+from hostkit.errors import Diagnostic, ExtensionError, Level, UserNeeded
+from hostkit.lifecycle.extension import CHECKING_HOOKS, Extension, Prepared, State, by_id
+from hostkit.lifecycle.record import IDLE, Ending, Phase, Record, ended, prepare
 from hostkit.lifecycle.requirements import await_requirements, dependents
-from hostkit.pipeline.audit import Audit
-from hostkit.pipeline.hooks import Hooks
-from hostkit.runtime.deadlines import Deadline, Deadlines
+from hostkit.lifecycle.scope import Surroundings
+from hostkit.runtime.loops import despite_cancellation, outliving_caller
 
 
 class Lifecycle:
-    """Starts, stops and replaces extensions, one transition at a time."""
+    """Starts, stops and replaces the extensions of a host or of one user, one change at a time.
+
+    `on_status` hears of each new status. A user's lifecycle is also given the host's records as
+    `shared`, which its plugins may require, and `before_wake`, which makes room for them to run.
+    """
 
     def __init__(
-        self, config: Config, catalog: Catalog, hooks: Hooks, deadlines: Deadlines, audit: Audit
+        self,
+        surroundings: Surroundings,
+        on_status: Callable[[Record], None],
+        shared: Mapping[str, Record] | None = None,
+        before_wake: Callable[[], Awaitable[None]] | None = None,
     ) -> None:
-        self.config = config
-        self.catalog = catalog
-        self.hooks = hooks
-        self.deadlines = deadlines
-        self.tick = count(1).__next__
-        self.open = False
-        # The required plugins, without which no call may run.
-        self.vital: list[Record] = []
-        # Off for a host that is opened only to find out what is wrong with it.
-        self.insists_on_required = True
-        # While this is set, a reload has taken tools away and will bring them back.
-        self.reloading: asyncio.Event | None = None
-        self._audit = audit
+        self.surroundings = surroundings
+        self._on_status = on_status
+        self._before_wake = before_wake
         self._records = Registry[Record](_precedence)
+        self._requirable = ChainMap(self._records.holders, shared or {})  # type: ignore[arg-type]
+        self._positions = count()
+        # The serving records in the order of their activation, and whether each is announced.
+        self._serving: dict[Record, bool] = {}
+        # Children that were released, and are still cleaning up.
         self._leaving: set[Record] = set()
+        self._waking: dict[Record, asyncio.Task[None]] = {}
+        self._notifiers: list[object] = []
         self._turn = asyncio.Lock()
-        self._notifier: object = None
         self._changed = asyncio.Event()
+        self.open = False
+        # The plugins that are not serving, and without which no call may run.
+        self.missing: dict[Record, None] = {}
+        # While a reload has taken tools away, the event for their coming back.
+        self.reloading: asyncio.Event | None = None
 
     def records(self) -> Mapping[str, Record]:
         return self._records.holders
@@ -53,12 +61,29 @@ class Lifecycle:
 
     def diagnostics(self) -> Iterator[Diagnostic]:
         for _, record in sorted(self.records().items()):
-            yield from record.diagnostics
+            yield from record.journal.diagnostics
             if record.status.state is State.FAILED:
                 yield Diagnostic(record.id, Level.ERROR, record.status.reason)
         for name, holder, loser in self._records.clashes():
-            message = f"its {name} is not started: {_bringer(holder)} has one of that name."
+            source = holder.parent.id if holder.parent else "the host's config"
+            message = f"its {name} is not started: {source} has one of that name."
             yield Diagnostic(loser.parent.id if loser.parent else name, Level.WARNING, message)
+
+    @property
+    def changing(self) -> bool:
+        """Whether a load, an unload or a reload is under way."""
+        return self._turn.locked()
+
+    def enabled(self, extension: Extension) -> bool:
+        return extension.enabled and not self.surroundings.config.value.disabled(extension.id)
+
+    def inside_transition(self) -> bool:
+        """Whether the caller is an `activate`, a `destroy` or a hook that a change waits for."""
+        task = asyncio.current_task()
+        return task in self._notifiers or any(record.task is task for record in self._records)
+
+    async def prepare(self, extension: Extension) -> Prepared:
+        return await prepare(extension, self.surroundings)
 
     async def load(self, extensions: Iterable[Extension]) -> None:
         """Start extensions that are not running, and those that were only waiting for them."""
@@ -70,68 +95,101 @@ class Lifecycle:
         """Stop an extension, after its dependents."""
         self._refuse_to_wait_for_itself()
         async with self._transition():
-            record = self.record(extension_id)
-            await _to_the_end(self._unload(record, state, asyncio.current_task()))
+            record, requester = self.record(extension_id), asyncio.current_task()
+            await despite_cancellation(partial(self._unload, record, state, requester))
 
     async def reload(self, extension: Extension) -> None:
         """Replace a running version. If the new one cannot run, the old one does."""
         self._refuse_to_wait_for_itself()
         if not self.enabled(extension) and (record := self.records().get(extension.id)):
-            self._assign(record, extension)
+            record.extension = extension
             return await self.unload(extension.id, State.DISABLED)
-        # Given up half way, a reload would leave the extension down; so it outlives its caller.
-        task = asyncio.create_task(_capture(self._reload(extension, asyncio.current_task())))
-        if error := await asyncio.shield(task):
-            raise error
-        return None
+        # Given up half way, a reload would leave the extension down.
+        return await outliving_caller(partial(self._reload, extension, asyncio.current_task()))
+
+    async def rest(self) -> None:
+        """Stop everything that is serving, but go on listing it, to start it again on use."""
+        async with self._turn:
+            running = [record for record in self._serving if not record.parent]
+            for record in running:
+                record.stand_by(record.contributions())
+            await self._stop(running, IDLE)
+
+    async def woken(self, record: Record) -> None:
+        """Wait, if the record or an extension that brought it is being woken."""
+        while record.parent:
+            record = record.parent
+        if (task := self._waking.get(record)) and not self.inside_transition():
+            await asyncio.shield(task)
 
     async def ready(self) -> None:
-        """Wait until nothing is starting."""
+        """Wait until nothing is starting or reloading."""
         self._refuse_to_wait_for_itself()
-        while any(record.status.state is State.STARTING for record in self._records):
+        while self.reloading or any(one.status.state is State.STARTING for one in self._records):
             self._changed.clear()
-            await self._changed.wait()
-        await self.catalog.settle()
+            await (self.reloading or self._changed).wait()
+        await self.surroundings.catalog.settle()
 
     async def close(self) -> None:
         """Stop everything. Cancellation waits for that."""
         if self.open:
             self.open = False
-            await _to_the_end(self._close(asyncio.current_task()))
+            await despite_cancellation(partial(self._close, asyncio.current_task()))
 
-    def enabled(self, extension: Extension) -> bool:
-        return extension.enabled and not self.config.disabled(extension.id)
+    # The four methods of `Siblings`, which records call.
 
-    def inside_transition(self) -> bool:
-        """Whether a transition waits for the caller: an `activate`, a `destroy` or their hooks."""
-        task = asyncio.current_task()
-        return task is self._notifier or any(record.task is task for record in self._records)
+    async def await_turn(self, record: Record) -> None:
+        """Wait for any earlier holder of its id to end, and for what it requires to start."""
+        rivals = (*self._records.claims(record.id), *self._leaving)
+        await ended([other for other in rivals if other.id == record.id and other is not record])
+        await await_requirements(record, self._requirable)
 
-    # What records ask of their lifecycle.
+    async def wake(self, record: Record) -> None:
+        """Start an idle extension, once however many ask. It does not wait for other changes."""
+        if self._before_wake:
+            await self._before_wake()
+        if record.phase is Phase.IDLE and record not in self._waking:
+            self._start(record)
+            self._waking[record] = task = asyncio.create_task(self._finish_waking(record))
+            task.add_done_callback(lambda _: self._waking.pop(record))
+        current = asyncio.current_task()
+        if (waking := self._waking.get(record)) and current not in (record.task, waking):
+            await asyncio.shield(waking)
 
-    async def prepare(self, extension: Extension) -> Prepared:
-        with Deadline(self.deadlines, inf):
-            return await extension.prepare(self.config)
-
-    def status_changed(self, record: Record) -> None:
-        self._changed.set()
-        if self._audit.wanted:
-            status = record.status
-            self._audit.lifecycle(record.id, status.state, status.reason, status.seconds)
-
-    def adopt(self, extension: Extension, parent: Record) -> Record:
+    def adopt(self, parent: Record, extension: Extension) -> Undo:
         child = self._add(extension, parent)
-        child.blocked = True
-        self._elect(child.id)
-        return child
+        parent.children.append(child)
+        child.stop(Ending(phase=Phase.BLOCKED))
+        self._run_best_claim(child.id)
 
-    def release(self, child: Record, spare: object) -> None:
-        child.stop(Status(State.STOPPED), spare)
-        self._records.remove(child.id, child)
-        if child.task:
-            self._leaving.add(child)
-            child.task.add_done_callback(lambda _: self._leaving.discard(child))
-        self._elect(child.id)
+        def forget(_: object = None) -> None:
+            self._leaving.discard(child)
+            parent.children.remove(child)
+
+        def release() -> None:
+            child.stop(Ending(requester=parent.ending.requester))
+            self._records.remove(child.id, child)
+            if child.task:
+                self._leaving.add(child)
+                child.task.add_done_callback(forget)
+            else:
+                forget()
+            self._run_best_claim(child.id)
+
+        return release
+
+    def changed(self, record: Record, *, new_status: bool) -> None:
+        if record.serving:
+            self._serving.setdefault(record, False)
+        else:
+            self._serving.pop(record, None)
+        if record.holds_up_calls:
+            self.missing[record] = None
+        else:
+            self.missing.pop(record, None)
+        if new_status:
+            self._changed.set()
+            self._on_status(record)
 
     @asynccontextmanager
     async def _transition(self) -> AsyncIterator[None]:
@@ -139,19 +197,7 @@ class Lifecycle:
             if not self.open:
                 raise ExtensionError("the host is not open. Use it inside `async with`.")
             yield
-        await self.catalog.settle()
-
-    def _add(self, extension: Extension, parent: Record | None = None) -> Record:
-        record = Record(self, extension, self.tick(), parent)
-        self._records.add(record.id, record)
-        self._assign(record, extension)
-        return record
-
-    def _assign(self, record: Record, extension: Extension) -> None:
-        record.extension = extension
-        self.vital = [one for one in self.vital if one is not record]
-        if extension.required and extension.kind is Kind.PLUGIN:
-            self.vital.append(record)
+        await self.surroundings.catalog.settle()
 
     def _refuse_to_wait_for_itself(self) -> None:
         if self.inside_transition():
@@ -160,32 +206,26 @@ class Lifecycle:
                 "become ready here. Do that in a task, with api.spawn."
             )
 
-    async def _notify(self, hook: str, record: Record) -> None:
-        self._notifier = asyncio.current_task()
-        try:
-            await self.hooks.notify(hook, name=record.id)
-        finally:
-            self._notifier = None
+    def _add(self, extension: Extension, parent: Record | None = None) -> Record:
+        record = Record(extension, self.surroundings, self, next(self._positions), parent)
+        self._records.add(record.id, record)
+        return record
 
-    def _elect(self, extension_id: str) -> None:
-        """Let the best claim to an id run, whichever came first."""
+    def _run_best_claim(self, extension_id: str) -> None:
+        """Of the extensions that have one id, run the one of highest precedence."""
         for place, record in enumerate(self._records.claims(extension_id)):
             if place and record.task:
-                record.stop(Status(State.STOPPED))
-                record.blocked = True
-            elif not place and record.blocked and not record.task and self.open:
+                record.stop(Ending(phase=Phase.BLOCKED))
+            elif not place and record.phase is Phase.BLOCKED:
                 self._start(record)
 
-    def _start(self, record: Record, prepared: Prepared | None = None) -> None:
+    def _start(
+        self, record: Record, prepared: Prepared | None = None, *, replacing: bool = False
+    ) -> None:
         if not self.enabled(record.extension):
-            record.set_state(State.DISABLED, _why_disabled(record))
-        elif self.open and self.records()[record.id] is record:
-            record.start(prepared, partial(self._await_turn, record))
-
-    async def _await_turn(self, record: Record) -> None:
-        rivals = (*self._records.claims(record.id), *self._leaving)
-        await _ended(other for other in rivals if other.id == record.id and other is not record)
-        await await_requirements(record, self.records())
+            record.stop(Ending(State.DISABLED, _why_disabled(record)))
+        elif self.open and self.records()[record.id] is record and record.task is None:
+            record.start(prepared, replacing=replacing)
 
     async def _load(self, extensions: Iterable[Extension]) -> None:
         batch = []
@@ -193,19 +233,20 @@ class Lifecycle:
             record = self.records().get(extension.id)
             if record is None or record.extension.origin != extension.origin:
                 record = self._add(extension)
-                self._elect(record.id)
+                self._run_best_claim(record.id)
             if record.task is None:
-                self._assign(record, extension)
+                record.extension = extension
+                record.withdraw_standby()
                 batch.append(record)
-        waiting = [one for one in dependents(batch, self.records()) if one.blocked]
+        batch += [one for one in dependents(batch, self.records()) if one.phase is Phase.BLOCKED]
         try:
-            await self._run([(record, None) for record in batch + waiting])
-            await self._announce(batch + waiting)
+            await self._run([(record, None) for record in batch])
+            await self._announce(batch)
         except BaseException:
-            unfinished = [record for record in batch + waiting if record.task]
-            await _to_the_end(self._stop(unfinished, "its start was interrupted", None))
+            unfinished = [record for record in batch if record.task]
+            ending = Ending(reason="its start was interrupted")
+            await despite_cancellation(partial(self._stop, unfinished, ending))
             raise
-        self._check_required(batch)
 
     async def _run(self, versions: list[tuple[Record, Prepared | None]]) -> None:
         """Start these together, and wait for them and their children."""
@@ -214,106 +255,122 @@ class Lifecycle:
         while pending := [record for record in self._records if not record.settled.is_set()]:
             for record in pending:
                 await record.settled.wait()
-                _pass_on_interrupt([record])
-        _pass_on_interrupt(self._records)
+                _raise_interrupt([record])
+        _raise_interrupt(self._records)
+
+    async def _finish_waking(self, record: Record) -> None:
+        family = [record]
+        for member in family:
+            await member.settled.wait()
+            family += member.children
+        await self._announce([record])
 
     async def _announce(self, started: Iterable[Record]) -> None:
-        for record in sorted(started, key=_activation):
-            if record.serving and record.extension.kind is Kind.PLUGIN:
-                await self._notify("plugin_activated", record)
+        """Tell the hooks of each plugin among these that has begun to serve, once."""
+        wanted = set(started)
+        due = [one for one, done in self._serving.items() if one in wanted and not done]
+        self._serving |= dict.fromkeys(due, True)
+        for record in [one for one in due if one.is_plugin]:
+            config = self.surroundings.config.value
+            await record.extension.remember(record.contributions(), config, record.journal.report)
+            await self._notify("plugin_activated", record)
 
-    async def _stop(self, records: list[Record], reason: str, spare: object) -> None:
+    async def _notify(self, hook: str, record: Record) -> None:
+        self._notifiers.append(task := asyncio.current_task())
+        try:
+            await self.surroundings.hooks.notify(hook, {"name": record.id})
+        finally:
+            self._notifiers.remove(task)
+
+    async def _stop(self, records: list[Record], ending: Ending) -> None:
         """Stop plugins in the reverse of their activation, and the rest all at once."""
-        status = Status(State.STOPPED, reason)
+        wanted = set(records)
+        plugins = [one for one in reversed(self._serving) if one in wanted and one.is_plugin]
         for record in records:
-            if not (record.serving and record.extension.kind is Kind.PLUGIN):
-                record.stop(status, spare)
-        for record in sorted(records, key=_activation, reverse=True):
-            if record.serving:
-                record.stop(status, spare)
-                await _ended([record])
-                await self._notify("plugin_destroyed", record)
-        await _ended(records)
-        _pass_on_interrupt(records)
+            if not (record.serving and record.is_plugin):
+                record.stop(ending)
+        for record in plugins:
+            record.stop(ending)
+            await ended([record])
+            await self._notify("plugin_destroyed", record)
+        await ended(records)
+        _raise_interrupt(records)
 
-    async def _unload(self, record: Record, state: State, spare: object) -> None:
+    async def _unload(self, record: Record, state: State, requester: object) -> None:
         running = [one for one in dependents([record], self.records()) if one.task]
-        await self._stop(running, f'it requires "{record.id}", which was unloaded', spare)
-        for one in running:
-            one.blocked = True
-        record.blocked = False
+        reason = f'it requires "{record.id}", which was unloaded'
+        await self._stop(running, Ending(State.STOPPED, reason, Phase.BLOCKED, requester))
         if record.status.state is not State.DISABLED:
-            await self._stop([record], "", spare)
-            cause = _why_disabled(record) if state is State.DISABLED else ""
-            record.set_state(state, record.status.reason or cause)
+            reason = _why_disabled(record) if state is State.DISABLED else ""
+            await self._stop([record], Ending(state, reason, requester=requester))
 
-    async def _reload(self, extension: Extension, spare: object) -> None:
+    async def _reload(self, extension: Extension, requester: object) -> None:
         async with self._transition():
             record = self.records().get(extension.id)
-            if record is None or not record.serving:
+            if record:
+                await record.settled.wait()
+            if record is None or record.phase not in (Phase.SERVING, Phase.PER_USER):
                 return await self._load([extension])
             try:
                 prepared = await self.prepare(extension)
+            except UserNeeded:
+                prepared = None
             except Exception as error:
-                return _keep_old(record, record.explain(error))
+                return _keep_old(record, record.journal.explain(error))
             family = [record, *(one for one in dependents([record], self.records()) if one.task)]
+            hooks = self.surroundings.hooks
             self.reloading = done = asyncio.Event()
             with ExitStack() as stack:
                 stack.callback(done.set)
                 stack.callback(setattr, self, "reloading", None)
-                if self.hooks.guards_of(one.id for one in family):
-                    stack.enter_context(self.hooks.paused())
-                await self._replace(family, extension, prepared, spare)
-            await self._announce(family)
-            return self._check_required([record])
+                if hooks.implemented_by([one.id for one in family]) & {*CHECKING_HOOKS}:
+                    stack.callback(self.surroundings.catalog.changed)
+                    stack.enter_context(hooks.paused())
+                await self._replace(family, extension, prepared, requester)
+            return await self._announce(family)
 
     async def _replace(
-        self, family: list[Record], extension: Extension, prepared: Prepared, spare: object
+        self,
+        family: list[Record],
+        extension: Extension,
+        prepared: Prepared | None,
+        requester: object,
     ) -> None:
         record, *others = family
         old_extension, old = record.extension, record.prepared
-        await self._stop(family, "it is reloading", spare)
-        self._assign(record, extension)
-        await self._run([(record, prepared)])
-        if not record.serving and self.open:
+        await self._stop(family, Ending(reason="it is reloading", requester=requester))
+        record.extension = extension
+        self._start(record, prepared, replacing=True)
+        await self._run([])
+        if record.status.state is State.FAILED and not record.serving and self.open:
             reason = record.status.reason
-            self._assign(record, old_extension)
+            record.extension = old_extension
             await self._run([(record, old)])
             _keep_old(record, reason)
         await self._run([(other, other.prepared) for other in others])
 
-    def _check_required(self, records: Iterable[Record]) -> None:
-        for record in records:
-            if record.missed and self.insists_on_required:
-                label, reason = record.extension.label, record.status.reason
-                raise ExtensionError(f"{label} is required, but is not active: {reason}")
-
-    async def _close(self, spare: object) -> None:
+    async def _close(self, requester: object) -> None:
+        ending = Ending(reason="the host is closed")
         for record in self._records:
             if not record.settled.is_set():
-                record.stop(Status(State.STOPPED, "the host is closed"))
+                record.stop(ending)
         async with self._turn:
-            # Calls end first, while the hooks that guard their results are all still there.
+            # Calls end first, while the hooks that check their results are all still there.
             scopes = {record.scope for record in self._records if record.scope}
-            await self.deadlines.drain(scopes, self.config.settings.timeouts.drain, spare)
+            seconds = self.surroundings.config.value.settings.timeouts.drain
+            await self.surroundings.deadlines.drain(scopes, seconds, requester)
             try:
-                running = [one for one in self._records if one.task and not one.parent]
-                await self._stop(running, "the host is closed", spare)
+                listed = (
+                    one for one in self._records if one.task or one.status.state is State.IDLE
+                )
+                running = [record for record in listed if not record.parent]
+                await self._stop(running, evolve(ending, requester=requester))
             finally:
-                await self.catalog.settle()
-                self.deadlines.close()
+                await self.surroundings.catalog.settle()
 
 
 def _precedence(record: Record) -> tuple[int, str]:
     return record.extension.origin, record.parent.id if record.parent else ""
-
-
-def _activation(record: Record) -> int:
-    return record.activated_at
-
-
-def _bringer(record: Record) -> str:
-    return record.parent.id if record.parent else "the host's config"
 
 
 def _why_disabled(record: Record) -> str:
@@ -322,39 +379,13 @@ def _why_disabled(record: Record) -> str:
 
 def _keep_old(record: Record, reason: str) -> None:
     message = f"the reload failed, so the old version is serving: {reason}"
-    record.report(Level.ERROR, message)
-    if record.serving:
-        record.set_state(record.status.state, message)
+    record.journal.report(Level.ERROR, message)
+    if record.phase in (Phase.SERVING, Phase.PER_USER):
+        record.journal.set_state(record.status.state, message)
 
 
-def _pass_on_interrupt(records: Iterable[Record]) -> None:
+def _raise_interrupt(records: Iterable[Record]) -> None:
     for record in records:
         if interrupt := record.interrupt:
             record.interrupt = None
             raise interrupt
-
-
-async def _ended(records: Iterable[Record]) -> None:
-    if tasks := [record.task for record in records if record.task]:
-        await asyncio.wait(tasks)
-
-
-async def _capture(work: Awaitable[None]) -> BaseException | None:
-    try:
-        await work
-    except (Exception, KeyboardInterrupt) as error:
-        return error
-    return None
-
-
-async def _to_the_end(work: Coroutine[Any, Any, None]) -> None:
-    """Finish the work even if the caller is cancelled, and only then pass the cancellation on."""
-    task = asyncio.create_task(_capture(work))
-    cancellation = None
-    while not task.done():
-        try:
-            await asyncio.wait([task])
-        except asyncio.CancelledError as error:
-            cancellation = error
-    if failure := cancellation or task.result():
-        raise failure

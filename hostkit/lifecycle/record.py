@@ -1,217 +1,337 @@
-"""The life of one extension, from its start to the end of its clean-up."""
+"""The life of one extension, as a state machine."""
 
 import asyncio
-import logging
-import time
-import traceback
-from collections import deque
-from collections.abc import Awaitable, Callable
+from collections.abc import Mapping
+from enum import Enum, auto
+from functools import partial
 from math import inf
-from typing import TYPE_CHECKING
+from typing import Any, Protocol
+
+from attrs import evolve, frozen
 
 from hostkit.catalog.catalog import Undo
-from hostkit.errors import Diagnostic, ExtensionError, Level, describe
-from hostkit.lifecycle.extension import Extension, Prepared, State, Status
-from hostkit.lifecycle.scope import Cleanup, Scope
+from hostkit.errors import ExtensionError, Level, UserNeeded
+from hostkit.lifecycle.extension import Contributions, Extension, Kind, Prepared, State, Status
+from hostkit.lifecycle.journal import Journal
+from hostkit.lifecycle.scope import Cleanup, Scope, Surroundings
+from hostkit.lifecycle.standby import Standby
 from hostkit.runtime.deadlines import Deadline, Expired
-from hostkit.text import clip, visible
+from hostkit.tools.command import Agent, Command
+from hostkit.tools.skill import Skill
+from hostkit.tools.tool import Tool
 
-if TYPE_CHECKING:
-    from hostkit.lifecycle.lifecycle import Lifecycle
 
-MAX_DIAGNOSTICS = 50_000
-MAX_MESSAGE = 4_000
+class Phase(Enum):
+    """Where a record stands. Its `Status` is what people are told about that.
 
-_log = logging.getLogger("hostkit")
+        at rest -> STARTING -> SERVING -> STOPPING -> at rest
+                       |                      ^
+                       +-- fails or is told --+
+
+    A record has a task and a scope in the first three phases. The other four are at rest.
+    """
+
+    STARTING = auto()
+    SERVING = auto()
+    STOPPING = auto()
+    # Stopped, disabled or failed. It stays so until it is loaded.
+    DOWN = auto()
+    # Down because of another extension. It starts when that one is back, or out of its way.
+    BLOCKED = auto()
+    # Listed by a `Standby`. It starts on first use.
+    IDLE = auto()
+    # It runs only for users, each of whom has a record of their own for it.
+    PER_USER = auto()
+
+
+_AT_REST = frozenset({Phase.DOWN, Phase.BLOCKED, Phase.IDLE, Phase.PER_USER})
+_NEXT = {
+    **dict.fromkeys(_AT_REST, _AT_REST | {Phase.STARTING}),
+    Phase.STARTING: frozenset({Phase.SERVING, Phase.STOPPING}),
+    Phase.SERVING: frozenset({Phase.STOPPING}),
+    Phase.STOPPING: _AT_REST,
+}
+
+
+@frozen
+class Ending:
+    """Where a record comes to rest. `requester` is the task that asked, and is not waited for."""
+
+    state: State = State.STOPPED
+    reason: str = ""
+    phase: Phase = Phase.DOWN
+    requester: object = None
+
+
+IDLE = Ending(State.IDLE, "It starts on the next call.", Phase.IDLE)
+PER_USER = Ending(State.IDLE, "It runs once for each user. See host.for_user.", Phase.PER_USER)
+
+
+class Blocked(ExtensionError):
+    """An extension cannot start because of another."""
+
+
+class Siblings(Protocol):
+    """What concerns more than one record, and is therefore left to their lifecycle."""
+
+    async def await_turn(self, record: "Record") -> None: ...
+    async def wake(self, record: "Record") -> None: ...
+    def adopt(self, parent: "Record", extension: Extension) -> Undo: ...
+    def changed(self, record: "Record", *, new_status: bool) -> None: ...
 
 
 class Record:
-    """An extension, its status, and the task that owns it while it runs.
+    """An extension, its phase, and the task that owns it while it runs.
 
     One task both activates and cleans up, since some context managers, anyio's among them, must
     be left by the task that entered them.
     """
 
     def __init__(
-        self, lifecycle: "Lifecycle", extension: Extension, position: int, parent: "Record | None"
+        self,
+        extension: Extension,
+        surroundings: Surroundings,
+        siblings: Siblings,
+        position: int,
+        parent: "Record | None",
     ) -> None:
-        self._lifecycle = lifecycle
+        self._surroundings = surroundings
+        self._siblings = siblings
+        self._position = position
+        self._has_classifier = False
+        self._stop_requested = asyncio.Event()
         self.extension = extension
         self.id = extension.id
-        self.position = position
         self.parent = parent
-        self.status = Status(State.STOPPED)
-        self.diagnostics: deque[Diagnostic] = deque(maxlen=MAX_DIAGNOSTICS)
+        self.children: list[Record] = []
+        self.phase = Phase.DOWN
+        self.ending = Ending()
+        self.journal = Journal(
+            self.id,
+            extension.label,
+            surroundings.config.value.secrets,
+            lambda: siblings.changed(self, new_status=True),
+        )
         self.prepared: Prepared | None = None
         self.scope: Scope | None = None
+        self.standby: Standby | None = None
         self.task: asyncio.Task[None] | None = None
         # Set once a start has succeeded, or has failed and been cleaned up.
         self.settled = asyncio.Event()
         self.settled.set()
-        self.activated_at = 0
-        # It is down only because of another extension, and comes back when that changes.
-        self.blocked = False
+        # Ctrl-C, kept for the lifecycle's caller. Raised in the task, it would end the loop.
         self.interrupt: KeyboardInterrupt | None = None
-        self._children: set[asyncio.Task[None]] = set()
-        self._stop = asyncio.Event()
-        self._stop_status = self.status
-        self._spare: object = None
-        self._activating = False
-        self._state_is_its_own = False
-        self._since = time.perf_counter()
+
+    @property
+    def status(self) -> Status:
+        return self.journal.status
 
     @property
     def serving(self) -> bool:
-        return self.scope is not None and self.scope.serving
+        return self.phase is Phase.SERVING
+
+    @property
+    def is_plugin(self) -> bool:
+        return self.extension.kind is Kind.PLUGIN
+
+    @property
+    def requires(self) -> tuple[str, ...]:
+        known = self.prepared or self.standby
+        return known.requires if known else ()
+
+    @property
+    def about(self) -> Mapping[str, Any]:
+        """Its name, version and the like, for listings."""
+        known = self.prepared or self.standby
+        return known.about if known else {}
 
     @property
     def missed(self) -> bool:
         """Whether it is required, and is down."""
-        return self.extension.required and (not self.serving or self.status.state is State.FAILED)
+        if not self.extension.required or self.phase in (Phase.IDLE, Phase.PER_USER):
+            return False
+        return not self.serving or self.status.state is State.FAILED
 
     @property
-    def requires(self) -> tuple[str, ...]:
-        return self.prepared.requires if self.prepared else ()
+    def holds_up_calls(self) -> bool:
+        """Whether no call may run without this plugin, which is not there to check them."""
+        if self.standby:
+            return self.standby.has_hooks
+        if not self.is_plugin or self.phase in (Phase.SERVING, Phase.PER_USER):
+            return False
+        relied_on = self._has_classifier and not self.extension.optional
+        is_down = self.status.state in (State.FAILED, State.STARTING)
+        return self.extension.required or (relied_on and is_down)
 
-    def start(self, prepared: Prepared | None, before: Callable[[], Awaitable[None]]) -> None:
-        """Begin to activate, once prepared and once `before` has returned."""
-        self.prepared, self.blocked = prepared, False
-        self.diagnostics.clear()
+    def start(self, prepared: Prepared | None = None, *, replacing: bool = False) -> None:
+        """Begin to activate this version, or else one that is prepared first."""
+        self.prepared = prepared
+        self.journal.diagnostics.clear()
         self.settled.clear()
-        self._stop.clear()
-        self.set_state(State.STARTING)
-        self.task = asyncio.create_task(self._live(before), name=f"hostkit {self.id}")
+        self._stop_requested.clear()
+        self._enter(Phase.STARTING)
+        self.journal.set_state(State.STARTING)
+        self.task = asyncio.create_task(self._live(replacing), name=f"hostkit {self.id}")
 
-    def stop(self, status: Status, spare: object = None) -> None:
+    def stop(self, ending: Ending) -> None:
         """Begin to close. `task` ends when that is done."""
         if self.task is None:
-            self.set_state(status.state, status.reason)
-        elif not self._stop.is_set():
-            self._stop_status, self._spare = status, spare
-            self._stop.set()
-            self._serve(False)
-            if self._activating:
+            self._come_to_rest(ending)
+        elif self.phase is not Phase.STOPPING:
+            is_activating = self.phase is Phase.STARTING and self.scope is not None
+            self._begin_to_stop(ending)
+            if is_activating:
                 self.task.cancel()
 
-    def set_state(self, state: State, reason: str = "") -> None:
-        self._state_is_its_own = True
-        now, seconds = time.perf_counter(), self.status.seconds
-        if self.status.state is State.STARTING and state is not State.STARTING:
-            seconds = now - self._since
-        elif state is State.STARTING is not self.status.state:
-            self._since = now
-        status = Status(state, self._tidy(reason), seconds)
-        if status != self.status:
-            self.status = status
-            if state is State.FAILED:
-                _log.warning("%s is not active: %s", self.extension.label, status.reason)
-            self._lifecycle.status_changed(self)
+    def stand_by(self, contributions: Contributions) -> None:
+        """List these in the extension's place, until it is started or stopped for good."""
+        catalog, wake = self._surroundings.catalog, partial(self._siblings.wake, self)
+        self.standby = Standby(self.extension, contributions, catalog, wake)
+        self._siblings.changed(self, new_status=False)
 
-    def report(self, level: Level | str, message: str) -> None:
-        found = Diagnostic(self.id, Level(level), self._tidy(message))
-        if not self.diagnostics or self.diagnostics[-1] != found:
-            self.diagnostics.append(found)
-        loud = found.level is Level.ERROR
-        _log.log(logging.WARNING if loud else logging.INFO, "[%s] %s", self.id, found.message)
+    def withdraw_standby(self) -> None:
+        if standby := self.standby:
+            self.standby = None
+            standby.withdraw()
 
-    def adopt(self, extension: Extension) -> Undo:
-        child = self._lifecycle.adopt(extension, self)
+    def contributions(self) -> Contributions:
+        """What it and its children have registered."""
+        given = [offer.given for offer in self.scope.offers] if self.scope else []
 
-        def release() -> None:
-            self._lifecycle.release(child, self._spare)
-            if child.task:
-                self._children.add(child.task)
-                child.task.add_done_callback(self._children.discard)
+        def every(kind: type) -> tuple[Any, ...]:
+            return tuple(one for one in given if isinstance(one, kind))
 
-        return release
+        return Contributions(
+            tools=every(Tool),
+            skills=every(Skill),
+            commands=every(Command),
+            agents=every(Agent),
+            instructions=every(str),
+            requires=self.requires,
+            about=self.about,
+            has_hooks=bool(self._surroundings.hooks.implemented_by([self.id])),
+            has_services=bool(self.scope and self.scope.has_services),
+            children={child.id: child.contributions() for child in self.children},
+        )
 
-    def add_hooks(self, plugin: object) -> Undo:
-        return self._lifecycle.hooks.add(self.id, plugin, self.position)
+    def _enter(self, phase: Phase) -> None:
+        if phase not in _NEXT[self.phase]:
+            raise AssertionError(f"{self.id} cannot go from {self.phase} to {phase}")
+        self.phase = phase
+        if self.scope and self.scope.serving != self.serving:
+            self.scope.serving = self.serving
+            self._surroundings.catalog.changed()
+        self._siblings.changed(self, new_status=False)
 
-    def explain(self, error: Exception) -> str:
-        """The reason to give for an error, whose traceback goes to the debug log."""
-        if _log.isEnabledFor(logging.DEBUG):
-            trace = "".join(traceback.format_exception(error))
-            _log.debug("[%s] %s", self.id, self._lifecycle.config.secrets.mask(trace))
-        return describe(error)
+    def _begin_to_stop(self, ending: Ending) -> None:
+        self.ending = ending
+        self._stop_requested.set()
+        if self.phase is not Phase.STOPPING:
+            self._enter(Phase.STOPPING)
 
-    async def _live(self, before: Callable[[], Awaitable[None]]) -> None:
-        self.scope = scope = Scope(self, self._lifecycle.catalog)
-        ending = None
+    def _come_to_rest(self, ending: Ending) -> None:
+        self._has_classifier |= self.extension.has_classifier
+        if ending.phase is not Phase.IDLE:
+            self.withdraw_standby()
+        self._enter(ending.phase)
+        self.journal.set_state(ending.state, ending.reason)
+
+    async def _live(self, replacing: bool) -> None:
+        adopt = partial(self._siblings.adopt, self)
+        scope = Scope(self.extension, self._surroundings, self.journal, self._position, adopt)
+        self.scope, scope.replacing = scope, replacing
         try:
-            if not self._stop.is_set():
-                await self._activate(scope, before)
-                await self._stop.wait()
-        except Exception as error:
-            ending = Status(State.FAILED, self.explain(error))
-        except KeyboardInterrupt as interrupt:
-            # Raised from here it would tear the event loop down; the lifecycle's caller gets it.
-            self.interrupt, ending = interrupt, Status(State.STOPPED, "it was interrupted")
-        except asyncio.CancelledError:
-            _uncancel()
-            if not self._stop.is_set():
-                ending = Status(State.FAILED, "its task was cancelled")
-        self._stop.set()
+            if self.phase is Phase.STARTING:
+                await self._activate(scope)
+                await self._stop_requested.wait()
+        except (Exception, KeyboardInterrupt, asyncio.CancelledError) as error:
+            scope.failure = error
+            self._begin_to_stop(self._ending_after(error))
         try:
             await self._close(scope)
         finally:
-            ending = ending or self._stop_status
-            self.scope = self.task = self._spare = None
-            self.set_state(ending.state, ending.reason)
+            self.scope = self.task = None
+            ending, self.ending = self.ending, Ending()
+            self._come_to_rest(ending)
             self.settled.set()
 
-    async def _activate(self, scope: Scope, before: Callable[[], Awaitable[None]]) -> None:
-        self._activating = True
+    async def _activate(self, scope: Scope) -> None:
+        config, deadlines = self._surroundings.config.value, self._surroundings.deadlines
+        if not (self.prepared or self.standby) and (recalled := self.extension.recall(config)):
+            self.stand_by(recalled)
+            return self._begin_to_stop(IDLE)
+        prepared = self.prepared = self.prepared or await prepare(
+            self.extension, self._surroundings
+        )
+        await self._siblings.await_turn(self)
+        scope.settings, scope.screen = prepared.settings, self.extension.screen
+        timeout = prepared.timeout or inf
         try:
-            self.prepared = self.prepared or await self._lifecycle.prepare(self.extension)
-            await before()
-            self._state_is_its_own = False
-            timeout = self.prepared.timeout or inf
-            try:
-                with Deadline(self._lifecycle.deadlines, timeout):
-                    await self.prepared.activate(scope)
-            except Expired:
-                raise ExtensionError(
-                    f"activate timed out after {timeout:g} s. Move slow work to api.spawn, "
-                    "or raise its activate_timeout."
-                ) from None
-        finally:
-            self._activating = False
-        self.activated_at = self._lifecycle.tick()
-        self._serve(not self._stop.is_set())
-        if not self._state_is_its_own:
-            self.set_state(State.ACTIVE)
-        self.settled.set()
+            await deadlines.run(
+                partial(prepared.activate, scope), timeout, "its activate", scope.blame
+            )
+        except Expired:
+            raise ExtensionError(
+                f"activate timed out after {timeout:g} s. Move slow work to api.spawn, "
+                "or raise its activate_timeout."
+            ) from None
+        if self.phase is Phase.STARTING:  # It may have swallowed the request to stop.
+            self._has_classifier = "classify_call" in self._surroundings.hooks.implemented_by(
+                [self.id]
+            )
+            self.withdraw_standby()
+            self._enter(Phase.SERVING)
+            if not scope.sets_state:
+                self.journal.set_state(State.ACTIVE)
+            self.settled.set()
+        return None
+
+    def _ending_after(self, error: BaseException) -> Ending:
+        if isinstance(error, UserNeeded) and self._surroundings.config.value.user is None:
+            return PER_USER
+        if isinstance(error, Exception):
+            phase = Phase.BLOCKED if isinstance(error, Blocked) else Phase.DOWN
+            return Ending(State.FAILED, self.journal.explain(error), phase)
+        if isinstance(error, KeyboardInterrupt):
+            self.interrupt = error
+            return Ending(reason="it was interrupted")
+        _uncancel()
+        was_asked = self.phase is Phase.STOPPING
+        return self.ending if was_asked else Ending(State.FAILED, "its task was cancelled")
 
     async def _close(self, scope: Scope) -> None:
-        self._serve(False)
-        drain = self._lifecycle.config.settings.timeouts.drain
-        await self._clean(lambda: self._lifecycle.deadlines.drain([scope], drain, self._spare), inf)
-        await scope.close(self._clean, self._spare)
-        if self._children:
-            await asyncio.wait(self._children)
+        timeouts = self._surroundings.config.value.settings.timeouts
+        deadlines, requester = self._surroundings.deadlines, self.ending.requester
 
-    async def _clean(self, cleanup: Cleanup, seconds: float | None = None) -> None:
-        """Run one step of clean-up. Whatever it does, the next one runs too."""
-        timeout = seconds or self._lifecycle.config.settings.timeouts.destroy
-        try:
-            await self._lifecycle.deadlines.run(cleanup, timeout)
-        except Exception as error:
-            message = f"clean-up failed: {self.explain(error)}"
-            self.report(Level.ERROR, message)
-            self._stop_status = Status(self._stop_status.state, message)
-        except KeyboardInterrupt as interrupt:
-            self.interrupt = interrupt
-        except asyncio.CancelledError:
-            _uncancel()
+        async def clean(cleanup: Cleanup, seconds: float = timeouts.destroy) -> None:
+            """Run one step of clean-up. Whatever it does, the next one runs too."""
+            try:
+                await deadlines.run(cleanup, seconds, "its clean-up", scope.blame)
+            except Exception as error:
+                message = f"clean-up failed: {self.journal.explain(error)}"
+                self.journal.report(Level.ERROR, message)
+                if self.ending.state is not State.FAILED:
+                    self.ending = evolve(self.ending, reason=message)
+            except KeyboardInterrupt as interrupt:
+                self.interrupt = interrupt
+            except asyncio.CancelledError:
+                _uncancel()
 
-    def _serve(self, serving: bool) -> None:
-        if self.scope and self.scope.serving != serving:
-            self.scope.serving = serving
-            self._lifecycle.catalog.changed()
+        await clean(partial(deadlines.drain, [scope], timeouts.drain, requester), inf)
+        await scope.close(clean, requester)
+        await ended(self.children)
 
-    def _tidy(self, text: str) -> str:
-        return clip(visible(self._lifecycle.config.secrets.mask(text)), MAX_MESSAGE)
+
+async def prepare(extension: Extension, surroundings: Surroundings) -> Prepared:
+    """Prepare an extension, turning a `sys.exit` in its code into an ordinary exception."""
+    with Deadline(surroundings.deadlines, inf):
+        return await extension.prepare(surroundings.config.value)
+
+
+async def ended(records: list[Record]) -> None:
+    """Wait until these records, which have been told to stop, are at rest."""
+    if tasks := [record.task for record in records if record.task]:
+        await asyncio.wait(tasks)
 
 
 def _uncancel() -> None:

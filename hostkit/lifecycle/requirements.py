@@ -2,29 +2,29 @@
 
 from collections.abc import Iterable, Mapping
 
-from hostkit.errors import ExtensionError
-from hostkit.lifecycle.record import Record
+from hostkit.errors import UserNeeded
+from hostkit.lifecycle.record import Blocked, Phase, Record
 from hostkit.text import suggest
 
 
 async def await_requirements(record: Record, records: Mapping[str, Record]) -> None:
-    """Return once everything that `record` requires is serving, or say why that cannot be.
+    """Return once everything that `record` requires is serving, or raise why that cannot be.
 
     The last member of a cycle to be prepared finds it, and its failure wakes the others.
     """
-    record.blocked = True
     for name in record.requires:
         _refuse_cycle(record, records)
         required = records.get(name)
         if required is None:
-            raise ExtensionError(
-                f'it requires "{name}", which is not installed.{suggest(name, records)}'
-            )
+            raise Blocked(f'it requires "{name}", which is not installed.{suggest(name, records)}')
         await required.settled.wait()
+        if required.standby:
+            await required.standby.wake()
+        if required.phase is Phase.PER_USER:
+            raise UserNeeded(f'it requires "{name}", which runs once for each user.')
         if not required.serving:
             _refuse_cycle(record, records)
-            raise ExtensionError(f'it requires "{name}", which is {required.status.state}.')
-    record.blocked = False
+            raise Blocked(f'it requires "{name}", which is {required.status.state}.')
 
 
 def dependents(roots: Iterable[Record], records: Mapping[str, Record]) -> list[Record]:
@@ -52,7 +52,7 @@ def _refuse_cycle(start: Record, records: Mapping[str, Record]) -> None:
                 while path[-1] != start.id:
                     path.append(came_from[path[-1]])
                 cycle = " -> ".join([*reversed(path), start.id])
-                raise ExtensionError(f"its requirements form a cycle: {cycle}.")
+                raise Blocked(f"its requirements form a cycle: {cycle}.")
             if name in records and name not in came_from and not records[name].serving:
                 came_from[name] = record.id
                 queue.append(records[name])

@@ -1,18 +1,24 @@
-"""Everything that one extension has registered, and the undoing of it."""
+"""Everything that one activation of an extension has registered, and the undoing of it."""
 
 import asyncio
 import threading
-from collections.abc import Awaitable, Callable, Coroutine, Iterable
-from concurrent.futures import Future, wait
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, MutableMapping
 from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from functools import partial
-from typing import Any, Protocol, TypeVar, cast
+from typing import Any, TypeVar, cast
 
-from hostkit.catalog import names
-from hostkit.catalog.catalog import Catalog, Undo
+from attrs import frozen
+
+from hostkit.catalog.catalog import Catalog, Owner, Undo
+from hostkit.config.current import CurrentConfig
 from hostkit.errors import ExtensionError, Level, describe
-from hostkit.lifecycle.extension import Extension, State
-from hostkit.runtime.deadlines import contained
+from hostkit.lifecycle.extension import Extension, Kind, State
+from hostkit.lifecycle.journal import Journal
+from hostkit.runtime.deadlines import Deadlines, contained
+from hostkit.runtime.hooks import Hooks
+from hostkit.runtime.loops import result_of, submit
+from hostkit.runtime.threads import Lane, Threads
+from hostkit.tools.command import Agent, Command
 from hostkit.tools.functions import ToolLike, as_tool
 from hostkit.tools.skill import Skill
 
@@ -22,60 +28,117 @@ Cleanup = Callable[[], object]
 HANDOVER_SECONDS = 30
 
 
-class Keeper(Protocol):
-    """What a scope needs from the record of its extension."""
+@frozen
+class Surroundings:
+    """What extensions run in: the host's, or one user's."""
 
-    extension: Extension
+    config: CurrentConfig
+    catalog: Catalog
+    hooks: Hooks
+    services: MutableMapping[str, Any]
+    deadlines: Deadlines
+    threads: Threads
 
-    def set_state(self, state: State, reason: str = "") -> None: ...
-    def report(self, level: Level | str, message: str) -> None: ...
-    def adopt(self, extension: Extension) -> Undo: ...
-    def add_hooks(self, plugin: object) -> Undo: ...
+
+def namespace_of(id: str) -> tuple[str, ...]:
+    """The parts that the names of an extension's tools start with."""
+    return () if id == Kind.BUILTIN else tuple(id.split(":", 1))
 
 
-class Scope:
+class Scope(Owner):
     """One activation of an extension. What it registers is undone in reverse when it closes."""
 
-    def __init__(self, keeper: Keeper, catalog: Catalog) -> None:
-        self._keeper = keeper
-        self._catalog = catalog
+    def __init__(
+        self,
+        extension: Extension,
+        surroundings: Surroundings,
+        journal: Journal,
+        position: int,
+        adopt: Callable[[Extension], Undo],
+    ) -> None:
+        id, pinned = extension.id, extension.kind is Kind.MCP
+        super().__init__(id, (int(extension.origin), id, 1), namespace_of(id), pinned=pinned)
+        self._extension = extension
+        self._catalog = surroundings.catalog
+        self._hooks = surroundings.hooks
+        self._threads = surroundings.threads
+        self._journal = journal
+        self._position = position
+        self._adopt = adopt
         self._cleanups: dict[object, Cleanup] = {}
-        self._spare: object = None
+        self._lanes: dict[str, Lane] = {}
+        self._stuck: dict[str, str] = {}
+        self._blamed: set[str] = set()
+        self._requester: object = None
         self._loop = asyncio.get_running_loop()
-        self._thread = threading.get_ident()
-        self.id = keeper.extension.id
-        self.origin = keeper.extension.origin
-        self.rank = (int(self.origin), self.id)
-        self.namespace = tuple(self.id.split(":", 1))
-        self.closed = False
-        # From the end of activation to the start of closing. Only then is anything offered.
-        self.serving = False
-        # While set, a call into this namespace awaits it first, and then looks its tool up.
-        self.wake: Callable[[], Awaitable[None]] | None = None
+        self._loop_thread = threading.get_ident()
+        self.origin = extension.origin
+        self.services = surroundings.services
+        self.deadlines = surroundings.deadlines
+        self.report = journal.report
+        # The resolved settings that it was activated with.
+        self.settings: Any = None
+        # The thread of a blocking plugin.
+        self.thread: Lane | None = None
+        # What `host.server` gives for an MCP server.
         self.handle: Any = None
-        self.set_state = keeper.set_state
-        self.report = keeper.report
+        self.has_services = False
+        # Whether this is a reload, whose failure would bring the old version back.
+        self.replacing = False
+        # Whether the extension keeps its own state up to date, as a server does.
+        self.sets_state = False
+        # What ended its activation, which its context managers are told.
+        self.failure: BaseException | None = None
+        self.closed = False
 
-    @property
-    def prefix(self) -> str:
-        return names.prefix(self.namespace)
+    def set_state(self, state: State, reason: str = "") -> None:
+        self.sets_state = True
+        self._journal.set_state(state, reason)
 
     def register_tools(self, tools: Iterable[ToolLike]) -> Undo:
         """Register all of the tools, or none."""
-        return self.own(lambda: self._catalog.add_tools(self, map(as_tool, tools)))
+        made = [as_tool(one) for one in tools]
+        return self.own(lambda: self._catalog.add_tools(self, made))
 
     def register_skills(self, skills: Iterable[Skill]) -> Undo:
         return self.own(lambda: self._catalog.add_skills(self, skills))
+
+    def register_commands(self, commands: Iterable[Command]) -> Undo:
+        return self.own(lambda: self._catalog.add_for_users(self, commands))
+
+    def register_agents(self, agents: Iterable[Agent]) -> Undo:
+        return self.own(lambda: self._catalog.add_for_users(self, agents))
 
     def register_instructions(self, text: str) -> Undo:
         return self.own(lambda: self._catalog.add_instructions(self, text))
 
     def register_hooks(self, plugin: object) -> Undo:
-        return self.own(lambda: self._keeper.add_hooks(plugin))
+        def register() -> Undo:
+            remove = self._hooks.add(self.id, plugin, self._position, self)
+
+            def undo() -> None:
+                remove()
+                self._catalog.changed()
+
+            return undo
+
+        return self.own(register)
+
+    def provide(self, name: str, value: object) -> Undo:
+        """Share a service, whose name must be free."""
+
+        def register() -> Undo:
+            if name in self.services:
+                raise ExtensionError(f'the service "{name}" is provided already.')
+            self.services[name], self.has_services = value, True
+            return partial(self.services.__delitem__, name)
+
+        return self.own(register)
 
     def adopt(self, extension: Extension) -> Undo:
         """Start a child, which has its own status, fails alone and ends with this scope."""
-        return self.own(lambda: self._keeper.adopt(extension))
+        extension.screen = extension.screen and self.screen
+        return self.own(lambda: self._adopt(extension))
 
     def own(self, register: Callable[[], Undo]) -> Undo:
         """Make a registration, and return an undo that works once and at the latest on closing."""
@@ -103,13 +166,18 @@ class Scope:
         self._check_open()
         if not isinstance(manager, AbstractAsyncContextManager):
             value = manager.__enter__()
-            self.defer(partial(manager.__exit__, None, None, None))
+            self.defer(lambda: manager.__exit__(*self.exit_arguments()))
             return value
         value = await manager.__aenter__()
         if self.closed:
-            await manager.__aexit__(None, None, None)
-        self.defer(partial(manager.__aexit__, None, None, None))
+            await manager.__aexit__(*self.exit_arguments())
+        self.defer(lambda: manager.__aexit__(*self.exit_arguments()))
         return value
+
+    def exit_arguments(self) -> tuple[Any, Any, Any]:
+        """For a context manager's `__exit__`, so that a failed activation is rolled back."""
+        error = self.failure
+        return (None, None, None) if error is None else (type(error), error, error.__traceback__)
 
     def spawn(self, coroutine: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         """Run a task that is cancelled on closing. Its failure is reported."""
@@ -117,39 +185,63 @@ class Scope:
             raise ExtensionError("spawn takes a coroutine: api.spawn(poll()).")
         return self._on_loop(partial(self._spawn, coroutine))
 
-    async def close(self, run: Callable[[Cleanup], Awaitable[None]], spare: object) -> None:
-        """Undo everything, newest first. `spare` is the task that asked, and is not waited for."""
+    def own_thread(self) -> Lane:
+        """Give the scope one thread, on which its sync tools and commands then take turns."""
+        self.thread = Lane(self.id, on_stuck=partial(self._show_stuck, ""))
+        self.defer(self.thread.close)
+        return self.thread
+
+    def lane(self, name: str) -> Lane:
+        """Where the sync tool or command of this name runs."""
+        if lane := self.thread or self._lanes.get(name):
+            return lane
+        lane = self._lanes[name] = Lane(name, self._threads, partial(self._show_stuck, name))
+        return lane
+
+    def blame(self, what: str, seconds: float) -> None:
+        """Report, once, that some of this extension's code blocked the event loop."""
+        if self._extension.kind in (Kind.PLUGIN, Kind.BUILTIN) and what not in self._blamed:
+            self._blamed.add(what)
+            message = (
+                f"{what} blocked the event loop for {seconds:.1f} s, which held up every other "
+                "call. Move blocking work to a plain `def` tool, or to asyncio.to_thread."
+            )
+            self.report(Level.WARNING, message, loud=True)
+
+    async def close(self, run: Callable[[Cleanup], Awaitable[None]], requester: object) -> None:
+        """Undo everything, newest first. The task that asked for this is not waited for."""
         self.closed = True
-        self._spare = spare
+        self._requester = requester
         while self._cleanups:
             await run(self._cleanups.popitem()[1])
 
+    def _show_stuck(self, lane: str, what: str | None) -> None:
+        self._stuck.pop(lane, None)
+        self._stuck |= {lane: what} if what else {}
+        if not self.serving:
+            return
+        if not self._stuck:
+            self._journal.set_state(State.ACTIVE)
+            return
+        whose = "the plugin's calls" if self.thread else "further calls to it"
+        reason = (
+            f"{', '.join(self._stuck.values())} is stuck: it is still running past its deadline, "
+            f'so {whose} fail until it ends or "{self.id}" is reloaded.'
+        )
+        self._journal.set_state(State.FAILED if self.thread else State.ACTIVE, reason)
+
     def _on_loop(self, function: Callable[[], T]) -> T:
-        """Call on the event loop, and wait for that: a plugin's sync tools run in other threads."""
-        if threading.get_ident() == self._thread or self._loop.is_closed():
+        """Call on the event loop, and wait for that: a plugin's sync code runs in other threads."""
+        if threading.get_ident() == self._loop_thread or self._loop.is_closed():
             return function()
-        outcome: Future[T] = Future()
-
-        def call() -> None:
-            if outcome.set_running_or_notify_cancel():
-                try:
-                    outcome.set_result(function())
-                except Exception as error:
-                    outcome.set_exception(error)
-
-        self._loop.call_soon_threadsafe(call)
-        if not wait([outcome], HANDOVER_SECONDS).done and outcome.cancel():
-            raise ExtensionError(
-                f"the event loop did not answer within {HANDOVER_SECONDS} s. "
-                "Is it waiting for this thread?"
-            )
-        return outcome.result()
+        result: T = result_of(submit(self._loop, function), HANDOVER_SECONDS)
+        return result
 
     def _spawn(self, coroutine: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         if self.closed:
             coroutine.close()
         self._check_open()
-        task = asyncio.create_task(_contain(coroutine), name=f"hostkit {self.id} task")
+        task = asyncio.create_task(self._in_background(coroutine), name=f"hostkit {self.id} task")
         self._cleanups[task] = partial(self._end, task)
 
         def forget(_: object) -> None:
@@ -161,9 +253,15 @@ class Scope:
         task.add_done_callback(forget)
         return task
 
+    async def _in_background(self, coroutine: Coroutine[Any, Any, T]) -> T:
+        try:
+            return await self.deadlines.watch(coroutine, "a background task", self.blame)
+        except SystemExit as error:  # asyncio would let it end the event loop.
+            raise contained(error) from error
+
     async def _end(self, task: asyncio.Task[Any]) -> None:
         task.cancel()
-        if task is not self._spare:
+        if task is not self._requester:
             try:
                 await asyncio.wait([task])
             finally:
@@ -171,12 +269,5 @@ class Scope:
 
     def _check_open(self) -> None:
         if self.closed:
-            label = self._keeper.extension.label
+            label = self._extension.label
             raise ExtensionError(f"{label} is no longer active, so it cannot register anything.")
-
-
-async def _contain(coroutine: Coroutine[Any, Any, T]) -> T:
-    try:
-        return await coroutine
-    except SystemExit as error:  # asyncio would let it end the event loop.
-        raise contained(error) from error

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from hostkit.catalog.catalog import Catalog
+from hostkit.catalog.view import View
 from hostkit.config.secrets import Secrets
-from hostkit.lifecycle.extension import State, by_id
+from hostkit.lifecycle.extension import Kind, State, by_id
 from hostkit.lifecycle.record import Record
 from hostkit.tools.skill import Skill
 from hostkit.tools.tool import Tool
@@ -17,13 +17,13 @@ Json = dict[str, Any]
 
 
 def take_snapshot(
-    records: Mapping[str, Record], catalog: Catalog, secrets: Secrets, id: str | None = None
+    records: Mapping[str, Record], catalog: View, secrets: Secrets, id: str | None = None
 ) -> Json:
     """One extension with all that it brought; or, without an id, each one under `extensions`."""
     if id is None:
         extensions: Json = {}
         for top in (record for record in records.values() if record.parent is None):
-            key = top.id.removesuffix(top.id.split(":", 1)[-1]) + _label(top)
+            key = top.id.removesuffix(top.extension.name) + _label(top)
             while key in extensions:
                 key += "+"  # Two folders of skills may differ only in their absolute paths.
             extensions[key] = take_snapshot(records, catalog, secrets, top.id)
@@ -48,17 +48,17 @@ def _descends(record: Record | None, ancestor: Record) -> bool:
 
 
 def _about(record: Record) -> Mapping[str, Any]:
-    return record.prepared.about if record.prepared else {}
+    return record.about
 
 
 def _is_server(record: Record) -> bool:
-    return record.id.startswith("mcp:")
+    return record.extension.kind is Kind.MCP
 
 
 def _label(record: Record) -> str:
     """Its own name, without its kind, its package's name or the way to its folder."""
-    name = record.id.split(":", 1)[-1]
-    if record.parent and record.parent.id.startswith("package:"):
+    name = record.extension.name
+    if record.parent and record.parent.extension.kind is Kind.PACKAGE:
         return name.removeprefix(f"{_label(record.parent)}_")
     return Path(name).name if Path(name).is_absolute() else name
 

@@ -8,19 +8,18 @@ import asyncio
 import logging
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
-from hostkit.config.config import HOST_KEYS, Config
+from hostkit.config.config import Config
 from hostkit.config.placeholders import references
 from hostkit.errors import ConfigError, HostkitError
 from hostkit.lifecycle.extension import Extension, Kind, State
 from hostkit.lifecycle.lifecycle import Lifecycle
 from hostkit.lifecycle.record import Record
 from hostkit.runtime.threads import in_thread
-from hostkit.sources import Sources
 
 INTERVAL_SECONDS = 0.25
 
@@ -34,11 +33,20 @@ Stamps = dict[str, dict[Path, tuple[int, int]]]
 
 
 class Watcher:
-    """Follows edits to plugins, skills, packages, env files and the tables of extensions."""
+    """Follows edits to plugins, skills, packages, env files and the config."""
 
-    def __init__(self, lifecycle: Lifecycle, sources: Sources) -> None:
+    def __init__(
+        self,
+        lifecycle: Lifecycle,
+        extensions: Callable[..., list[Extension]],
+        apply_config: Callable[[Config], None],
+        after_change: Callable[[], Awaitable[None]],
+    ) -> None:
         self._lifecycle = lifecycle
-        self._sources = sources
+        self._current = lifecycle.surroundings.config
+        self._extensions = extensions
+        self._apply_config = apply_config
+        self._after_change = after_change
         # Stopped because the config lost them, unlike those that the application unloaded.
         self._dropped: set[str] = set()
 
@@ -54,12 +62,13 @@ class Watcher:
                 applied = seen
                 with self._reported():
                     await self._apply(edited)
+                    await self._after_change()
 
     def _places(self) -> dict[str, tuple[list[Path], str]]:
         """By id, where to look and for which ending. A plugin may write data beside its code."""
-        config = self._lifecycle.config
+        config = self._current.value
         files = [*config.env_files, *map(config.resolve, config.settings.mcp_files)]
-        files += [config.path, config.base / ".env"] if config.path else []
+        files += [*config.paths, *(path.parent / ".env" for path in config.paths)]
         return {_CONFIG: (files, "")} | {
             id: (
                 list(record.extension.paths()),
@@ -70,16 +79,13 @@ class Watcher:
 
     async def _apply(self, edited: set[str]) -> None:
         lifecycle = self._lifecycle
-        old = lifecycle.config
+        old = self._current.value
         # While the config is broken, edits to code still count, under the config as it was.
         with self._reported():
-            lifecycle.config = old.reread()
-        config = lifecycle.config
-        for key in HOST_KEYS:
-            if key != "mcp_files" and getattr(old.settings, key) != getattr(config.settings, key):
-                _log.warning("the edit to `%s` takes effect when the host is started again.", key)
-        wanted = {one.id: one for one in self._sources.extensions(config)}
-        fresh = {one.id: one for one in self._sources.extensions(config, fresh=True)}
+            self._apply_config(old.reread())
+        config = self._current.value
+        wanted = {one.id: one for one in self._extensions(config)}
+        fresh = {one.id: one for one in self._extensions(config, fresh=True)}
         for id in sorted({*lifecycle.records(), *wanted}):
             record = lifecycle.records().get(id)
             with self._reported():
@@ -115,7 +121,7 @@ class Watcher:
         written = [one.extension.written for one in children]
         written += [] if extension.kind is Kind.PLUGIN else [record.extension.written]
         names = [name for name, _ in references(written)]
-        if _as_seen(old, names, children) != _as_seen(lifecycle.config, names, children):
+        if _as_seen(old, names, children) != _as_seen(self._current.value, names, children):
             return True
         try:
             return bool((await lifecycle.prepare(extension)).settings != record.prepared.settings)
@@ -128,7 +134,7 @@ class Watcher:
             yield
         except HostkitError as error:
             _log.warning(
-                "an edit was not applied: %s", self._lifecycle.config.secrets.mask(str(error))
+                "an edit was not applied: %s", self._current.value.secrets.mask(str(error))
             )
 
 

@@ -1,15 +1,20 @@
 """What a person is asked, what they can answer, and the answers that are kept."""
 
 import json
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Awaitable, Callable, Iterable
 from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Any
 
 import attrs
 
+from hostkit.config.config import Config
 from hostkit.config.secrets import Secrets
-from hostkit.runtime.storage import Folders, StoredFile
+from hostkit.config.structure import structure
+from hostkit.errors import ConfigError, StorageError
+from hostkit.permissions.decision import Decision
+from hostkit.runtime.storage import user_folder
+from hostkit.runtime.store import Store
 from hostkit.text import clip
 from hostkit.tools.tool import Tool
 
@@ -17,23 +22,38 @@ _SHOWN_CHARACTERS = 200
 
 
 class Approval(StrEnum):
-    """Yes, and remember it. An approver returns True for just this once."""
+    """What an approver may answer besides True, for just this once, and False."""
 
     CONVERSATION = "conversation"
     ALWAYS = "always"
+    # No answer yet. The call is pending, and can be resumed when there is one.
+    LATER = "later"
 
 
 @attrs.frozen
 class ApprovalRequest:
-    """`remembers` says which calls an `Approval` would cover. Known secrets are masked."""
+    """A question about one call. Known secrets are masked."""
 
     tool: Tool
     arguments: dict[str, Any]
     reason: str
+    # Which calls an answer of `CONVERSATION` or `ALWAYS` would cover, in words.
     remembers: str
+    id: str = ""
+    user: str | None = None
+    # What `call(..., resume=(ticket, answer))` needs, to run this very call at most once.
+    ticket: str = attrs.field(default="", repr=False)
 
 
-Approver = Callable[[ApprovalRequest], bool | Approval | Awaitable[bool | Approval]]
+ApproverAnswer = bool | Approval | Decision
+Approver = Callable[[ApprovalRequest], ApproverAnswer | Awaitable[ApproverAnswer]]
+
+
+def digest(*parts: object) -> str:
+    """A hash of JSON values. Stored approvals are found by these, so it must never change."""
+    from hashlib import sha256
+
+    return sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()
 
 
 @attrs.frozen
@@ -43,14 +63,20 @@ class Coverage:
     tool: Tool
     arguments: dict[str, Any]
     open: bool
+    project: str = ""
+    # The settings of the tool's extension, without their secrets.
+    settings: Any = None
 
     @property
     def key(self) -> str:
-        """Changes with the tool's source and definition, so that an approval lapses with them."""
-        from hashlib import sha256
+        """Changes with the project, the settings and the tool, so that an approval lapses."""
+        return digest(self.unbound_key, self.project, self.settings)
 
-        bound = [self.tool.source, self.tool.name, self.tool.fingerprint, self.arguments, self.open]
-        return sha256(json.dumps(bound, sort_keys=True).encode()).hexdigest()
+    @property
+    def unbound_key(self) -> str:
+        """The key of an approval that was stored without a project, and holds in all of them."""
+        tool = self.tool
+        return digest(tool.source, tool.name, tool.fingerprint, self.arguments, self.open)
 
     def describe(self, secrets: Secrets) -> str:
         if self.open and not self.arguments:
@@ -66,31 +92,35 @@ class Coverage:
 
 @attrs.frozen
 class StoredApproval:
+    """An approval that was given for always. Without a `project` it holds in every one."""
+
     tool: str
     source: str
     fingerprint: str
     covers: str
     granted: str = attrs.Factory(lambda: datetime.now(UTC).isoformat(timespec="seconds"))
+    project: str | None = None
 
 
-class ApprovalStore:
-    """The approvals given for always, by key. Every method may raise `StorageError`."""
+class Approvals:
+    """One user's approvals for always, by key. Every method may raise `StorageError`."""
 
-    def __init__(self, folders: Folders) -> None:
-        self._file = StoredFile(folders.data / "approvals.json")
+    def __init__(self, store: Store, config: Config, user: str | None) -> None:
+        self._store = store
+        self._table = "approvals" if user is None else f"{user_folder(user)}/approvals"
+        file = config.folders.data / f"{self._table}.json"
+        self._place = f"{self._table} in the store" if config.settings.store else str(file)
 
-    def all(self) -> dict[str, StoredApproval]:
-        return self._approvals(self._file.read())
+    async def all(self) -> dict[str, StoredApproval]:
+        stored = await self._store.items(self._table)
+        try:
+            return structure(stored, dict[str, StoredApproval], self._place)
+        except ConfigError as error:
+            raise StorageError(f"{error} Repair it, or remove it to start afresh.") from None
 
-    def add(self, key: str, approval: StoredApproval) -> None:
-        with self._file.edit() as data:
-            self._approvals(data)
-            data.setdefault("approvals", {})[key] = attrs.asdict(approval)
+    async def add(self, key: str, approval: StoredApproval) -> None:
+        await self.all()  # A table that cannot be read is left as it is.
+        await self._store.put(self._table, key, attrs.asdict(approval))
 
-    def revoke(self, keys: Collection[str]) -> None:
-        with self._file.edit() as data:
-            for key in self._approvals(data).keys() & keys:
-                del data["approvals"][key]
-
-    def _approvals(self, data: dict[str, Any]) -> dict[str, StoredApproval]:
-        return self._file.table(data, "approvals", dict[str, StoredApproval])
+    async def revoke(self, keys: Iterable[str]) -> None:
+        await self._store.remove(self._table, (await self.all()).keys() & set(keys))

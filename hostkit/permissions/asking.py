@@ -1,125 +1,125 @@
-"""Settles an ask: from memory if it can, and otherwise with a person, one question at a time."""
+"""Settling an ask: from memory if that can be done, and otherwise with a person."""
 
 import asyncio
-import inspect
 import logging
-from collections.abc import Callable
 from contextvars import ContextVar
-from typing import Any
 from weakref import WeakValueDictionary
 
-from hostkit.config.config import Config
+from attrs import frozen
+
 from hostkit.errors import StorageError, describe
 from hostkit.permissions.approvals import (
     Approval,
     ApprovalRequest,
-    ApprovalStore,
+    Approvals,
     Approver,
     Coverage,
     StoredApproval,
 )
 from hostkit.permissions.decision import Action, Decision, Layer
 from hostkit.permissions.rules import spell
-from hostkit.runtime.threads import in_thread
-from hostkit.tools.call import ToolCall
-from hostkit.tools.tool import Tool
+from hostkit.runtime.threads import consult
 
 _log = logging.getLogger("hostkit.permissions")
-_question: ContextVar[object] = ContextVar("question", default=None)
+_being_asked: ContextVar["Question | None"] = ContextVar("being asked", default=None)
 
 
-async def consult(callback: Callable[[Any], Any], argument: object) -> object:
-    """Calls an approver or classifier. A sync one may block, so it gets a thread."""
-    if inspect.iscoroutinefunction(callback):
-        return await callback(argument)
-    answer = await in_thread(lambda: callback(argument), "permissions")
-    return await answer if inspect.isawaitable(answer) else answer
+@frozen(eq=False)
+class Question:
+    """A call that the policy wants approved, and the places where an approval of it is kept."""
 
+    ask: Decision
+    request: ApprovalRequest
+    coverage: Coverage
+    stored: Approvals
+    # The keys of the conversation's own approvals, if the call has a conversation.
+    remembered: set[str] | None
 
-class Asker:
-    def __init__(self, config: Config) -> None:
-        self._secrets = config.secrets
-        self._store = ApprovalStore(config.folders)
-        self._turns: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
-        self._open: set[object] = set()
-
-    async def settle(
-        self,
-        call: ToolCall,
-        ask: Decision,
-        coverage: Coverage,
-        approver: Approver | None,
-        remembered: set[str] | None,
-    ) -> Decision:
-        key = coverage.key
-        if self.recalls(key, remembered):
-            return settled(ask, Action.ALLOW, "a remembered approval covers it")
-        if approver is None:
-            return _unanswered(call.tool, ask)
-        if _question.get() in self._open:
-            return settled(ask, Action.DENY, "it needs approval, and the approver itself called it")
-        # One chat's unanswered question must not hold up another chat that has its own approver.
-        async with self._turn(remembered), self._turn(getattr(approver, "__self__", approver)):
-            if self.recalls(key, remembered):
-                return settled(ask, Action.ALLOW, "a remembered approval covers it")
-            request = ApprovalRequest(
-                call.tool,
-                self._secrets.mask_data(call.arguments, unmistakable_only=True),
-                self._secrets.mask(ask.reason),
-                coverage.describe(self._secrets),
-            )
-            try:
-                answer = await self._put(approver, request)
-            except Exception as error:
-                return settled(ask, Action.DENY, f"the approver failed ({describe(error)})")
-            if answer is Approval.ALWAYS:
-                await self._keep(key, request)
-            elif answer is Approval.CONVERSATION and remembered is not None:
-                remembered.add(key)
-        if answer is True or isinstance(answer, Approval):
-            return settled(ask, Action.ALLOW, "the user approved it")
-        if not answer:
-            return settled(ask, Action.DENY, "the user declined it")
-        return settled(ask, Action.DENY, "the approver returned neither a bool nor an Approval")
-
-    def recalls(self, key: str, remembered: set[str] | None) -> bool:
-        if remembered and key in remembered:
-            return True
+    async def recall(self) -> Decision | None:
+        """The allow that an earlier approval gives, if there is one."""
+        keys = {self.coverage.key, self.coverage.unbound_key}
         try:
             # Read every time, so that revoking takes effect in a host that is running.
-            return key in self._store.all()
+            if keys & (self.remembered or set()) or keys & (await self.stored.all()).keys():
+                return self.settled(Action.ALLOW, "a remembered approval covers it")
         except StorageError as error:
             _log.warning("No stored approval counts: %s", error)
-            return False
+        return None
 
-    def _turn(self, asked: object) -> asyncio.Lock:
-        lock = asyncio.Lock()
-        return lock if asked is None else self._turns.setdefault(id(asked), lock)
+    async def answered(self, answer: object) -> Decision:
+        """What an answer decides, which for `LATER` is still the ask."""
+        if answer is Approval.LATER:
+            return self.ask
+        if reason := refusal(answer):
+            return self.settled(Action.DENY, reason)
+        if answer is Approval.ALWAYS:
+            await self._store()
+        elif answer is Approval.CONVERSATION and self.remembered is not None:
+            self.remembered.add(self.coverage.key)
+        return self.settled(Action.ALLOW, "the user approved it")
 
-    async def _put(self, approver: Approver, request: ApprovalRequest) -> object:
-        self._open.add(question := object())
-        token = _question.set(question)
+    def settled(self, action: Action, reason: str) -> Decision:
+        return Decision(action, reason, Layer.APPROVAL, self.ask.rule)
+
+    def unanswered(self) -> Decision:
+        ask, name = self.ask, self.request.tool.name
+        reason = f"it needs approval, and there is nobody to ask: {ask.reason}"
+        if ask.layer is Layer.DEFAULT:
+            reason += f". The user can allow it with `allow = [{spell(name)}]` in [permissions]"
+        return Decision(Action.DENY, reason, ask.layer, ask.rule)
+
+    async def _store(self) -> None:
+        tool, covers, project = self.request.tool, self.request.remembers, self.coverage.project
+        approval = StoredApproval(tool.name, tool.source, tool.fingerprint, covers, project=project)
         try:
-            return await consult(approver, request)
-        finally:
-            _question.reset(token)
-            self._open.remove(question)
-
-    async def _keep(self, key: str, request: ApprovalRequest) -> None:
-        tool = request.tool
-        approval = StoredApproval(tool.name, tool.source, tool.fingerprint, request.remembers)
-        try:
-            await in_thread(lambda: self._store.add(key, approval), "approvals")
+            await self.stored.add(self.coverage.key, approval)
         except StorageError as error:
             _log.warning("The approval of %s counts only this once: %s", tool.name, error)
 
 
-def settled(ask: Decision, action: Action, reason: str) -> Decision:
-    return Decision(action, reason, Layer.APPROVAL, ask.rule)
+def refusal(answer: object) -> str | None:
+    """Why an approver's answer is a no, if it is one."""
+    if isinstance(answer, Decision):
+        return None if answer.allowed else answer.reason or "the user declined it"
+    if answer is True or isinstance(answer, Approval):
+        return None
+    if answer:
+        return "the approver returned neither a bool, an Approval nor a Decision"
+    return "the user declined it"
 
 
-def _unanswered(tool: Tool, ask: Decision) -> Decision:
-    reason = f"it needs approval, and there is nobody to ask: {ask.reason}"
-    if ask.layer is Layer.DEFAULT:
-        reason += f". The user can allow it with `allow = [{spell(tool.name)}]` in [permissions]"
-    return Decision(Action.DENY, reason, ask.layer, ask.rule)
+class Asker:
+    """Puts questions to approvers: one at a time in each conversation, and to each person."""
+
+    def __init__(self) -> None:
+        self._turns: WeakValueDictionary[tuple[str | None, int], asyncio.Lock]
+        self._turns = WeakValueDictionary()
+        self._open: set[Question] = set()
+
+    async def ask(
+        self, question: Question, approver: Approver, propagate: tuple[type[BaseException], ...]
+    ) -> Decision:
+        """An approver that raises has denied, unless its exception is one to `propagate`."""
+        if _being_asked.get() in self._open:
+            reason = "it needs approval, and the approver itself called it"
+            return question.settled(Action.DENY, reason)
+        user, person = question.request.user, getattr(approver, "__self__", approver)
+        async with self._turn(user, question.remembered), self._turn(user, person):
+            if decision := await question.recall():  # The question before it may have settled it.
+                return decision
+            self._open.add(question)
+            token = _being_asked.set(question)
+            try:
+                answer = await consult(approver, question.request)
+            except propagate:
+                raise
+            except Exception as error:
+                return question.settled(Action.DENY, f"the approver failed ({describe(error)})")
+            finally:
+                _being_asked.reset(token)
+                self._open.remove(question)
+            return await question.answered(answer)
+
+    def _turn(self, user: str | None, asked: object) -> asyncio.Lock:
+        lock = asyncio.Lock()
+        return lock if asked is None else self._turns.setdefault((user, id(asked)), lock)

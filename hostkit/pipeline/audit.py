@@ -3,15 +3,20 @@
 import json
 import logging
 import os
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
+from time import perf_counter
 from typing import Any
 
+from hostkit.config.config import Config
+from hostkit.config.current import CurrentConfig
 from hostkit.config.secrets import Secrets
 from hostkit.errors import ConfigError
-from hostkit.permissions.decision import Decision
+from hostkit.lifecycle.record import Record
+from hostkit.pipeline.request import CallRequest, Outcome, ValidCall
 from hostkit.text import clip
-from hostkit.tools.call import ToolCall
+from hostkit.tools.call import new_id
 
 FORMAT_VERSION = 1
 MAX_TEXT = 1_000
@@ -20,62 +25,111 @@ _log = logging.getLogger("hostkit.audit")
 
 
 class Audit:
-    """Writes masked events to the `hostkit.audit` logger and, if there is one, to a file."""
+    """Writes events to the `hostkit.audit` logger and to `audit_file`, with secrets masked.
 
-    def __init__(self, secrets: Secrets, path: Path | None) -> None:
-        self._secrets = secrets
-        self._path = path
+    Only the file gets a call's arguments, and the reason for its decision, which may quote them.
+    """
 
-    @property
-    def wanted(self) -> bool:
-        return self._path is not None or _log.isEnabledFor(logging.INFO)
+    def __init__(self, config: CurrentConfig) -> None:
+        self._config = config
 
-    def open(self) -> None:
-        """Fail at the start if the file cannot be written."""
-        try:
-            self._append(b"")
-        except OSError as error:
-            raise ConfigError(f"audit_file {self._path} cannot be written: {error}") from None
-
-    def call(
-        self,
-        name: str,
-        call: ToolCall | None,
-        decision: Decision | None,
-        outcome: str,
-        seconds: float,
-    ) -> None:
-        fields: dict[str, Any] = {"tool": name, "outcome": outcome, "seconds": round(seconds, 6)}
+    def call(self, outcome: Outcome) -> None:
+        if not self._is_wanted():
+            return
+        request, call, decision = outcome.request, outcome.call, outcome.decision
+        access = request.caller.access
+        fields: dict[str, Any] = {
+            "id": outcome.question.id if outcome.question else request.id,
+            "user": access.user,
+            "tool": call.name if call else clip(access.secrets.mask(request.name), MAX_TEXT),
+            "outcome": outcome.label,
+            "seconds": round(perf_counter() - outcome.started, 6),
+        }
+        private: dict[str, Any] = {}
+        if memory := request.caller.memory:
+            fields["conversation"] = memory.id
+        if request.resume:
+            fields["resumed"] = True
         if call:
-            fields |= {"source": call.tool.source, "arguments": call.arguments}
+            fields["source"], private["arguments"] = call.tool.source, call.arguments
         if decision:
-            fields |= {"decision": decision.action, "layer": decision.layer}
-            fields |= {"rule": decision.rule, "reason": decision.reason}
-        self._write("call", fields)
+            fields |= {"decision": decision.action, "layer": decision.layer, "rule": decision.rule}
+            private["reason"] = decision.reason
+        self._write("call", fields, private, access.secrets)
 
-    def lifecycle(self, extension: str, state: str, reason: str, seconds: float) -> None:
-        fields = {"extension": extension, "state": state, "reason": reason}
-        self._write("lifecycle", fields | {"seconds": round(seconds, 6)})
+    def late_end(self, request: CallRequest, valid: ValidCall, succeeded: bool) -> None:
+        """A sync tool has ended, after its call had timed out or been cancelled."""
+        if self._is_wanted():
+            call = valid.call
+            fields = {
+                "id": call.id,
+                "user": call.user,
+                "tool": call.name,
+                "source": call.tool.source,
+            }
+            self._write("late_end", fields | {"outcome": "ok" if succeeded else "failed"})
 
-    def _write(self, kind: str, fields: dict[str, Any]) -> None:
-        event = {"version": FORMAT_VERSION, "time": datetime.now(UTC).isoformat(), "event": kind}
-        event |= {key: _short(self._secrets.mask_data(value)) for key, value in fields.items()}
-        line = json.dumps(event)
-        _log.info("%s", line, extra={"audit": event})
-        try:
-            self._append(f"{line}\n".encode())
-        except OSError as error:
-            _log.error("%s cannot be written: %s", self._path, error)
+    def lifecycle(self, record: Record, user: str | None) -> None:
+        if self._is_wanted():
+            status = record.status
+            fields = {"id": new_id(), "user": user, "extension": record.id, "state": status.state}
+            reason = clip(status.reason, MAX_TEXT)
+            self._write(
+                "lifecycle", fields | {"reason": reason, "seconds": round(status.seconds, 6)}
+            )
 
-    def _append(self, line: bytes) -> None:
-        # Opened each time, so that the file can be rotated and shared between processes.
-        if self._path:
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-            file = os.open(self._path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+    def _is_wanted(self) -> bool:
+        return bool(self._config.value.settings.audit_file) or _log.isEnabledFor(logging.INFO)
+
+    def _write(
+        self,
+        kind: str,
+        fields: dict[str, Any],
+        private: dict[str, Any] | None = None,
+        secrets: Secrets | None = None,
+    ) -> None:
+        now = datetime.now(UTC).isoformat()
+        event = {"version": FORMAT_VERSION, "time": now, "event": kind, **fields}
+        if _log.isEnabledFor(logging.INFO):
+            _log.info("%s", json.dumps(event), extra={"audit": event})
+        if path := _path(self._config.value):
+            if private and secrets:
+                event = event | {k: _short(secrets.mask_named(v)) for k, v in private.items()}
             try:
-                os.write(file, line)
-            finally:
-                os.close(file)
+                _append(path, f"{json.dumps(event)}\n".encode())
+            except OSError as error:
+                _log.error("%s cannot be written, so an event is lost: %s", path, error)
+
+
+def check_audit_file(config: Config) -> None:
+    """Raises `ConfigError` if the config names a file that cannot be written."""
+    try:
+        if path := _path(config):
+            _append(path, b"")
+    except OSError as error:
+        raise ConfigError(f"audit_file {path} cannot be written: {error}") from None
+
+
+def _path(config: Config) -> Path | None:
+    return config.resolve(config.settings.audit_file) if config.settings.audit_file else None
+
+
+def _append(path: Path, line: bytes) -> None:
+    """Add the whole line or none of it. The file is opened each time, so it can be rotated."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT | getattr(os, "O_BINARY", 0)
+    file, written = os.open(path, flags, 0o600), 0
+    try:
+        while written < len(line):
+            written += os.write(file, line[written:])
+    except OSError:
+        # Half a line would spoil the next one too. It is taken back, unless others came after it.
+        with suppress(OSError):
+            if written and (end := os.lseek(file, 0, os.SEEK_CUR)) == os.fstat(file).st_size:
+                os.ftruncate(file, end - written)
+        raise
+    finally:
+        os.close(file)
 
 
 def _short(value: Any) -> Any:

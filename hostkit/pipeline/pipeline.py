@@ -1,37 +1,28 @@
-"""The one way through: every call from every door takes these steps, in this order."""
+"""The one way through: every call from every door is prepared, decided and executed."""
 
-import inspect
-import logging
-import traceback
 from collections.abc import Mapping
-from functools import partial
+from math import inf
 from time import perf_counter
-from typing import Any
 
 from attrs import evolve
+from msgspec.structs import replace
 
 from hostkit.catalog.catalog import Offer
 from hostkit.config.secrets import MASK
-from hostkit.errors import ErrorKind, GuardError, ToolError, describe
-from hostkit.lifecycle.lifecycle import Lifecycle
-from hostkit.permissions.approvals import Approver
+from hostkit.errors import ErrorKind, HookError, ToolError, describe
 from hostkit.permissions.decision import Action, Decision, Layer
-from hostkit.permissions.policy import Policy
-from hostkit.pipeline.admission import Admission
 from hostkit.pipeline.audit import Audit
-from hostkit.runtime.deadlines import Deadline, Expired
-from hostkit.runtime.threads import Threads
-from hostkit.text import visible
-from hostkit.tools.arguments import RawArguments, decode
+from hostkit.pipeline.consent import Consent
+from hostkit.pipeline.execution import Executor
+from hostkit.pipeline.request import CallRequest, Outcome, ValidCall
+from hostkit.pipeline.traces import Traces
+from hostkit.runtime.deadlines import Deadlines
+from hostkit.runtime.hooks import Implementations
+from hostkit.tools.arguments import accept
 from hostkit.tools.call import ToolCall
-from hostkit.tools.context import OnProgress, ToolContext
 from hostkit.tools.masking import mask_result
-from hostkit.tools.result import ToolResult, to_json
-from hostkit.tools.tool import Arguments, Tool
-
-IDLE_THREADS = 16
-
-_log = logging.getLogger("hostkit")
+from hostkit.tools.result import ToolResult
+from hostkit.tools.tool import Tool
 
 _MASK = MASK.encode()
 _WRITES_MASK = Decision(
@@ -43,157 +34,173 @@ _WRITES_MASK = Decision(
 
 
 class Pipeline:
-    """Validates, permits, runs, masks and audits calls."""
+    """Validates, permits, runs, masks, audits and traces calls."""
 
-    def __init__(self, lifecycle: Lifecycle, policy: Policy, audit: Audit) -> None:
-        self._admission = Admission(lifecycle, policy.hides)
-        self._hooks = lifecycle.hooks
-        self._deadlines = lifecycle.deadlines
-        self._secrets = lifecycle.config.secrets
-        self._timeout = lifecycle.config.settings.timeouts.call
-        self._policy = policy
+    def __init__(self, deadlines: Deadlines, audit: Audit) -> None:
         self._audit = audit
-        self._threads = Threads("tool", keep=IDLE_THREADS)
-        self.hides = policy.hides
+        self._traces = Traces()
+        self._executor = Executor(deadlines, self.call, audit.late_end)
+        self.consent = Consent()
 
-    async def call(
-        self,
-        name: str | Tool,
-        arguments: RawArguments = None,
-        approved: bool = False,
-        context: Any = None,
-        on_progress: OnProgress | None = None,
-        approver: Approver | None = None,
-        remembered: set[str] | None = None,
-    ) -> ToolResult:
-        """Call a registered tool by name, or a conversation's own meta tool."""
-        started, call, decision, result = perf_counter(), None, None, None
+    async def call(self, request: CallRequest) -> ToolResult:
+        return (await self.run(request)).result  # type: ignore[return-value]
+
+    async def run(self, request: CallRequest) -> Outcome:
+        """Take a call as far as it can go. A failure is a result, and so is having to wait."""
+        access, outcome = request.caller.access, Outcome(request, perf_counter())
+        span = self._traces.begin(outcome)
         try:
-            offer, call = await self._prepare(name, arguments, context)
-            keywords = call.tool.convert(call.arguments)
-            decision = _refusal(call) or await self._policy.decide(call)
-            if not decision.allowed:
-                decision = await self._policy.ask(
-                    call, decision, approved=approved, approver=approver, remembered=remembered
-                )
-            if not decision.allowed:
-                raise ToolError(
-                    f"{call.name} is denied: {decision.reason.rstrip('.')}.", ErrorKind.DENIED
-                )
-            if offer and self._admission.at_once(call.tool.name) is not offer:
-                offer, call, keywords = await self._find_again(call)
-            result = await self._run(call, keywords, offer, on_progress)
-            if self._hooks.finishers or not self._admission.guarded():
-                result = await self._finish(call, result)
-        except ToolError as error:
-            result = ToolResult.failure(error.kind, str(error))
-        except GuardError as error:
-            result = ToolResult.failure(ErrorKind.DENIED, f"Denied, because {error}")
+            with access.activity:
+                outcome.result = mask_result(await self._steps(outcome), access.secrets)
+            return outcome
+        except request.propagate:
+            outcome.interrupted = True
+            raise
         finally:
-            if self._audit.wanted:
-                outcome = (result.error or "ok") if result else "cancelled"
-                label = name.name if isinstance(name, Tool) else name
-                self._audit.call(label, call, decision, outcome, perf_counter() - started)
-        return mask_result(result, self._secrets)
+            self._audit.call(outcome)
+            if span:
+                span.end(outcome)
 
-    async def check(self, name: str, arguments: RawArguments = None) -> Decision:
-        """What `call` would decide, without asking and without running the tool."""
+    async def check(self, request: CallRequest) -> Decision:
+        """What `run` would decide, without asking anybody and without running the tool."""
+        access = request.caller.access
         try:
-            _, call = await self._prepare(name, arguments, None)
-            call.tool.convert(call.arguments)
-            decision = _refusal(call) or await self._policy.decide(call)
-        except (ToolError, GuardError) as error:
+            with access.activity:
+                valid = await self._prepare(request)
+                decision = await self._decide(request, valid)
+                if decision.action is Action.ASK:
+                    decision = await self.consent.recall(request, valid, decision)
+        except (ToolError, HookError) as error:
             decision = Decision(Action.DENY, str(error), Layer.PIPELINE)
-        return evolve(decision, reason=self._secrets.mask(decision.reason))
+        return evolve(decision, reason=access.secrets.mask(decision.reason))
 
-    def close(self) -> None:
-        self._threads.close()
+    async def _steps(self, outcome: Outcome) -> ToolResult:
+        request = outcome.request
+        try:
+            valid = await self._prepare(request)
+            outcome.call = valid.call
+            outcome.decision = decision = await self._decide(request, valid)
+            if not decision.allowed or request.resume or request.hold:
+                outcome.decision = decision = await self.consent.settle(outcome, valid, decision)
+            if outcome.ticket:
+                return _pending(valid.call, decision)
+            if not decision.allowed:
+                return _denied(valid.call, decision)
+            return await self._execute(request, valid)
+        except ToolError as error:
+            return ToolResult.failure(error.kind, str(error), retry_after=error.retry_after)
+        except HookError as error:
+            return ToolResult.failure(ErrorKind.DENIED, f"Denied, because {error}")
 
-    async def _prepare(
-        self, name: str | Tool, raw: RawArguments, context: Any
-    ) -> tuple[Offer[Tool] | None, ToolCall]:
-        if isinstance(name, Tool):
-            await self._admission.enter()
-            offer, tool = None, name
-        else:
-            offer = self._admission.at_once(name) or await self._admission.find(name)
+    async def _prepare(self, request: CallRequest) -> ValidCall:
+        """Find the tool, validate the arguments, and let `before_call` hooks change them."""
+        caller, access = request.caller, request.caller.access
+        if isinstance(request.tool, str):
+            offer = access.at_once(request.tool) or await access.find(request.tool)
             tool = offer.item
-        call = ToolCall(tool, tool.schema.accept(decode(raw)), context)
-        for hook in self._hooks.rewriters:
-            rewritten = await self._hooks.ask(hook, Mapping, "before_call", call=call)
+            if not tool.for_model and caller.memory and not (caller.outer or request.by_user):
+                raise access.unknown(tool.name)
+        else:
+            await access.enter()
+            offer, tool = None, request.tool
+        arguments, encoded = accept(tool.schema, request.arguments)
+        call = ToolCall(tool, arguments, request.context, request.id, access.user)
+        for hook in access.hooks.of("before_call"):
+            rewritten = await access.hooks.ask(hook, Mapping, "before_call", call=call)
             # Validated even without an answer, since a hook can change the arguments in place.
-            given = call.arguments if rewritten is None else rewritten
-            call = ToolCall(tool, tool.schema.accept(decode(given)), context)
-        return offer, call
+            arguments, encoded = accept(tool.schema, arguments if rewritten is None else rewritten)
+            call = replace(call, arguments=arguments)
+        return ValidCall(call, offer, encoded, tool.convert(arguments))
 
-    async def _find_again(self, call: ToolCall) -> tuple[Offer[Tool], ToolCall, Arguments]:
+    async def _decide(self, request: CallRequest, valid: ValidCall) -> Decision:
+        if _MASK in valid.encoded:
+            return _WRITES_MASK
+        access, memory = request.caller.access, request.caller.memory
+        untrusted = memory.untrusted if memory else ()
+        return await access.policy.decide(
+            valid.call, valid.encoded, access.secrets, access.hooks, untrusted
+        )
+
+    async def _execute(self, request: CallRequest, valid: ValidCall) -> ToolResult:
+        """Run the tool inside its `around_call` hooks, and pass the result to `after_call`."""
+        access, memory = request.caller.access, request.caller.memory
+        if valid.offer and access.at_once(valid.call.tool.name) is not valid.offer:
+            valid = await self._find_again(request, valid)
+        call = valid.call
+        if wrappers := access.hooks.of("around_call"):
+            result = evolve(await self._around(request, valid, wrappers))
+        else:
+            result = await self._executor.run(request, valid)
+        if memory and call.tool.untrusted and call.name not in memory.untrusted:
+            memory.untrusted.append(call.name)
+        if access.hooks.of("after_call") or not access.unobstructed():
+            result = await self._after(request, call, result)
+        return result
+
+    async def _find_again(self, request: CallRequest, valid: ValidCall) -> ValidCall:
         """Carry a permitted call over a reload that happened while it waited."""
-        offer = await self._admission.find(call.name)
-        tool = offer.item
-        if (tool.source, tool.fingerprint) != (call.tool.source, call.tool.fingerprint):
+        call = valid.call
+        offer = await request.caller.access.find(call.name)
+        if (offer.item.source, offer.item.fingerprint) != (call.tool.source, call.tool.fingerprint):
             raise ToolError(
                 f"{call.name} changed before it could run. Call it again.", ErrorKind.UNAVAILABLE
             )
-        return offer, evolve(call, tool=tool), tool.convert(call.arguments)
+        return _fresh(valid, offer.item, offer)
 
-    async def _run(
-        self,
-        call: ToolCall,
-        keywords: Arguments,
-        offer: Offer[Tool] | None,
-        on_progress: OnProgress | None,
+    async def _around(
+        self, request: CallRequest, valid: ValidCall, wrappers: Implementations
     ) -> ToolResult:
-        tool, context = call.tool, None
-        if tool.context_parameter:
-            context = ToolContext(call.context, on_progress, self._secrets.mask)
-            keywords[tool.context_parameter] = context
+        access = request.caller.access
+        if not wrappers:
+            if valid.offer and access.at_once(valid.call.tool.name) is not valid.offer:
+                return await self._executor.run(request, await self._find_again(request, valid))
+            return await self._executor.run(request, _fresh(valid, valid.call.tool, valid.offer))
+        results: list[ToolResult] = []
+
+        async def proceed() -> ToolResult:
+            results.append(await self._around(request, valid, wrappers[1:]))
+            return results[-1]
+
+        arguments = {"call": valid.call, "proceed": proceed}
         try:
-            with Deadline(self._deadlines, tool.timeout or self._timeout, offer and offer.owner):
-                if tool.is_async:
-                    value = await tool.handler(**keywords)
-                else:
-                    value = await self._run_sync(tool, keywords)
-                if context and on_progress:
-                    await context.flush()
-            return ToolResult.of(value)
+            answer = await access.hooks.call(wrappers[0], "around_call", arguments, inf)
+            if answer is None:  # No opinion, so the tool runs, but not a second time.
+                return results[-1] if results else await proceed()
+            return ToolResult.of(answer)
+        except ToolError:
+            raise
+        except request.propagate:
+            raise
         except Exception as error:
-            return self._failure(tool, error)
-        finally:
-            if context:
-                context.close()
+            problem = access.hooks.failure(wrappers[0], "around_call", error)
+            ran = "ran, but its result is withheld" if results else "did not run"
+            return ToolResult.failure(ErrorKind.FAILED, f"{valid.call.name} {ran}: {problem}")
 
-    async def _run_sync(self, tool: Tool, keywords: Arguments) -> Any:
-        run = partial(tool.handler, **keywords)
-        value = await self._threads.run(run) if tool.thread else run()
-        return await value if inspect.isawaitable(value) else value
-
-    async def _finish(self, call: ToolCall, result: ToolResult) -> ToolResult:
-        await self._admission.guards()
+    async def _after(self, request: CallRequest, call: ToolCall, result: ToolResult) -> ToolResult:
+        hooks = request.caller.access.hooks
         try:
-            for hook in self._hooks.finishers:
-                answer = await self._hooks.ask(
-                    hook, ToolResult, "after_call", call=call, result=result
-                )
+            await request.caller.access.await_checks()
+            for hook in hooks.of("after_call"):
+                answer = await hooks.ask(hook, ToolResult, "after_call", call=call, result=result)
                 result = ToolResult.of(answer) if answer else result
         except Exception as error:
             text = f"{call.name} ran, but its result is withheld: {describe(error)}"
             raise ToolError(text, ErrorKind.DENIED) from None
-        return result
-
-    def _failure(self, tool: Tool, error: Exception) -> ToolResult:
-        if isinstance(error, ToolError):
-            return ToolResult.failure(error.kind, str(error))
-        if isinstance(error, Expired):
-            kind, what = ErrorKind.TIMEOUT, f"timed out: {error}"
-            if error.early:
-                kind, what = ErrorKind.UNAVAILABLE, f"was cancelled, as {tool.source} is closing"
-            text = f"{tool.name} {what}. It may have had an effect, so check before you retry."
-            return ToolResult.failure(kind, text)
-        if _log.isEnabledFor(logging.INFO):
-            trace = self._secrets.mask("".join(traceback.format_exception(error)))
-            _log.info("%s failed:\n%s", tool.name, visible(trace))
-        return ToolResult.failure(ErrorKind.FAILED, f"{tool.name} failed: {describe(error)}")
+        return evolve(result)  # A copy, since a hook may have changed `structured` in place.
 
 
-def _refusal(call: ToolCall) -> Decision | None:
-    return _WRITES_MASK if to_json(call.arguments).find(_MASK) >= 0 else None
+def _fresh(valid: ValidCall, tool: Tool, offer: Offer[Tool] | None) -> ValidCall:
+    """The call with its arguments read again from what was permitted, whatever has touched them."""
+    arguments, encoded = accept(tool.schema, valid.encoded)
+    call = replace(valid.call, tool=tool, arguments=arguments)
+    return ValidCall(call, offer, encoded, tool.convert(arguments))
+
+
+def _denied(call: ToolCall, decision: Decision) -> ToolResult:
+    text = f"{call.name} is denied: {decision.reason.rstrip('.')}."
+    return ToolResult.failure(ErrorKind.DENIED, text)
+
+
+def _pending(call: ToolCall, decision: Decision) -> ToolResult:
+    what = "an earlier call" if decision.allowed else f"approval: {decision.reason.rstrip('.')}"
+    return ToolResult.failure(ErrorKind.PENDING, f"{call.name} has not run. It waits for {what}.")

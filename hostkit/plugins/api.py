@@ -30,7 +30,6 @@ class Facilities:
     """What the host lends to its plugins."""
 
     config: Config
-    services: dict[str, Any]
     make_skills: Callable[[str, str, Path], Extension]
     make_server: Callable[[str, Mapping[str, Any]], Extension]
 
@@ -105,19 +104,11 @@ class PluginApi:
 
     def provide(self, name: str, value: object) -> Undo:
         """Share a value with the host, and with the plugins that require this one."""
-        services = self._facilities.services
-
-        def register() -> Undo:
-            if name in services:
-                raise ExtensionError(f'the service "{name}" is provided already.')
-            services[name] = value
-            return lambda: services.__delitem__(name)
-
-        return self._scope.own(register)
+        return self._scope.provide(name, value)
 
     def service(self, name: str) -> Any:
         """A value that the host or an active plugin provides."""
-        return find_service(self._facilities.services, name)
+        return find_service(self._scope.services, name)
 
     @property
     def data_dir(self) -> Path:

@@ -2,21 +2,29 @@
 
 import asyncio
 import inspect
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Awaitable, Callable, Collection, Coroutine, Generator, Iterator
+from contextlib import contextmanager
 from math import inf
-from types import TracebackType
-from typing import Any, TypeVar
+from time import monotonic
+from types import TracebackType, coroutine
+from typing import Any, Self, TypeVar
 
 from hostkit.errors import HostkitError, describe
 
 T = TypeVar("T")
+# Is told what blocked the event loop, and for how many seconds.
+Blame = Callable[[str, float], None]
 
 # Code that swallows its cancellation, or is slow to clean up, is cancelled again this much later.
 GRACE_SECONDS = 1.0
+# How often the timer fires while something runs. If it is this much late, the loop was blocked.
+TICK_SECONDS = 0.05
+# Code that blocks the loop for this long is named in a diagnostic.
+BLAME_SECONDS = 0.5
 
 
 class Expired(HostkitError):
-    """The code was cancelled: at its deadline, or early because its owner is closing."""
+    """The code was cancelled: at its deadline, or `early` because its owner is closing."""
 
     def __init__(self, seconds: float, *, early: bool) -> None:
         super().__init__(f"it did not finish within {seconds:g} s")
@@ -24,22 +32,31 @@ class Expired(HostkitError):
 
 
 class Deadline:
-    """Like `asyncio.timeout`. Only Ctrl-C and a real cancellation leave it as they are."""
+    """Like `asyncio.timeout`, but it also turns `SystemExit` and its kin into plain exceptions.
+
+    Only Ctrl-C and a cancellation from outside pass through unchanged.
+    """
+
+    ended: asyncio.Future[None] | None = None
+    # How long its own code has blocked the loop since the last tick.
+    blocked = 0.0
+    _cancels = 0
+    _early = False
+    _pauses = 0
+    _left = 0.0
 
     def __init__(self, deadlines: "Deadlines", seconds: float, owner: object = None) -> None:
         self._all = deadlines
         self.seconds = seconds
         self.owner = owner
-        self.ended: asyncio.Future[None] | None = None
-        self._cancels = 0
-        self._early = False
 
-    def __enter__(self) -> None:
-        loop = asyncio.get_running_loop()
-        self.task: asyncio.Task[Any] = asyncio.current_task(loop)  # type: ignore[assignment]
+    def __enter__(self) -> Self:
+        self.task: asyncio.Task[Any] = asyncio.current_task()  # type: ignore[assignment]
         self._outside = self.task.cancelling()
-        self.when = loop.time() + self.seconds
+        self.started = monotonic()
+        self.when = self.started + self.seconds
         self._all.add(self)
+        return self
 
     def __exit__(
         self, kind: object, error: BaseException | None, traceback: TracebackType | None
@@ -61,10 +78,31 @@ class Deadline:
         if error is not None and not isinstance(error, Exception):
             raise contained(error) from error
 
+    @property
+    def remaining(self) -> float:
+        """The seconds that are left, which is none once it has expired."""
+        if self._cancels:
+            return 0.0
+        return self._left if self._pauses else self.when - monotonic()
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Stop the clock, as while the code waits for a person or for its turn."""
+        if not self._pauses and not self._cancels:
+            self._left, self.when = self.remaining, inf
+        self._pauses += 1
+        try:
+            yield
+        finally:
+            self._pauses -= 1
+            if not self._pauses and not self._cancels and self in self._all.running:
+                self.when = monotonic() + self._left
+                self._all.add(self)
+
     def expire(self, *, early: bool = False) -> None:
         self._early = self._early or (early and not self._cancels)
         self._cancels += 1
-        self.when = self.task.get_loop().time() + GRACE_SECONDS
+        self.when = monotonic() + GRACE_SECONDS
         self.task.cancel()
 
 
@@ -75,53 +113,114 @@ def contained(error: BaseException) -> HostkitError:
     return HostkitError(describe(error))
 
 
+async def resolved(function: Callable[[], Awaitable[T] | T]) -> T:
+    """Call a sync or async function, and return its result."""
+    result = function()
+    return await result if inspect.isawaitable(result) else result
+
+
 class Deadlines:
     """Everything that is running against the clock.
 
-    One timer serves them all: arming one for each call would cost more than the rest of the call.
+    One timer serves them all, since one for each call would cost more than the rest of the call.
+    Time for which the event loop was blocked counts only against the code that blocked it.
     """
 
     def __init__(self) -> None:
         self.running: set[Deadline] = set()
         self._timer: asyncio.TimerHandle | None = None
         self._next = inf
+        self._last_blamed = 0.0
 
     def add(self, deadline: Deadline) -> None:
         self.running.add(deadline)
         if deadline.when < self._next:
             self._arm(deadline.when)
 
-    async def run(self, function: Callable[[], Awaitable[T] | T], seconds: float) -> T:
+    async def run(
+        self,
+        function: Callable[[], Any],
+        seconds: float,
+        what: str = "",
+        blame: Blame | None = None,
+    ) -> Any:
         """Call a sync or async function under a deadline."""
-        with Deadline(self, seconds):
-            result = function()
-            return await result if inspect.isawaitable(result) else result
+        with Deadline(self, seconds) as deadline:
+            return await self.watch(resolved(function), what, blame, deadline)
 
-    async def drain(self, owners: Collection[object], seconds: float, spare: object) -> None:
-        """Let these owners' work finish for a while, then cancel it; all but the task `spare`."""
-        late = [one for one in self.running if one.owner in owners and one.task is not spare]
+    @coroutine
+    def watch(
+        self,
+        work: Coroutine[Any, Any, T],
+        what: str,
+        blame: Blame | None,
+        deadline: Deadline | None = None,
+    ) -> Generator[Any, Any, T]:
+        """Await `work`, timing it from each `await` to the next to learn if it blocks the loop."""
+        step: Callable[[Any], Any] = work.send
+        sent: Any = None
+        while True:
+            started = monotonic()
+            try:
+                awaited = step(sent)
+            except StopIteration as end:
+                return end.value  # type: ignore[no-any-return]
+            finally:
+                if (seconds := monotonic() - started) > TICK_SECONDS:
+                    self._blocked(seconds, what, blame, deadline)
+            try:
+                sent, step = (yield awaited), work.send
+            except BaseException as error:
+                sent, step = error, work.throw
+
+    async def drain(self, owners: Collection[object], seconds: float, requester: object) -> None:
+        """Let these owners' work finish for a while, then cancel it.
+
+        `requester` is the task that asked for this. It is left alone, since it is waiting for us.
+        """
+        late = [one for one in self.running if one.owner in owners and one.task is not requester]
         for one in late:
             one.ended = one.ended or asyncio.get_running_loop().create_future()
         if ends := [one.ended for one in late if one.ended]:
             await asyncio.wait(ends, timeout=seconds)
             for one in self.running.intersection(late):
                 one.expire(early=True)
-            self._fire()
+                self.add(one)
             await asyncio.wait(ends, timeout=2 * GRACE_SECONDS)
 
     def close(self) -> None:
         if not self.running:
             self._arm(inf)
 
+    def _blocked(
+        self, seconds: float, what: str, blame: Blame | None, deadline: Deadline | None
+    ) -> None:
+        if deadline:
+            deadline.blocked += seconds
+        now = monotonic()
+        # When one watched piece of code runs another, the inner one has been blamed already.
+        if blame and seconds >= BLAME_SECONDS and self._last_blamed < now - seconds:
+            self._last_blamed = now
+            blame(what, seconds)
+
     def _arm(self, when: float) -> None:
         if self._timer:
             self._timer.cancel()
-        self._next = when
-        self._timer = asyncio.get_running_loop().call_at(when, self._fire) if when < inf else None
+        self._timer, self._next = None, inf
+        if when < inf:
+            now = monotonic()
+            self._next = max(now, min(when, now + TICK_SECONDS))
+            self._timer = asyncio.get_running_loop().call_later(self._next - now, self._fire)
 
     def _fire(self) -> None:
-        now = asyncio.get_running_loop().time()
+        now = monotonic()
+        late = now - self._next
         for deadline in self.running:
+            if late > TICK_SECONDS:
+                # The loop may have stood still for the whole of the tick before, too.
+                lost = min(late + TICK_SECONDS / 2, now - deadline.started)
+                deadline.when += max(0.0, lost - deadline.blocked)
+            deadline.blocked = 0.0
             if deadline.when <= now:
                 deadline.expire()
         self._arm(min((deadline.when for deadline in self.running), default=inf))

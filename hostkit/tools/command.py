@@ -14,7 +14,9 @@ class Command:
     # What to type after the name, such as "[issue] [priority]".
     hint: str = ""
     # From the text after the name to the prompt that is sent. It may raise `ToolError`.
-    expand: Callable[[str], str | Awaitable[str]] = field(repr=False, eq=False)
+    # If it has a parameter called `conversation`, it is given that too.
+    # Applications use `Conversation.use_command`, which also starts skills and idle plugins.
+    expand: Callable[..., str | Awaitable[str]] = field(default=str.strip, repr=False, eq=False)
     # The name to use if another command has this one: `<package or plugin>:<name>`.
     qualified_name: str = ""
     source: str = ""

@@ -1,16 +1,19 @@
-"""A server's question to the user, as the host's `elicit` callback sees it."""
+"""A question from a server or a tool to the user, as the `elicit` callback sees it."""
 
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
 from attrs import frozen
 
-from hostkit.permissions.asking import consult
+from hostkit.runtime.threads import consult
 
 
 @frozen
 class Elicitation:
-    """A form to fill in (`schema`), or a page to visit (`url`). The text is the server's."""
+    """A form to fill in (`schema`), or a page to visit (`url`).
+
+    `server` names who asks: an MCP server, or the extension of a tool that called `ctx.ask`.
+    """
 
     server: str
     message: str

@@ -21,6 +21,8 @@ class Skill:
     user_invocable: bool = True
     # What to type after its name, when a user starts it as a command.
     hint: str = ""
+    # The screen warned of its description, so its body counts as an untrusted result.
+    untrusted: bool = False
     allowed_tools: tuple[str, ...] = ()
     metadata: Mapping[str, Any] = field(factory=dict, hash=False)
     boundary: Path | None = None

@@ -74,9 +74,17 @@ class Tool:
         raise DefinitionError(f'tool "{self.name}" is refused: {problem}.')
 
     @cached_property
+    def for_model(self) -> bool:
+        """False for a tool that its server means only for a person's button in an app."""
+        match self.meta:
+            case {"ui": {"visibility": list(audience)}}:
+                return "model" in audience
+        return True
+
+    @cached_property
     def schema(self) -> Schema:
         """The compiled `input_schema`."""
-        return Schema(self.input_schema)
+        return Schema(self.input_schema, converts=self.convert is not dict)
 
     @cached_property
     def is_async(self) -> bool:

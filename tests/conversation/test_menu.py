@@ -239,12 +239,12 @@ async def test_saved_state_is_a_copy(open_host):
     saved = first.state()
     for conversation in (first, host.conversation(state=saved)):
         await conversation.call("forecast")
-    assert saved == host.conversation().state()
+    assert saved == host.conversation().state() | {"id": saved["id"]}
 
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [({"version": 2}, "not in format version 1"), ({"found": 3}, '"found" must be a list')],
+    [({"version": 3}, "not in format version 1"), ({"found": 3}, '"found" must be a list')],
 )
 async def test_state_that_cannot_be_read_is_refused(open_host, change, message):
     host = await open_host()

@@ -198,11 +198,12 @@ async def test_a_broken_config_is_reported_and_code_still_reloads(project, site,
     assert "is not valid TOML" in caplog.text
 
 
-async def test_an_edit_to_the_permissions_says_that_it_needs_a_restart(project, caplog):
+async def test_an_edit_to_the_permissions_is_put_in_force(project):
     async with project.watched() as host:
         project.write("hostkit.toml", 'permissions.default = "deny"')
-        await until(lambda: "`permissions` takes effect when the host is started" in caplog.text)
-        assert (await host.call("a__version")).ok
+        await until(lambda: host.config.settings.permissions.default == "deny")
+        assert (await host.call("a__version")).error == "denied"
+        assert host.tools() == []
 
 
 @pytest.mark.parametrize(

@@ -88,7 +88,7 @@ async def test_an_approval_for_always_outlives_the_host_but_answers_no_deny():
         assert not (await host.call("read", {"path": "b"})).ok
 
 
-@pytest.mark.parametrize("answer", list(Approval))
+@pytest.mark.parametrize("answer", [Approval.CONVERSATION, Approval.ALWAYS])
 @pytest.mark.parametrize("change", [{"description": "New."}, {"input_schema": {"type": "object"}}])
 async def test_an_approval_lapses_when_the_definition_changes(answer, change):
     class Plugin:

@@ -50,13 +50,14 @@ class Calls:
             tool = _disarmed(found)
         wants_progress = context.meta is not None and "progress_token" in context.meta
         try:
-            return await host.pipeline.call(
+            request = host._caller().request(
                 tool,
                 arguments,
                 context=context,
                 on_progress=partial(_report, context) if wants_progress else None,
                 approver=host.approver or self._asking.approver(context, params),
             )
+            return await host.pipeline.call(request)
         except Question as question:
             return question.result
 

@@ -53,7 +53,7 @@ class Skills:
             # A client reads the instructions once, if at all, but it follows the list of tools.
             names = ", ".join(one_line(skill.name) for skill in listed)
             tools[0] = evolve(load, description=f"{load.description} The skills: {names}.")
-        return [tool for tool in tools if not self._host.policy.hides(tool)]
+        return [tool for tool in tools if not self._host.catalog.hides(tool)]
 
     def tool(self, name: str) -> Tool | None:
         """The one of those to run for a call."""
@@ -90,13 +90,13 @@ class Skills:
         return own.load_skill
 
     def _tools(self) -> SkillTools:
-        return SkillTools(self._host.catalog, self._started if self._one_client else [])
+        return SkillTools(self._host.catalog, self._started if self._one_client else [], [])
 
     def _loadable(self) -> bool:
-        return not self._host.policy.hides(self._tools().load_skill)
+        return not self._host.catalog.hides(self._tools().load_skill)
 
     async def _find(self, query: str) -> str:
-        found = await self._host.searcher.skills(query, _FOUND)
+        found = await self._host.searcher.skills(self._host.catalog, query, _FOUND)
         return skill_lines(found) or "No skills match. Try other words."
 
 

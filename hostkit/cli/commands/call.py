@@ -94,11 +94,18 @@ class _Spinner:
         return asking
 
 
+def _is_shown(field: "attrs.Attribute[Any]", value: object) -> bool:
+    return value is not None or field.name not in ("annotations", "meta")
+
+
 def _as_json(result: ToolResult) -> dict[str, Any]:
     return {
         "ok": result.ok,
         "error": result.error,
         "text": result.text,
         "structured": result.structured,
-        "content": [{"type": block.type, **attrs.asdict(block)} for block in result.content],
+        "content": [
+            {"type": block.type, **attrs.asdict(block, filter=_is_shown)}
+            for block in result.content
+        ],
     }

@@ -19,7 +19,7 @@ from hostkit.conversation.search import invocable_skills
 from hostkit.errors import Level
 from hostkit.host import Host
 from hostkit.lifecycle.extension import Kind, State
-from hostkit.lifecycle.record import Record
+from hostkit.lifecycle.record import Phase, Record
 
 Row = dict[str, Any]
 
@@ -116,7 +116,7 @@ def _fix(record: Record, config: Config) -> str | None:
     way_out = "" if record.extension.required else f" To do without it, set HOSTKIT_DISABLE={id}."
     if unset := unset_variables(record, config):
         return f"Set {', '.join(unset)} (`hostkit env` lists every variable).{way_out}"
-    if record.blocked:
+    if record.phase is Phase.BLOCKED:
         return f"Mend what it requires: {', '.join(record.requires)}.{way_out}"
     if (server := server_of(record)) and server.command:
         line = shlex.join(map(config.secrets.mask, [server.command, *server.args]))

@@ -1,5 +1,6 @@
 """`explain` and `approvals`."""
 
+import asyncio
 from typing import Any
 
 import click
@@ -11,11 +12,8 @@ from hostkit.cli.options import json_option
 from hostkit.cli.session import Session, command
 from hostkit.errors import HostkitError
 from hostkit.host import Host
-from hostkit.permissions.approvals import ApprovalStore, StoredApproval
-from hostkit.permissions.decision import Action
+from hostkit.permissions.approvals import StoredApproval
 from hostkit.text import suggest, visible
-from hostkit.tools.arguments import decode
-from hostkit.tools.call import ToolCall
 
 _ID_LENGTH = 8
 
@@ -33,16 +31,12 @@ def explain(session: Session, name: str, arguments: tuple[str, ...], as_json: bo
 
     async def work(host: Host) -> dict[str, Any]:
         decision = await host.check(name, given)
-        tool, approved = host.catalog.tool(name), False
-        if tool and decision.action is Action.ASK:
-            call = ToolCall(tool, tool.schema.accept(decode(given)))
-            approved = host.policy.remembers(call, decision)
         return {
             "action": decision.action,
             "layer": decision.layer,
             "rule": decision.rule,
             "reason": decision.reason,
-            "remembered": approved,
+            "remembered": decision.layer == "approval",
         }
 
     found = session.run(work, startup="on_demand")
@@ -70,12 +64,12 @@ def approvals(
         raise click.UsageError(
             "Use `approvals`, `approvals revoke ID_OR_TOOL...` or `revoke --all`."
         )
-    store = ApprovalStore(session.folders)
-    found = store.all()
+    host = session.host()
+    found = asyncio.run(host.approvals())
     if targets:
         found = {key: found[key] for target in targets for key in _keys(target, found)}
     if verb == "revoke" and found:
-        store.revoke(found)
+        asyncio.run(host.revoke(found))
         output.note("Revoked:")
     rows = [
         {
@@ -84,10 +78,13 @@ def approvals(
             "source": one.source,
             "granted": one.granted,
             "covers": one.covers,
+            "project": one.project or "every project",
         }
         for key, one in found.items()
     ]
-    output.listing(rows, ["id", "granted", "covers"], as_json=as_json, empty="No stored approvals.")
+    output.listing(
+        rows, ["id", "granted", "covers", "project"], as_json=as_json, empty="No stored approvals."
+    )
 
 
 def _keys(target: str, stored: dict[str, StoredApproval]) -> list[str]:

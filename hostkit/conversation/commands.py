@@ -1,0 +1,59 @@
+"""Starting a command: from `/name arguments` to the text that is sent to the model."""
+
+import inspect
+import re
+from functools import partial
+
+from hostkit.catalog.catalog import Offer
+from hostkit.errors import ErrorKind, ToolError
+from hostkit.lifecycle.scope import Scope
+from hostkit.pipeline.access import Access
+from hostkit.pipeline.execution import failure
+from hostkit.runtime.deadlines import Deadline
+from hostkit.text import clip, suggest, visible
+from hostkit.tools.command import Command
+from hostkit.tools.skill import Skill
+
+_TYPED = re.compile(r"/(\S+)\s*(.*)", re.DOTALL)
+
+
+def typed_command(text: str, access: Access) -> tuple[str, str] | None:
+    """The name and arguments, if the text starts with the name of a command."""
+    match = _TYPED.fullmatch(text)
+    return (match[1], match[2].rstrip()) if match and access.view.command(match[1]) else None
+
+
+async def find_command(name: str, access: Access) -> Offer[Command | Skill]:
+    """Start the command's extension if that is idle. Raises `ToolError`."""
+    offer = access.view.command(name)
+    if offer and isinstance(offer.item, Command) and offer.owner.wake:
+        await offer.owner.wake()
+        offer = access.view.command(name)
+    if offer is None:
+        shown = visible(clip(access.secrets.mask(name), 100))
+        hint = suggest(shown, (command.name for command in access.view.commands()))
+        raise ToolError(f'There is no command "{shown}".{hint}', ErrorKind.UNKNOWN_TOOL)
+    return offer
+
+
+async def expand(
+    command: Command, scope: Scope, arguments: str, access: Access, conversation: object
+) -> str:
+    """Run a command under a call's deadline, and mask its text. Raises `ToolError`."""
+    wanted = "conversation" in inspect.signature(command.expand).parameters
+    extra = {"conversation": conversation} if wanted else {}
+    what, work = f"/{command.name}", partial(command.expand, arguments, **extra)
+    try:
+        with Deadline(scope.deadlines, access.config.settings.timeouts.call, scope) as deadline:
+            is_async = inspect.iscoroutinefunction(command.expand)
+            text = work() if is_async else await scope.lane(what).run(work, what, deadline)
+            if inspect.iscoroutine(text):
+                text = await scope.deadlines.watch(text, what, scope.blame, deadline)
+        if not isinstance(text, str):
+            raise ToolError(f"{what} returned {type(text).__name__}, and a command returns text.")
+    except Exception as error:
+        result = failure(what, command.source, error, access.secrets)
+        raise ToolError(
+            access.secrets.mask(result.text), result.error or ErrorKind.FAILED
+        ) from None
+    return access.secrets.mask(text, unmistakable_only=True)

@@ -1,0 +1,89 @@
+"""What goes into one conversation's context: its menu, its meta tools and its instructions."""
+
+from collections.abc import Sequence
+
+from hostkit.catalog.view import View
+from hostkit.config.conversation import ConversationSettings, Style
+from hostkit.conversation.discovery import Discovery
+from hostkit.conversation.formats.base import Format, Reply, Request
+from hostkit.conversation.instructions import skills_section, source_sections
+from hostkit.conversation.menu import choose
+from hostkit.conversation.meta import CALL_TOOL, unwrap
+from hostkit.conversation.outputs import Outputs
+from hostkit.conversation.search import Search
+from hostkit.conversation.skills import SkillTools
+from hostkit.conversation.state import State
+from hostkit.tools.arguments import RawArguments
+from hostkit.tools.result import ToolResult
+from hostkit.tools.schema import Json
+from hostkit.tools.tool import Tool
+
+
+class ModelContext:
+    """It keeps nothing that is not in the `state`, so it is made anew when the config changes."""
+
+    def __init__(
+        self, view: View, settings: ConversationSettings, search: Search, state: State
+    ) -> None:
+        self._state = state
+        self._discovery = Discovery(view, search, settings, state)
+        self.view = view
+        self.settings = settings
+        self.skills = SkillTools(view, state.skills, state.untrusted)
+        self.outputs = Outputs(state, settings)
+        own = (self._discovery.tool, self.outputs.tool)
+        self.meta = {t.name: t for t in (*own, self.skills.load_skill, self.skills.read_skill_file)}
+
+    def choose(self, limit: int, *, defers: bool = False) -> tuple[list[Tool], list[Tool]]:
+        """The menu, and the resident tools for which the limit leaves no room."""
+        return choose(self.view, self._state, self._meta_tools, limit, defers=defers)
+
+    def menu(self, provider: Format) -> tuple[list[Json], list[Tool]]:
+        tools, left_out = self.choose(provider.max_tools, defers=provider.defers)
+        if not self._is_native(provider):
+            return provider.menu(tools), left_out
+        listed = {tool.name for tool in tools}
+        deferred = [tool for tool in self.view.tools() if tool.name not in listed]
+        return provider.native_menu(tools, deferred, self._state.referenced), left_out
+
+    def instructions(self) -> str:
+        sources, _ = source_sections(self.view.instructions(), self.settings)
+        skills = skills_section(self.skills.listed(), self.settings)
+        return "\n\n".join(filter(None, [skills, *sources.values()]))
+
+    def unwrapped(self, name: str, arguments: RawArguments) -> tuple[str, RawArguments]:
+        """The call that a proxy call stands for, which is all that rules and hooks see."""
+        proxied = name == CALL_TOOL.name and self._state.style is Style.PROXY
+        return unwrap(arguments) if proxied else (name, arguments)
+
+    def reply(self, provider: Format, request: Request, result: ToolResult) -> Reply:
+        """A result as the model gets it: capped, and with a search's finds in a native form."""
+        searched = request.name == "search_tools" and result.ok and self._is_native(provider)
+        if found := self._refer(provider, result) if searched else []:
+            result = ToolResult(result.content[1:])
+        return Reply(request, self.outputs.cap(result, for_client=provider.is_for_client), found)
+
+    def _refer(self, provider: Format, result: ToolResult) -> list[Tool]:
+        """The tools in a search's result that the provider has yet to load."""
+        names = result.structured.get("tools", ()) if isinstance(result.structured, dict) else ()
+        listed = {t.name for t in self.choose(provider.max_tools, defers=provider.defers)[0]}
+        found = [tool for name in names if name not in listed and (tool := self.view.tool(name))]
+        if provider.needs_declarations:
+            self._state.referenced |= {tool.name: provider.declare(tool) for tool in found}
+        return found
+
+    def _meta_tools(self, unlisted: Sequence[Tool]) -> list[Tool]:
+        proxied = self._state.style is Style.PROXY
+        tools = []
+        # Anthropic refuses a menu in which every tool is deferred, as it could be after an unload.
+        if proxied or unlisted or self._state.referenced or self._discovery.finds_skills:
+            tools.append(self._discovery.offering(unlisted))
+        if proxied:
+            tools.append(CALL_TOOL)
+        tools += self.skills.tools()
+        if self._state.outputs and not proxied:
+            tools.append(self.outputs.tool)
+        return [tool for tool in tools if tool is CALL_TOOL or not self.view.hides(tool)]
+
+    def _is_native(self, provider: Format) -> bool:
+        return self._state.style is Style.NATIVE and provider.defers

@@ -1,0 +1,90 @@
+"""The conversation hooks: its start and end, each prompt, and each reply."""
+
+import asyncio
+from typing import Any
+
+from hostkit.conversation.state import State
+from hostkit.errors import ToolError
+from hostkit.pipeline.access import Access
+from hostkit.text import clip
+
+# Characters that hooks may add to one prompt, between them.
+MAX_ADDED = 10_000
+MAX_CONTINUATIONS = 3
+
+
+class Events:
+    """Tells plugins' hooks what happens in one conversation."""
+
+    def __init__(self, conversation: object, state: State) -> None:
+        self._conversation = conversation
+        self._state = state
+        self._starting = asyncio.Lock()
+        self._starter: object = None
+
+    @property
+    def under_way(self) -> bool:
+        return self._state.started and self._starter is None
+
+    async def start(self, access: Access) -> None:
+        """Call `conversation_started`, once. Others wait for it, but for the hooks' own calls."""
+        if self._starter is asyncio.current_task():
+            return
+        async with self._starting:
+            if not self._state.started:
+                self._state.started, self._starter = True, asyncio.current_task()
+                try:
+                    await self._notify(access, "conversation_started", object)
+                finally:
+                    self._starter = None
+
+    async def before_prompt(self, access: Access, prompt: str) -> str:
+        self._state.continuations = 0
+        try:
+            answers = await self._notify(access, "before_prompt", str, (ToolError,), prompt=prompt)
+        except ToolError as error:
+            raise ToolError(access.secrets.mask(str(error)), error.kind) from None
+        added = _within_budget(answers, access)
+        return f"{prompt}\n\n{added}" if added else prompt
+
+    async def after_reply(self, access: Access, reply: str) -> str | None:
+        state = self._state
+        reasons = _within_budget(
+            await self._notify(access, "after_reply", str, reply=reply), access
+        )
+        goes_on = bool(reasons) and state.continuations < MAX_CONTINUATIONS
+        state.continuations = state.continuations + 1 if goes_on else 0
+        return reasons if goes_on else None
+
+    async def end(self, access: Access) -> None:
+        if not self._state.ended:
+            self._state.ended = True
+            await self._notify(access, "conversation_ended", object)
+
+    async def _notify(
+        self,
+        access: Access,
+        hook: str,
+        answer: type,
+        propagate: tuple[type[Exception], ...] = (),
+        **arguments: Any,
+    ) -> list[Any]:
+        if access.unobstructed() and not access.hooks.of(hook):
+            return []
+        with access.activity:
+            await access.hooks.resumed()
+            await access.wake_hooks()
+            arguments["conversation"] = self._conversation
+            answers: list[Any] = await access.hooks.notify(hook, arguments, answer, propagate)
+            return answers
+
+
+def _within_budget(answers: list[str], access: Access) -> str:
+    """The texts, masked. Short ones stay whole, and long ones share the room that is left."""
+    texts = [access.secrets.mask(text.strip(), unmistakable_only=True) for text in answers]
+    texts = [text for text in texts if text]
+    room = MAX_ADDED
+    for done, at in enumerate(sorted(range(len(texts)), key=lambda at: len(texts[at]))):
+        texts[at] = clip(texts[at], room // (len(texts) - done))
+        room -= len(texts[at])
+    return "\n\n".join(texts)

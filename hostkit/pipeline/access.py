@@ -1,0 +1,210 @@
+"""What one user can reach, and the admission of their calls to it."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from time import monotonic
+
+from hostkit.catalog import names
+from hostkit.catalog.catalog import Offer
+from hostkit.catalog.view import View
+from hostkit.config.config import Config
+from hostkit.config.secrets import Secrets
+from hostkit.errors import ErrorKind, ToolError
+from hostkit.lifecycle.lifecycle import Lifecycle
+from hostkit.lifecycle.record import Record
+from hostkit.lifecycle.scope import namespace_of
+from hostkit.permissions.policies import Policies
+from hostkit.permissions.policy import Policy, UserRules
+from hostkit.text import clip, suggest, visible
+from hostkit.tools.tool import Tool
+
+
+class Activity:
+    """Counts a user's calls, so that their extensions are never stopped under one."""
+
+    def __init__(self, on_quiet: Callable[[], None] = lambda: None) -> None:
+        self._on_quiet = on_quiet
+        self.open = 0
+        # The open calls that are not waiting for an approver.
+        self.working = 0
+        self.last_used = monotonic()
+
+    def __enter__(self) -> None:
+        self.open += 1
+        self.working += 1
+
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
+        self.open -= 1
+        self.working -= 1
+        self.last_used = monotonic()
+        if not self.working:
+            self._on_quiet()
+
+    @contextmanager
+    def asking(self) -> Iterator[None]:
+        self.working -= 1
+        if not self.working:
+            self._on_quiet()
+        try:
+            yield
+        finally:
+            self.working += 1
+
+
+class Access:
+    """The host's extensions and a user's `own`, with that user's rules, hooks and secrets."""
+
+    def __init__(
+        self,
+        shared: Lifecycle,
+        policies: Policies,
+        *,
+        user: str | None = None,
+        own: Lifecycle | None = None,
+        rules: UserRules | None = None,
+        secrets: Secrets | None = None,
+        activity: Activity | None = None,
+    ) -> None:
+        self._current = shared.surroundings.config
+        self._policies = policies
+        self._rules = rules
+        self._policy = policies.get(self.config, rules)
+        self._lifecycles = (own, shared) if own else (shared,)
+        self.user = user
+        self.secrets = secrets or self.config.secrets
+        self.activity = activity or Activity()
+        self.hooks = (own or shared).surroundings.hooks
+        catalogs = shared.surroundings.catalog, own.surroundings.catalog if own else None
+        self.view = View(*catalogs, self._hides)
+        # Without the tools that only an application may call.
+        self.model_view = View(*catalogs, lambda tool: not tool.for_model or self._hides(tool))
+
+    @property
+    def config(self) -> Config:
+        return self._current.value
+
+    @property
+    def policy(self) -> Policy:
+        if self._policy.config is not self._current.value:
+            self._policy = self._policies.get(self._current.value, self._rules)
+        return self._policy
+
+    @property
+    def open(self) -> bool:
+        return all(lifecycle.open for lifecycle in self._lifecycles)
+
+    def records(self) -> dict[str, Record]:
+        """By id. A user's own record takes the place of the host's."""
+        return {id: r for one in self._lifecycles[::-1] for id, r in one.records().items()}
+
+    def unobstructed(self) -> bool:
+        """Whether the host is open, and every hook that should check a call is in place."""
+        for lifecycle in self._lifecycles:
+            if lifecycle.missing or not lifecycle.open:
+                return False
+        return not self.hooks.pause
+
+    def at_once(self, name: str) -> Offer[Tool] | None:
+        """A tool's offer, if nothing has to be waited for or explained."""
+        offer = self.view.offer(name)
+        if offer and not offer.owner.wake and self.unobstructed() and self.view.cleared(offer):
+            return offer
+        return None
+
+    async def find(self, name: str) -> Offer[Tool]:
+        """Wait for a reload, a start or a screen. Raises `ToolError` if there is no way in."""
+        # Waking a plugin can bring a server, which is then woken in its turn.
+        woken = None
+        while True:
+            await self.enter(after_any_reload=True)
+            offer, record = self.view.offer(name), self._owner(name)
+            owner = offer.owner if offer else record and record.scope
+            # A tool that is denied outright is no reason to start its extension.
+            wanted = not (offer and self._hides(offer.item))
+            if owner and owner is not woken and owner.serving and owner.wake and wanted:
+                woken = owner
+                await owner.wake()
+                continue
+            if record:
+                for lifecycle in self._lifecycles:
+                    await lifecycle.woken(record)
+            await self.view.screened()
+            if not self._reloading():
+                break
+        await self.enter()
+        offer = self.view.offer(name)
+        if offer and self.view.cleared(offer):
+            return offer
+        if offer and offer.withheld:
+            # The reason quotes the very text that the model must not see.
+            raise ToolError(
+                f"{name} is withheld until the user has reviewed it (hostkit doctor says why).",
+                ErrorKind.DENIED,
+            )
+        raise self.unknown(name)
+
+    async def enter(self, *, after_any_reload: bool = False) -> None:
+        """Wait for the hooks that check calls. Raises `ToolError` if no call can run."""
+        await self.await_checks(after_any_reload=after_any_reload)
+        if not self.open:
+            raise ToolError("The host is not open, so no tool can run.", ErrorKind.UNAVAILABLE)
+
+    async def await_checks(self, *, after_any_reload: bool = False) -> None:
+        """Wait until every plugin that calls depend on is serving, or deny."""
+        while (reloading := self._reloading()) and (after_any_reload or not self.unobstructed()):
+            await reloading.wait()
+        await self.wake_hooks()
+        if self.open and not self.unobstructed():
+            missing = [record for one in self._lifecycles for record in one.missing]
+            cause = (
+                _why_needed(missing[0]) if missing else "a plugin that checks calls is reloading"
+            )
+            raise ToolError(f"No tool can run while {cause}. Tell the user.", ErrorKind.DENIED)
+
+    async def wake_hooks(self) -> None:
+        """Start the idle plugins that have hooks."""
+        for record in [record for one in self._lifecycles for record in one.missing]:
+            if record.standby:
+                await record.standby.wake()
+
+    def unknown(self, name: str) -> ToolError:
+        name = clip(visible(self.secrets.mask(name)), 2 * names.MAX_NAME)
+        record = self._owner(name)
+        if record and not record.serving:
+            status = record.status
+            hint = f" {record.extension.label} is not active: "
+            hint += status.reason or f"it is {status.state}."
+        else:
+            hint = _nearest(name, self.model_view)
+        return ToolError(f'There is no tool "{name}".{hint}', ErrorKind.UNKNOWN_TOOL)
+
+    def _hides(self, tool: Tool) -> bool:
+        return self.policy.hides(tool, self.hooks)
+
+    def _reloading(self) -> asyncio.Event | None:
+        """The end of a reload that is under way, unless that reload is waiting for the caller."""
+        waits = (one for one in self._lifecycles if one.reloading and not one.inside_transition())
+        return next((one.reloading for one in waits), None)
+
+    def _owner(self, name: str) -> Record | None:
+        for record in self.records().values():
+            namespace = namespace_of(record.id)
+            if namespace and names.belongs(names.prefix(namespace), name):
+                return record
+        return None
+
+
+def _why_needed(record: Record) -> str:
+    cause = record.status.reason.rstrip(".") or f"it is {record.status.state}"
+    if record.extension.required:
+        return f'the required plugin "{record.id}" is not active ({cause})'
+    return f'the plugin "{record.id}", which checks calls, is not active ({cause})'
+
+
+def _nearest(name: str, view: View) -> str:
+    """Suggest the tool that has this name after its prefix, or else the nearest name."""
+    whole = [tool.name for tool in view.tools() if tool.original_name == name]
+    if whole:
+        return f' Did you mean "{whole[0]}"?'
+    return suggest(name, (tool.name for tool in view.tools()))

@@ -1,0 +1,141 @@
+"""From the policy's decision to a final one: approvals, remembered or new, and tickets."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import attrs
+
+from hostkit.config.config import Config
+from hostkit.errors import ErrorKind, StorageError, ToolError
+from hostkit.lifecycle.scope import Scope
+from hostkit.permissions.approvals import Approval, ApprovalRequest, Approvals
+from hostkit.permissions.asking import Asker, Question, refusal
+from hostkit.permissions.decision import Action, Decision, Layer
+from hostkit.permissions.tickets import Ticket
+from hostkit.pipeline.access import Access
+from hostkit.pipeline.request import Caller, CallRequest, Outcome, ValidCall
+from hostkit.runtime.store import Store, open_store
+from hostkit.tools.call import new_id
+
+
+class Consent:
+    """Settles asks with the caller's approvals and approver."""
+
+    def __init__(self) -> None:
+        self._asker = Asker()
+        self._stores: dict[str | None, Store] = {}
+
+    def store(self, config: Config) -> Store:
+        """The store that a config names. Raises `ConfigError` for one that cannot be used."""
+        url = config.settings.store
+        if url not in self._stores:
+            self._stores[url] = open_store(url, config.folders, config.host_name)
+        return self._stores[url]
+
+    def approvals(self, access: Access) -> Approvals:
+        return Approvals(self.store(access.config), access.config, access.user)
+
+    async def close(self) -> None:
+        for store in self._stores.values():
+            await store.close()
+
+    async def recall(self, request: CallRequest, valid: ValidCall, ask: Decision) -> Decision:
+        """The allow of an earlier approval that covers the call, or else the ask."""
+        return await self._question(request, valid, ask, None).recall() or ask
+
+    async def settle(self, outcome: Outcome, valid: ValidCall, decision: Decision) -> Decision:
+        """The final decision. If the call has to wait, its ticket is left in the outcome."""
+        request = outcome.request
+        ticket, answer = None, None
+        if request.resume:
+            ticket, answer = Ticket.parse(request.resume[0]), request.resume[1]
+            # A no stands even if the rules would allow the call by now.
+            if reason := refusal(answer):
+                return Decision(Action.DENY, reason, Layer.APPROVAL, decision.rule)
+        if decision.action is Action.ASK:
+            question = self._question(request, valid, decision, ticket)
+            is_answered = ticket and ticket.is_for(valid.call) and answer is not Approval.LATER
+            decision = await (
+                question.answered(answer) if is_answered else self._ask(request, question)
+            )
+            if decision.action is Action.ASK:
+                outcome.question, outcome.ticket = question.request, question.request.ticket
+        if decision.allowed and request.hold:
+            outcome.ticket = str(Ticket.issue(valid.call, request.id, ticket))
+        elif decision.allowed and ticket:
+            await self._claim(ticket, request)
+        return decision
+
+    async def _ask(self, request: CallRequest, question: Question) -> Decision:
+        caller = request.caller
+        if request.approved:
+            return question.settled(Action.ALLOW, "the caller approved it")
+        if decision := await question.recall():
+            return decision
+        if caller.approver is None:
+            # A resumed call can wait again, since somebody answered it once.
+            return question.ask if request.resume else question.unanswered()
+        with waiting_for_a_person(caller), caller.access.activity.asking():
+            return await self._asker.ask(question, caller.approver, request.propagate)
+
+    async def _claim(self, ticket: Ticket, request: CallRequest) -> None:
+        try:
+            is_first = await ticket.claim(self.store(request.caller.access.config))
+        except StorageError as error:
+            text = f"{request.name} did not run, as it might have run already: {error}"
+            raise ToolError(text, ErrorKind.UNAVAILABLE, retry_after=1) from None
+        if not is_first:
+            text = f"{request.name} was resumed before, so it was not run again. Do not repeat it."
+            raise ToolError(text, ErrorKind.UNAVAILABLE)
+
+    def _question(
+        self, request: CallRequest, valid: ValidCall, ask: Decision, earlier: Ticket | None
+    ) -> Question:
+        call, caller = valid.call, request.caller
+        access, secrets = caller.access, caller.access.secrets
+        scope = valid.offer.owner if valid.offer else None
+        settings = _plain(scope.settings) if isinstance(scope, Scope) else None
+        coverage = attrs.evolve(
+            access.policy.coverage(call, ask),
+            project=os.path.realpath(access.config.base),
+            settings=secrets.without_secrets(settings),
+        )
+        # A changed call is a new question, which an answer to the old one must not settle.
+        id = new_id() if earlier and not earlier.is_for(call) else call.id
+        shown = ApprovalRequest(
+            call.tool,
+            secrets.mask_data(
+                call.tool.schema.with_defaults(call.arguments), unmistakable_only=True
+            ),
+            secrets.mask(ask.reason),
+            coverage.describe(secrets),
+            id,
+            call.user,
+            str(Ticket.issue(call, id, earlier)),
+        )
+        stored = self.approvals(access)
+        return Question(
+            ask, shown, coverage, stored, caller.memory.approvals if caller.memory else None
+        )
+
+
+@contextmanager
+def waiting_for_a_person(caller: Caller) -> Iterator[None]:
+    """Stop the clock of every call that is waiting for this caller."""
+    with ExitStack() as stack:
+        for deadline in caller.outer:
+            stack.enter_context(deadline.paused())
+        yield
+
+
+def _plain(settings: Any) -> Any:
+    """Settings as plain data. Defaults are left out, so that a new key changes no approval."""
+    if not attrs.has(type(settings)):
+        return settings
+
+    def is_set(field: "attrs.Attribute[Any]", value: object) -> bool:
+        return bool(value != field.default) and value not in ([], {})
+
+    return attrs.asdict(settings, filter=is_set)

@@ -1,0 +1,135 @@
+"""A call on its way in, and what became of it."""
+
+from typing import Any, Protocol, TypedDict
+
+import msgspec
+
+from hostkit.catalog.catalog import Offer
+from hostkit.permissions.approvals import ApprovalRequest, Approver, ApproverAnswer
+from hostkit.permissions.decision import Decision
+from hostkit.pipeline.access import Access
+from hostkit.runtime.deadlines import Deadline
+from hostkit.tools.arguments import RawArguments
+from hostkit.tools.call import ToolCall, new_id
+from hostkit.tools.context import OnProgress
+from hostkit.tools.elicitation import Elicit
+from hostkit.tools.result import ToolResult
+from hostkit.tools.tool import Arguments, Tool
+
+
+class Memory(Protocol):
+    """What a conversation remembers for the pipeline."""
+
+    id: str
+    # The keys of the approvals that were given for this conversation.
+    approvals: set[str]
+    # The tools and skills whose untrusted text it holds.
+    untrusted: list[str]
+
+
+class TurnOptions(TypedDict, total=False):
+    """The keywords of `Conversation.run` and `resume`, and of every `call`."""
+
+    # Reaches the tool and the hooks.
+    context: Any
+    on_progress: OnProgress | None
+    # In place of the host's or the user's own.
+    approver: Approver | None
+    elicit: Elicit | None
+
+
+class CallOptions(TurnOptions, total=False):
+    """The keywords of `call`."""
+
+    # Answers an ask, never a deny.
+    approved: bool
+    # A pending request's ticket, and the answer to it.
+    resume: tuple[str, ApproverAnswer] | None
+    # Exceptions that reach the caller when a tool or an approver raises them.
+    propagate: tuple[type[BaseException], ...]
+    # The id that the model's provider gave the call, for traces.
+    provider_id: str | None
+    # The call is the user's own act, so it may use a tool that no model is offered.
+    by_user: bool
+
+
+class Caller(msgspec.Struct, frozen=True):
+    """Who is calling: what they can reach, who answers for them, and their conversation."""
+
+    access: Access
+    approver: Approver | None = None
+    elicit: Elicit | None = None
+    memory: Memory | None = None
+    # When a tool is calling another, the deadlines of the calls that wait for this one.
+    outer: tuple[Deadline, ...] = ()
+
+    def request(
+        self,
+        tool: str | Tool,
+        arguments: RawArguments,
+        approver: Approver | None = None,
+        elicit: Elicit | None = None,
+        resume: tuple[str, ApproverAnswer] | None = None,
+        **options: Any,
+    ) -> "CallRequest":
+        caller = self
+        if approver or elicit:
+            approver, elicit = approver or self.approver, elicit or self.elicit
+            caller = msgspec.structs.replace(self, approver=approver, elicit=elicit)
+        # A resumed call keeps its id, with which its ticket starts.
+        id = resume[0].partition(".")[0] if resume else new_id()
+        return CallRequest(id, caller, tool, arguments, resume, **options)
+
+
+class CallRequest(msgspec.Struct, frozen=True):
+    """One call as it was made. `tool` is a name, or one of a conversation's meta tools."""
+
+    id: str
+    caller: Caller
+    tool: str | Tool
+    arguments: RawArguments
+    resume: tuple[str, ApproverAnswer] | None = None
+    context: Any = None
+    on_progress: OnProgress | None = None
+    approved: bool = False
+    propagate: tuple[type[BaseException], ...] = ()
+    provider_id: str | None = None
+    by_user: bool = False
+    # Settle its permission but do not run it, since an earlier call of its turn is pending.
+    hold: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.tool if isinstance(self.tool, str) else self.tool.name
+
+
+class ValidCall(msgspec.Struct, frozen=True):
+    """A call whose tool was found and whose arguments are valid."""
+
+    call: ToolCall
+    # None for a meta tool.
+    offer: Offer[Tool] | None
+    # The arguments as JSON, and as the handler's own types.
+    encoded: bytes
+    keywords: Arguments
+
+
+class Outcome(msgspec.Struct):
+    """How far a call got. With no `result`, it was cancelled or `interrupted`."""
+
+    request: CallRequest
+    started: float
+    call: ToolCall | None = None
+    decision: Decision | None = None
+    result: ToolResult | None = None
+    # For a pending call: its ticket, and its question unless it only waits for its turn.
+    ticket: str | None = None
+    question: ApprovalRequest | None = None
+    interrupted: bool = False
+
+    @property
+    def label(self) -> str:
+        """`ok`, the kind of error, `cancelled` or `interrupted`."""
+        if self.result:
+            return self.result.error or "ok"
+        return "interrupted" if self.interrupted else "cancelled"

@@ -1,0 +1,206 @@
+"""Calling hooks. pluggy specifies and validates them; we call them, since pluggy cannot await."""
+
+import asyncio
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
+from functools import cached_property, partial
+from typing import Any, Protocol
+
+import pluggy
+
+from hostkit.errors import ExtensionError, HookError, Level, describe
+from hostkit.runtime.deadlines import Deadlines
+from hostkit.text import suggest
+
+Implementations = tuple[pluggy.HookImpl, ...]
+
+
+class Reporter(Protocol):
+    """Where the faults of one plugin's hooks are reported."""
+
+    def report(self, level: Level, message: str) -> None: ...
+    def blame(self, what: str, seconds: float) -> None: ...
+
+
+class _Carrier:
+    """Holds a plugin's hook methods, since pluggy takes two equal instances for one plugin."""
+
+    def __init__(self, position: int, reporter: Reporter, methods: dict[str, Any]) -> None:
+        self._position = position
+        self._reporter = reporter
+        vars(self).update(methods)
+
+
+class Hooks:
+    """The hooks of one host; or those of one user's plugins, followed by their `parent`'s."""
+
+    def __init__(
+        self,
+        specs: Iterable[Any],
+        deadlines: Deadlines,
+        timeout: Callable[[], float],
+        parent: "Hooks | None" = None,
+    ) -> None:
+        self._specs = tuple(specs)
+        self._deadlines = deadlines
+        self._timeout = timeout
+        self._parent = parent
+        # The specifications are the same for every user, so they are read once.
+        self._root: pluggy.PluginManager = parent._root if parent else self._manager
+        self._own: dict[str, Implementations] = {}
+        self._pause: asyncio.Event | None = None
+
+    def for_user(self) -> "Hooks":
+        return Hooks(self._specs, self._deadlines, self._timeout, self)
+
+    def of(self, hook: str) -> Implementations:
+        """A hook's implementations, in the order in which to call them."""
+        own = self._own.get(hook, ())
+        return own + self._parent.of(hook) if self._parent else own
+
+    @property
+    def pause(self) -> asyncio.Event | None:
+        """While a plugin that checks calls is reloading, the event for the end of that."""
+        return self._pause or (self._parent.pause if self._parent else None)
+
+    def add(
+        self, name: str, plugin: object, position: int, reporter: Reporter
+    ) -> Callable[[], None]:
+        """Register a plugin's `@hookimpl` methods, and return the undo."""
+        methods = {
+            attribute: getattr(plugin, attribute)
+            for attribute in dir(plugin)
+            if not attribute.startswith("__") and self._is_hook(plugin, attribute)
+        }
+        if not methods:
+            return lambda: None
+        try:
+            self._manager.register(_Carrier(position, reporter, methods), name)
+        except pluggy.PluginValidationError as error:
+            raise ExtensionError(" ".join(str(error).split())) from None
+        self._refresh()
+        return partial(self._remove, name)
+
+    def implemented_by(self, plugins: Collection[str]) -> set[str]:
+        """The names of the hooks that any of these plugins has."""
+        return {h for h, ones in self._own.items() if any(o.plugin_name in plugins for o in ones)}
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Set `pause`, and have `of` go on giving the present hooks, until the block ends."""
+        self._pause = pause = asyncio.Event()
+        try:
+            yield
+        finally:
+            self._pause = None
+            self._refresh()
+            pause.set()
+
+    async def resumed(self) -> None:
+        while pause := self.pause:
+            await pause.wait()
+
+    async def ask(self, one: pluggy.HookImpl, answer: type, hook: str, /, **arguments: Any) -> Any:
+        """Call one implementation. Raises `HookError` if it fails or answers with another type."""
+        try:
+            return _checked(await self.call(one, hook, arguments, self._timeout()), answer)
+        except Exception as error:
+            raise self.failure(one, hook, error) from error
+
+    async def notify(
+        self,
+        hook: str,
+        arguments: dict[str, Any],
+        answer: type = object,
+        propagate: tuple[type[Exception], ...] = (),
+    ) -> Any:
+        """Call every implementation, and answer as pluggy would. One that fails is passed over."""
+        callers = vars(self._root.hook)
+        if hook not in callers:
+            raise ExtensionError(f'there is no hook "{hook}".{suggest(hook, callers)}')
+        spec = callers[hook].spec
+        if missing := sorted(set(spec.argnames) - arguments.keys()):
+            raise TypeError(f"hook {hook} needs {', '.join(missing)}")
+        answers = []
+        for one in self.of(hook):
+            if not self._is_registered(one):
+                continue
+            try:
+                given = _checked(await self.call(one, hook, arguments, self._timeout()), answer)
+            except propagate:
+                raise
+            except Exception as error:
+                _reporter(one).report(Level.ERROR, f"its {hook} hook failed: {describe(error)}")
+                continue
+            if given is not None:
+                if spec.opts["firstresult"]:
+                    return given
+                answers.append(given)
+        return None if spec.opts["firstresult"] else answers
+
+    async def call(
+        self, one: pluggy.HookImpl, hook: str, arguments: dict[str, Any], seconds: float
+    ) -> Any:
+        """Call one implementation, with the arguments that it names."""
+        wanted = {key: arguments[key] for key in one.argnames + one.kwargnames if key in arguments}
+        function = partial(one.function, **wanted)
+        return await self._deadlines.run(
+            function, seconds, f"its {hook} hook", _reporter(one).blame
+        )
+
+    def failure(self, one: pluggy.HookImpl, hook: str, error: Exception) -> HookError:
+        """Report that an implementation failed, and return the error to raise for that."""
+        message = f'the {hook} hook of plugin "{one.plugin_name}" failed: {describe(error)}'
+        _reporter(one).report(Level.ERROR, message)
+        return HookError(message)
+
+    @cached_property
+    def _manager(self) -> pluggy.PluginManager:
+        manager = pluggy.PluginManager("hostkit")
+        for spec in self._specs:
+            manager.add_hookspecs(spec)
+        return manager
+
+    def _is_hook(self, plugin: object, attribute: str) -> bool:
+        """Whether this attribute is a hook that we can call. Raises for one that we cannot."""
+        options = self._root.parse_hookimpl_opts(plugin, attribute)
+        if options is None:
+            return False
+        hook, known = options.get("specname") or attribute, vars(self._root.hook)
+        if options.get("wrapper") or options.get("hookwrapper"):
+            raise ExtensionError(
+                f'hook "{hook}" is a wrapper, and wrappers cannot await. Use around_call.'
+            )
+        if hook not in known and not options.get("optionalhook"):
+            raise ExtensionError(f'there is no hook "{hook}".{suggest(hook, known)}')
+        return hook in known
+
+    def _is_registered(self, one: pluggy.HookImpl) -> bool:
+        if self._own and self._manager.get_plugin(one.plugin_name) is one.plugin:
+            return True
+        return self._parent is not None and self._parent._is_registered(one)
+
+    def _remove(self, name: str) -> None:
+        self._manager.unregister(name=name)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        if not self._pause:
+            found = {name: one.get_hookimpls() for name, one in vars(self._manager.hook).items()}
+            self._own = {h: tuple(sorted(ones, key=_place)) for h, ones in found.items() if ones}
+
+
+def _checked(given: object, answer: type) -> Any:
+    if given is not None and not isinstance(given, answer):
+        raise ExtensionError(f"it returned {type(given).__name__}, not {answer.__name__}")
+    return given
+
+
+def _reporter(one: pluggy.HookImpl) -> Reporter:
+    return one.plugin._reporter  # type: ignore[attr-defined, no-any-return]
+
+
+def _place(one: pluggy.HookImpl) -> tuple[int, int]:
+    """pluggy's order, but by each plugin's place in the host, which no race can change."""
+    position: int = one.plugin._position  # type: ignore[attr-defined]
+    return (1, position) if one.trylast else (-one.tryfirst, -position)

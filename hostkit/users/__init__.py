@@ -1,0 +1,1 @@
+"""Many users on one host: what each sees, and the extensions that run for them alone."""

@@ -1,0 +1,175 @@
+"""The users whom a host has seen lately, and keeping their extensions up to date."""
+
+import asyncio
+from collections.abc import Callable, Mapping
+from time import monotonic
+from weakref import WeakValueDictionary
+
+from hostkit.config.config import Config
+from hostkit.errors import ExtensionError
+from hostkit.lifecycle.extension import Extension
+from hostkit.lifecycle.lifecycle import Lifecycle
+from hostkit.lifecycle.record import Phase
+from hostkit.pipeline.audit import Audit
+from hostkit.runtime.loops import despite_cancellation
+from hostkit.users.pool import Pool
+from hostkit.users.space import Space
+
+MAX_RECENT = 10_000
+_SWEEP_SECONDS = 10
+
+
+class Account:
+    """One user's present `space`, which is replaced when it is `stale`."""
+
+    def __init__(
+        self,
+        variables: Mapping[str, str],
+        make_space: Callable[[Mapping[str, str]], Space],
+        pool: Pool,
+    ) -> None:
+        self._make_space = make_space
+        self._pool = pool
+        self._renewing = asyncio.Lock()
+        self._started = False
+        self.variables = variables
+        self.space = make_space(variables)
+        self.stale = True
+
+    @property
+    def up_to_date(self) -> bool:
+        return not (self.stale or self._renewing.locked())
+
+    async def catch_up(self) -> None:
+        """Start the user's extensions, or replace them if they or the variables have changed."""
+        while not self.up_to_date:
+            async with self._renewing:
+                if not self.stale:
+                    return
+                self.stale = False
+                try:
+                    if self._started:
+                        old, self.space = self.space, self._make_space(self.variables)
+                        await self._pool.retire(old)
+                    self._started = True
+                    await self.space.start()
+                except BaseException:
+                    self.stale = True
+                    raise
+
+
+class Accounts:
+    """A user is kept while they are active or the application holds their `User`."""
+
+    def __init__(self, shared: Lifecycle, audit: Audit) -> None:
+        self._shared = shared
+        self._audit = audit
+        self._pool = Pool(shared.surroundings.config)
+        self._known: WeakValueDictionary[tuple[str, bool], Account] = WeakValueDictionary()
+        # The most recently asked for is last.
+        self._recent: dict[Account, None] = {}
+        self._extensions: list[Extension] = []
+        self._timer: asyncio.TimerHandle | None = None
+        self._closed = False
+        self._may_have_changed = True
+        shared.surroundings.catalog.subscribe(self._follow_screens)
+
+    async def get(self, user: str, variables: Mapping[str, str] | None) -> Account:
+        """The user's account, with its extensions started or known."""
+        if self._closed or not self._shared.open:
+            raise ExtensionError("the host is not open. Use it inside `async with`.")
+        self._notice_changes()
+        # A request that brings no variables must not take them from one that did.
+        key, given = (user, variables is None), dict(variables or {})
+        if (account := self._known.get(key)) is None:
+            account = Account(given, lambda latest: self._space(user, latest), self._pool)
+            self._known[key] = account
+        elif account.variables != given:
+            account.variables, account.stale = given, True
+        self._recent.pop(account, None)
+        self._recent[account] = None
+        if len(self._recent) > MAX_RECENT:
+            del self._recent[next(iter(self._recent))]
+        self._keep_sweeping()
+        await account.catch_up()
+        await account.space.retry()
+        account.space.activity.last_used = monotonic()
+        return account
+
+    def host_changed(self) -> None:
+        """One of the host's own extensions has a new status."""
+        self._may_have_changed = True
+
+    async def refresh(self) -> None:
+        """After a change to the host, replace the extensions of the users who are active.
+
+        The others' are replaced when they next call.
+        """
+        self._notice_changes()
+        limit = self._shared.surroundings.config.value.settings.users.max_active
+        stale = [account for account in self._recent if account.stale]
+        due = [a for a in stale if a.space in self._pool.running or not a.space.lifecycle]
+        for account in due[-limit:]:
+            await account.catch_up()
+
+    def reconfigure(self, config: Config) -> None:
+        for account in list(self._known.values()):
+            account.space.reconfigure(config)
+
+    async def close(self) -> None:
+        self._closed = True
+        if self._timer:
+            self._timer.cancel()
+        spaces = {*self._pool.running, *(account.space for account in self._known.values())}
+        self._recent.clear()
+
+        async def close_all() -> None:
+            await asyncio.gather(*(space.close() for space in spaces if space.lifecycle))
+            if stopping := [space.stopping for space in spaces if space.stopping]:
+                await asyncio.wait(stopping)
+            self._pool.running.clear()
+
+        if spaces:
+            await despite_cancellation(close_all)
+
+    def _space(self, user: str, variables: Mapping[str, str]) -> Space:
+        extensions = [] if self._closed else self._extensions
+        return Space(
+            user, variables, extensions, self._shared, self._audit, self._admit, self._pool.quiet
+        )
+
+    async def _admit(self, space: Space) -> None:
+        await self._pool.admit(space)
+        self._keep_sweeping()
+
+    def _notice_changes(self) -> None:
+        # In the middle of a reload, an extension is missing that will be back in a moment.
+        if not self._may_have_changed or self._shared.changing:
+            return
+        self._may_have_changed = False
+        records = self._shared.records().values()
+        self._extensions = [one.extension for one in records if one.phase is Phase.PER_USER]
+        for account in list(self._known.values()):
+            space = account.space
+            account.stale |= space.extensions != self._extensions or space.outlived_requirements
+
+    def _follow_screens(self) -> None:
+        for account in list(self._known.values()):
+            if account.space.lifecycle:
+                account.space.lifecycle.surroundings.catalog.follow_screens()
+
+    def _keep_sweeping(self) -> None:
+        if self._timer is None and not self._closed and (self._recent or self._pool.running):
+            idle = self._shared.surroundings.config.value.settings.users.idle_timeout
+            self._timer = asyncio.get_running_loop().call_later(
+                min(idle / 2, _SWEEP_SECONDS), self._sweep
+            )
+
+    def _sweep(self) -> None:
+        """Stop the extensions of idle users, and forget those users."""
+        self._timer = None
+        self._pool.stop_idle()
+        since = monotonic() - self._shared.surroundings.config.value.settings.users.idle_timeout
+        activities = ((account, account.space.activity) for account in self._recent)
+        self._recent = {a: None for a, one in activities if one.open or one.last_used > since}
+        self._keep_sweeping()

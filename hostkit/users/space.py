@@ -1,0 +1,116 @@
+"""One user's own extensions, as they run with one set of that user's variables."""
+
+import asyncio
+from collections import ChainMap
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from functools import partial
+from time import monotonic
+
+from attrs import evolve
+
+from hostkit.catalog.catalog import Catalog
+from hostkit.config.config import Config
+from hostkit.config.current import CurrentConfig
+from hostkit.lifecycle.extension import Extension, State
+from hostkit.lifecycle.lifecycle import Lifecycle
+from hostkit.lifecycle.record import Record
+from hostkit.pipeline.access import Access, Activity
+from hostkit.pipeline.audit import Audit
+
+RETRY_SECONDS = 60
+
+
+class Space:
+    """A lifecycle, a catalog and secrets for one user. When it is dropped, so are the secrets.
+
+    `admit` waits until there is room for it to run, and `on_quiet` hears when its calls end.
+    """
+
+    def __init__(
+        self,
+        user: str,
+        variables: Mapping[str, str],
+        extensions: Sequence[Extension],
+        shared: Lifecycle,
+        audit: Audit,
+        admit: Callable[["Space"], Awaitable[None]],
+        on_quiet: Callable[["Space"], None],
+    ) -> None:
+        host = shared.surroundings
+        self._user = user
+        self._shared = shared.records()
+        self._admit = partial(admit, self)
+        self._built_on: dict[str, object] = {}
+        self._loaded_at = 0.0
+        self.variables = variables
+        self.extensions = extensions
+        self.secrets = host.config.value.secrets.child()
+        self.activity = Activity(partial(on_quiet, self))
+        self.lifecycle: Lifecycle | None = None
+        self.last_access: Access | None = None
+        # A newer space has taken its place, so it is closed when its calls have ended.
+        self.retired = False
+        # While its extensions are being stopped, the task that does that.
+        self.stopping: asyncio.Task[None] | None = None
+        # The servers that wanted a login when they were stopped.
+        self.logins_needed: set[str] = set()
+        config = host.config.value.for_user(user, variables, self.secrets)
+        if extensions:
+            hooks = host.hooks.for_user()
+            own = evolve(
+                host,
+                config=CurrentConfig(config),
+                catalog=Catalog(hooks, config),
+                hooks=hooks,
+                services=ChainMap({}, host.services),
+            )
+            on_status = partial(audit.lifecycle, user=user)
+            self.lifecycle = Lifecycle(own, on_status, self._shared, self._admit)
+            self.lifecycle.open = True
+
+    @property
+    def records(self) -> Mapping[str, Record]:
+        return self.lifecycle.records() if self.lifecycle else {}
+
+    @property
+    def outlived_requirements(self) -> bool:
+        """Whether a shared plugin that its own require has been restarted or stopped since."""
+        return any(self._scope_of(name) is not scope for name, scope in self._built_on.items())
+
+    async def start(self) -> None:
+        await self._load(self.extensions)
+
+    async def retry(self) -> None:
+        """Give the extensions that failed another try, at most once a minute."""
+        if monotonic() > self._loaded_at + RETRY_SECONDS:
+            failed = (one for one in self.records.values() if one.status.state is State.FAILED)
+            await self._load([one.extension for one in failed if not (one.task or one.parent)])
+
+    async def rest(self) -> None:
+        """Stop the extensions, and keep listing what they offer."""
+        handles = {id: record.scope.handle for id, record in self.records.items() if record.scope}
+        self.logins_needed = {id for id, one in handles.items() if one and one.needs_login}
+        if self.lifecycle:
+            await self.lifecycle.rest()
+
+    async def close(self) -> None:
+        if self.lifecycle:
+            await self.lifecycle.close()
+
+    def reconfigure(self, config: Config) -> None:
+        if self.lifecycle:
+            own = self.lifecycle.surroundings
+            own.config.value = config.for_user(self._user, self.variables, self.secrets)
+            own.catalog.reconfigure(own.config.value)
+
+    async def _load(self, extensions: Sequence[Extension]) -> None:
+        self._loaded_at = monotonic()
+        if self.lifecycle and extensions:
+            with self.activity:
+                await self._admit()
+                await self.lifecycle.load(extensions)
+            required = {name for record in self.records.values() for name in record.requires}
+            self._built_on = {name: self._scope_of(name) for name in required}
+
+    def _scope_of(self, name: str) -> object:
+        return self._shared[name].scope if name in self._shared else None

@@ -116,8 +116,8 @@ def _redact_text(text: str, replace: Replace) -> str:
     found += [(*match.span(1), "", str) for match in _BEARER.finditer(text)]
     if is_url := "://" in text:
         found += [(*m.span(2 if m[2] else 1), "", unquote) for m in _URL_LOGIN.finditer(text)]
-    at = 0
-    while ("=" in text or "--" in text) and (match := _NAME.search(text, at)):
+    at, has_names = 0, "=" in text or "--" in text
+    while has_names and (match := _NAME.search(text, at)):
         at, name = match.end(), match[1] or match[2]
         # Outside a URL a bare `key=` is more often a sort key.
         if looks_secret(name) and (is_url or match[1] != "key") and (m := _VALUE.match(text, at)):

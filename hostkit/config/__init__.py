@@ -1,1 +1,1 @@
-"""Env files, placeholders, settings and stored state."""
+"""Config files, env files, placeholders and secrets."""

@@ -12,16 +12,17 @@ from typing import Any
 
 from attrs import evolve, field, frozen
 
-from hostkit.config.layers import ConfigLayer, Key, merge, with_absolute_paths
+from hostkit.config.layers import ConfigLayer, Key, as_checked, merge, with_absolute_paths
 from hostkit.config.placeholders import references
 from hostkit.config.secrets import Secrets
 from hostkit.config.servers import ServerSettings
-from hostkit.config.settings import Settings
+from hostkit.config.settings import PluginSettings, Settings
 from hostkit.config.structure import structure
 from hostkit.config.variables import Variables
 from hostkit.errors import ConfigError, UserNeeded
 from hostkit.runtime.files import is_pipe, read_text, resolve
 from hostkit.runtime.storage import Folders
+from hostkit.text import suggest
 
 StrPath = str | os.PathLike[str]
 Source = StrPath | Mapping[str, Any]
@@ -39,7 +40,7 @@ HOST_KEYS = (
     "trace_content",
     "users",
 )
-# The host reads these before an extension starts, so they cannot wait for it.
+# The keys of an extension's table that are needed before it starts. They are filled in at once too.
 _SWITCHES: tuple[str, ...] = (
     "enabled",
     "required",
@@ -54,7 +55,7 @@ _SWITCHES += ("isolate", "memory_limit_mb")
 
 @frozen(kw_only=True, eq=False)
 class Config:
-    """Everything that a host was told, as read at one moment."""
+    """A host's settings, variables and folders, as they were read at one moment."""
 
     host_name: str
     # The config files, in rising priority, and the folder of the last.
@@ -247,6 +248,7 @@ def _settings(
         # Each layer is checked alone, so that an error names the file that has it.
         data = _fill_host_keys(layer.data, variables)
         settings = _checked(data, layer.name)
+        data = as_checked(settings, data)
         if layer.base != base:
             data = with_absolute_paths(data, layer.base, variables)
         filled.append(evolve(layer, data=data))
@@ -263,28 +265,42 @@ def _fill_host_keys(raw: Mapping[str, Any], variables: Variables) -> dict[str, A
     for kind in _EXTENSION_TABLES:
         if isinstance(tables := data.get(kind), Mapping):
             data[kind] = {
-                name: _with_switches(table, variables, f"{kind}.{name}")
+                name: _fill_switches(table, variables, f"{kind}.{name}")
                 for name, table in tables.items()
             }
     return data
 
 
 def _checked(data: Mapping[str, Any], where: str) -> Settings:
+    _check_plugin_keys(data.get("plugins"), where)
     settings = structure(data, Settings, where)
     for name, table in settings.mcp.items():
         _check_server(table, f"{where}, [mcp.{name}]")
     return settings
 
 
-def _with_switches(table: Any, variables: Variables, key: str) -> Any:
+def _fill_switches(table: Any, variables: Variables, key: str) -> Any:
     if not isinstance(table, Mapping):
         return table
     switches = {name: table[name] for name in _SWITCHES if name in table}
     return {**table, **variables.substitute(switches, key)}
 
 
+def _check_plugin_keys(plugins: object, where: str) -> None:
+    """Explain a plugin's own setting that was put beside `config` and not in it."""
+    known = PluginSettings.__annotations__
+    for name, table in plugins.items() if isinstance(plugins, Mapping) else ():
+        for key in table if isinstance(table, Mapping) else ():
+            if key not in known:
+                hint = suggest(str(key), known)
+                raise ConfigError(
+                    f'{where}: "plugins.{name}" has the unknown key "{key}".{hint}'
+                    f" A plugin's own setting belongs under config: config = {{ {key} = ... }}."
+                )
+
+
 def _check_server(table: Mapping[str, Any], where: str) -> None:
-    """Check every key, and every value that does not wait for a variable."""
+    """Check a server's keys, and the types of the values that hold no placeholder."""
     known = ServerSettings.__annotations__
     settled = {
         key: value

@@ -29,6 +29,7 @@ class Assignment:
 
     name: str
     value: str
+    # Whether it was in single quotes, where placeholders mean nothing.
     literal: bool
     path: Path
     place: str

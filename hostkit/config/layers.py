@@ -1,11 +1,11 @@
 """Several config files as one: a later file wins, rules add up, and paths keep their meaning."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from attrs import frozen
+from attrs import asdict, frozen, has
 
 from hostkit.config.placeholders import escape
 from hostkit.config.variables import Variables
@@ -34,6 +34,16 @@ class ConfigLayer:
         return str(self.path or "config")
 
 
+def as_checked(checked: Any, written: Any) -> Any:
+    """The keys that a layer sets, with their values as parsed: a list may be given as JSON text."""
+    if has(type(checked)):
+        checked = asdict(checked, recurse=False)
+    if not isinstance(checked, dict):
+        return checked
+    given = written if isinstance(written, Mapping) else checked
+    return {key: as_checked(checked[key], given[key]) for key in given if key in checked}
+
+
 def merge(layers: Iterable[ConfigLayer]) -> tuple[dict[str, Any], dict[Key, ConfigLayer]]:
     """The layers' data as one table, and the layer that gave each value or rule in it."""
     merged: dict[str, Any] = {}
@@ -49,7 +59,7 @@ def merge(layers: Iterable[ConfigLayer]) -> tuple[dict[str, Any], dict[Key, Conf
                     target[name] = {}
                 origins.pop(key, None)
                 add(target[name], value, key, layer)
-            elif key in _ADDED_UP and isinstance(value, list | tuple):
+            elif key in _ADDED_UP and isinstance(value, list):
                 for rule in value:
                     origins[*key, len(target.setdefault(name, []))] = layer
                     target[name].append(rule)
@@ -65,7 +75,7 @@ def with_absolute_paths(data: dict[str, Any], base: Path, variables: Variables) 
     """Copy a valid config, so that the paths that hostkit reads in it work from any folder."""
 
     def absolute(path: str) -> str:
-        # These keys are filled in when their extension starts, which is also when a fault is told.
+        # These keys are filled in when their extension starts, which reports an unset variable.
         with suppress(ConfigError):
             return escape(str(resolve(base, variables.substitute(path))))
         return path if path.startswith("$") else str(resolve(Path(escape(str(base))), path))
@@ -77,21 +87,22 @@ def with_absolute_paths(data: dict[str, Any], base: Path, variables: Variables) 
         table = {"cwd": "", **table} if table.get("command") else table
         return _changed(table, command=program, cwd=absolute)
 
-    def each(change: Any) -> Any:
+    def each(change: Callable[[Any], Any]) -> Callable[[Any], Any]:
         return lambda tables: {name: change(table) for name, table in tables.items()}
 
     return _changed(
         data,
         audit_file=lambda path: path and str(resolve(base, path)),
         mcp_files=lambda paths: [str(resolve(base, path)) for path in paths],
-        skills=lambda paths: [absolute(str(path)) for path in paths],
+        skills=lambda paths: [absolute(path) for path in paths],
         mcp=each(server),
         packages=each(lambda table: _changed(table, path=absolute)),
         plugins=each(lambda table: _changed(table, python=program)),
     )
 
 
-def _changed(table: Mapping[str, Any], **changes: Any) -> dict[str, Any]:
+def _changed(table: Mapping[str, Any], **changes: Callable[[Any], Any]) -> dict[str, Any]:
+    """Copy a table, with each of the named keys that it has passed through its function."""
     given = {key: table[key] for key in changes if table.get(key) is not None}
     plain = {key: str(value) if isinstance(value, Path) else value for key, value in given.items()}
     return {**table, **{key: changes[key](value) for key, value in plain.items()}}

@@ -5,7 +5,7 @@ from attrs import field, frozen
 
 @frozen
 class PackageServerSettings:
-    """What the user adds to one of a package's MCP servers. These beat the package's own."""
+    """What the user adds to one of a package's MCP servers. These override the package's own."""
 
     enabled: bool = True
     env: dict[str, str] = field(factory=dict, repr=False)

@@ -7,7 +7,7 @@ import attrs
 
 @attrs.frozen
 class OAuthSettings:
-    """Needed only where an authorization server does not register clients by itself."""
+    """A server's `oauth` table. Most servers register a client by themselves, and need none."""
 
     grant: Literal["browser", "client_credentials"] = "browser"
     issuer: str | None = None
@@ -20,7 +20,7 @@ class OAuthSettings:
 
 @attrs.frozen
 class ServerSettings:
-    """A server is a `command` to start or a `url` to reach; `type` only forces the transport."""
+    """One MCP server: a `command` to start, or a `url` to reach. `type` forces a transport."""
 
     type: Literal["stdio", "http", "streamable-http", "sse"] | None = None
     command: str | None = None

@@ -1,4 +1,7 @@
-"""Strict structuring with cattrs: text from a variable is parsed, and nonsense is refused."""
+"""Building typed settings from plain data, with cattrs.
+
+Text is parsed into the wanted type, since a variable gives only text. Nothing else is converted.
+"""
 
 import json
 import math
@@ -39,14 +42,14 @@ _UNSET_WHEN_EMPTY = {NoneType, bool, int, float, Path}
 
 
 class _Expected(ValueError):
-    """Says what was wanted and never what was given, which may be a secret."""
+    """A value has the wrong type. The message never quotes it, since it may be secret."""
 
 
 def structure(data: object, cls: type[T], where: str = "", resolve: Resolve | None = None) -> T:
     """Build `cls` from plain data. Raises `ConfigError` with every problem and its key.
 
-    Pass `resolve`, which makes each `Path`, for a plugin's class. It gets a converter of its own,
-    since a converter keeps every class that it has seen alive.
+    For a plugin's class, pass `resolve`, which turns text into a `Path`. Such a class gets a
+    converter of its own, since the shared one would keep it alive after the plugin is unloaded.
     """
     converter = _converter(resolve) if resolve else _shared_converter()
     try:
@@ -58,6 +61,7 @@ def structure(data: object, cls: type[T], where: str = "", resolve: Resolve | No
 
 
 def _place_first(problem: str, introduced: bool) -> str:
+    """Turn cattrs' "message @ path" into a sentence that starts with the key."""
     message, _, path = problem.rpartition(" @ ")
     key = re.sub(r"\['([^']*)'\]", r".\1", path).lstrip(".")
     return f'"{key}" {message}' if key else f"{'It' if introduced else 'the config'} {message}"
@@ -109,7 +113,7 @@ def _path(resolve: Resolve, value: object, _: object) -> Path:
 
 
 def _other(value: object, cls: Any) -> Any:
-    """Dates, durations, decimals and the like; or a ready object from a host's mapping."""
+    """Convert any other type, such as a date. An object of the right class is taken as it is."""
     if isinstance(cls, type) and isinstance(value, cls):
         return value
     with suppress(TypeError, msgspec.ValidationError):
@@ -170,12 +174,15 @@ def _items(converter: Converter, cls: Any) -> Hook:
 def _shaped(
     factory: Callable[[Any], Hook], shapes: type | UnionType, wanted: str
 ) -> Callable[[Any], Hook]:
-    """Guard cattrs' hooks for containers, which take any iterable, text included."""
+    """Wrap a cattrs hook for a container, which would split text into its characters.
+
+    The wrapper reads text as JSON, and refuses any value that is not one of `shapes`.
+    """
 
     def make(cls: Any) -> Hook:
         hook = factory(cls)
 
-        def guarded(value: object, _: object) -> Any:
+        def checked(value: object, _: object) -> Any:
             if attrs.has(type(value)) and type(value) is cls:
                 return value
             if isinstance(value, str):
@@ -185,7 +192,7 @@ def _shaped(
                 raise _Expected(wanted)
             return hook(value, cls)
 
-        return guarded
+        return checked
 
     return make
 

@@ -1,4 +1,4 @@
-"""The variables that a host sees: the process environment over its env files."""
+"""The variables that a host sees: the process environment, then its env files."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -37,7 +37,7 @@ def shield(value: Any, substituted: object) -> Any:
 
 
 class Variables(Mapping[str, str]):
-    """A read-only view. Looking up a value that cannot be expanded raises `ConfigError`."""
+    """Variables by name. Looking up a value that cannot be expanded raises `ConfigError`."""
 
     def __init__(
         self,
@@ -91,7 +91,7 @@ class Variables(Mapping[str, str]):
         return len(self._environment | self._assignments)
 
     def with_file(self, path: Path) -> "Variables":
-        """These variables, with one more env file over the others."""
+        """These variables, with one more env file that overrides the others."""
         other = copy(self)
         other._assignments = {name: list(each) for name, each in self._assignments.items()}
         other._expanded, other._file_values, other.diagnostics = {}, {}, list(self.diagnostics)

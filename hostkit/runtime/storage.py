@@ -171,7 +171,7 @@ class StoredFile:
         )
 
     def write(self, data: Mapping[str, Any]) -> None:
-        """Replace the whole object, which needs no lock."""
+        """Replace the whole object. This takes no lock, since it reads nothing first."""
         text = json.dumps({"version": self.version, **data}, indent=2)
         write_atomic(self.path, f"{text}\n".encode())
 

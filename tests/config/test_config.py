@@ -282,3 +282,8 @@ def test_typed_settings_parse_text_and_refuse_nonsense(kind, good, value, bad):
     assert read({"key": good}, cls).key == value
     for nonsense in bad:
         assert read({"key": nonsense}, cls).startswith('its config: "key')
+
+
+def test_a_plugins_own_setting_is_sent_to_its_config_table():
+    with pytest.raises(ConfigError, match=r"belongs under config: config = \{ limit = \.\.\. \}"):
+        Config.load({"plugins": {"notes": {"limit": 3}}})

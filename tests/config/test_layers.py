@@ -77,3 +77,10 @@ def test_an_error_names_the_file_that_has_it(load):
 def test_home_beats_the_variable(load, tmp_path):
     config = load("", home=tmp_path / "mine", environment={"HOSTKIT_HOME": "elsewhere"})
     assert config.reread().folders.data == tmp_path / "mine"
+
+
+def test_rules_and_paths_that_a_variable_gives_are_layered_too(load, tmp_path):
+    user = 'mcp_files = "${LIST}"\npermissions.deny = "${LIST}"'
+    settings = load(user, 'permissions.deny = ["b"]', environment={"LIST": '["a"]'}).settings
+    assert settings.permissions.deny == ["a", "b"]
+    assert settings.mcp_files == [str(tmp_path / "user" / "a")]

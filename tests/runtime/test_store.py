@@ -115,6 +115,7 @@ async def test_a_missing_extra_is_named(connect, monkeypatch):
 
 
 async def test_a_server_that_never_answers_is_given_up(connect, monkeypatch):
+    pytest.importorskip("redis")
     monkeypatch.setattr("hostkit.runtime.stores.redis.ANSWER_SECONDS", 0.05)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         store = connect(f"redis://127.0.0.1:{silent.getsockname()[1]}")

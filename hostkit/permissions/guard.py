@@ -1,59 +1,41 @@
-"""The default guard: it notices a call that touches credentials, or hostkit's own files."""
+"""The default guard: it notices a call that carries a secret or points at a guarded file."""
+
+# ruff: noqa: PTH119
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from functools import cached_property
-from itertools import chain
+from collections.abc import Iterator, Mapping
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 from hostkit.config.config import Config
 from hostkit.config.secrets import Secrets
-from hostkit.permissions.paths import (
-    LONGEST_PATH,
-    exists,
-    exists_in,
-    folded,
-    follow_links,
-    possible_files,
-)
-from hostkit.permissions.values import Site, mentions, strings
+from hostkit.permissions import expansion
+from hostkit.permissions.guarded_files import GuardedFiles
+from hostkit.permissions.parameters import is_path_argument
+from hostkit.permissions.paths import exists, folded, places, possible_files
+from hostkit.permissions.shell.mentions import mentions, words
+from hostkit.permissions.sieve import Sieve, strings
+from hostkit.permissions.values import NO_TEXT, Site
+from hostkit.tools.result import to_json
 
-_ENV = "an env file"
-_CREDENTIALS = "a credential file"
-_OWN = "hostkit's own config or state"
+# How many wildcards of one command are looked up on disk. Each costs the listing of a folder.
+MAX_WILDCARDS = 200
 
-_NAMES = {
-    **dict.fromkeys((".env", ".envrc", ".flaskenv", ".dev.vars"), _ENV),
-    **dict.fromkeys(("hostkit.toml", "hostkit.lock", ".mcp.json"), _OWN),
-    **dict.fromkeys(
-        (
-            *(".netrc", "_netrc", ".npmrc", ".pypirc", ".pgpass", ".my.cnf", ".git-credentials"),
-            *(".vault-token", ".htpasswd", ".s3cfg", "credentials.json", ".credentials.json"),
-            *("id_rsa", "id_dsa", "id_ecdsa", "id_ecdsa_sk", "id_ed25519", "id_ed25519_sk"),
-        ),
-        _CREDENTIALS,
-    ),
-}
-_ENV_NAME = re.compile(
-    r"\.env[._-](?!(?:.*\.)?(?:example|sample|template|dist)\Z)[\w.-]+"
-    r"|(?!(?:process|import\.meta|this|self|c|ctx|example|sample)\.env\Z)[\w.-]+\.env"
-)
-_CREDENTIAL_PLACE = re.compile(
-    r"/(?:\.(?:ssh|aws|azure|gnupg|kube|password-store)|\.config/(?:gcloud|gh)"
-    r"|\.docker/config\.json|\.cargo/credentials(?:\.toml)?|etc/g?shadow"
-    r"|proc/[^/]++(?:/task/\d++)?/environ)(?![^/])"
-)
-_CREDENTIAL_ENDINGS = ("key.pem", ".p12", ".pfx")
-# Text that can only be one name in the working folder, and that nothing above matches.
-_BARE_NAME = re.compile(r"""(?![\s.])[^/\\~$'"\0]*+(?<!\s)(?<!\.(?i:env|pem|p12|pfx))""")
-_PATH_ARGUMENT = re.compile("path|file|dir|folder|cwd|source|src|dest|target", re.IGNORECASE)
-_NO_TEXT = frozenset({int, float, bool, type(None)})
+_MANY_ROWS = 50
 _SPACE = re.compile(r"\s")
+_MAY_EXPAND = re.compile(r"[*?\[{]")
+# Arguments that hold words to look for or to show, and those that hold a file's content.
+_PHRASE_ARGUMENT = re.compile(
+    r"(?:search_?)?(?:q|query|regex|pattern|term|keywords?|title|subject)"
+)
+_CONTENT_ARGUMENT = re.compile("content|text|str|line|edit|old|new|pattern", re.IGNORECASE)
+_IGNORE_FILE = re.compile(r"(?:\.\w*ignore|\.git[/\\]info[/\\]exclude)\Z")
+_DOTTED_KEY = re.compile(r"(?!(?:master|private|server|client|secret|tls)\.key)[^/*]+\.key")
 
 
 class Finding(NamedTuple):
-    """`file` is None for a secret."""
+    """One thing to ask about. `mention` is the text that leads to `file`; a secret has neither."""
 
     reason: str
     argument: str
@@ -61,8 +43,114 @@ class Finding(NamedTuple):
     file: str | None = None
 
 
-def _secret_in(argument: str) -> Finding:
-    return Finding(f'"{argument}" carries a known secret', argument)
+class Guard:
+    """Examines the arguments of calls for one host."""
+
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self._sieve = lru_cache(maxsize=256)(self._make_sieve)
+
+    def findings(
+        self,
+        arguments: Mapping[str, Any],
+        site: Site,
+        secrets: Secrets | None = None,
+        encoded: bytes | None = None,
+    ) -> list[Finding]:
+        """`secrets` are the caller's, and `encoded` is these arguments as `to_json` gives them."""
+        found: list[Finding] = []
+        secrets = secrets or self._config.secrets
+        encoded = encoded or to_json(arguments)
+        if secrets.found_in(encoded):
+            found += _secrets_in(arguments, secrets)
+        sieve = None
+        for argument, value in arguments.items():
+            if type(value) in NO_TEXT:
+                continue
+            sieve = sieve or self._sieve(bases := site.bases())
+            if site.commands and site.holds_command(argument):
+                for command in dict.fromkeys(strings(value, keys=True)):
+                    found += self._in_command(argument, command, bases)
+            elif type(value) is not str:
+                # Many rows are most of the call, so its JSON saves encoding them again.
+                within = encoded if len(value) >= _MANY_ROWS else b""
+                for text in sieve.select_inside(value, keys=True, within=within):
+                    found += self._in_text(argument, text, bases, arguments)
+            elif sieve.selects(value):
+                found += self._in_text(argument, value, bases, arguments)
+        return found
+
+    @cached_property
+    def _files(self) -> GuardedFiles:
+        return GuardedFiles(self._config)
+
+    def _make_sieve(self, bases: tuple[str, ...]) -> Sieve:
+        return Sieve(self._files.clues([place for b in bases for place in places(b)]), bases)
+
+    def _in_text(
+        self, argument: str, text: str, bases: tuple[str, ...], arguments: Mapping[str, Any]
+    ) -> Iterator[Finding]:
+        for path in (text, *expansion.guesses(text)) if expansion.expands(text) else (text,):
+            for finding in self._at(argument, text, path, bases):
+                if not _only_spells_the_name(finding, arguments):
+                    yield finding
+
+    def _in_command(self, argument: str, command: str, bases: tuple[str, ...]) -> list[Finding]:
+        # Telling a command's text from its operands is slow, so it waits for a word that matters.
+        if not any(self._in_words(argument, command, words(command), bases)):
+            return []
+        from hostkit.permissions.shell.prose import is_attribute
+
+        return [
+            finding
+            for finding in self._in_words(argument, command, mentions(command), bases)
+            if exists(finding.file or "") or not is_attribute(finding.mention, command)
+        ]
+
+    def _in_words(
+        self, argument: str, command: str, found: list[str], bases: tuple[str, ...]
+    ) -> Iterator[Finding]:
+        sieve = self._sieve(bases)
+        for word in sieve.select(found):
+            yield from self._at(argument, word, word, bases)
+        patterns = filter(expansion.expands, filter(_MAY_EXPAND.search, found))
+        for number, word in enumerate(patterns):
+            paths = set(expansion.guesses(word))
+            if number < MAX_WILDCARDS and expansion.picks_files(word, command):
+                paths.update(expansion.existing(word, bases))
+            for path in sieve.select(sorted(paths)):
+                yield from self._at(argument, word, path, bases)
+
+    def _at(
+        self, argument: str, mention: str, path: str, bases: tuple[str, ...]
+    ) -> Iterator[Finding]:
+        """A finding for each guarded file that `path` may be."""
+        surely_a_path = is_path_argument(argument) and "\n" not in path.strip()
+        for file in sorted(possible_files(path, bases)) if path else ():
+            kind = self._files.kind(folded(file if surely_a_path else _before_prose(file)))
+            # `event.key` and `user.name.key` are far more often code than files.
+            if not surely_a_path and _DOTTED_KEY.fullmatch(mention) and file.endswith(".key"):
+                kind = kind if exists(file) else None
+            if kind and not self._is_word_in_guarded_base(file, path, bases):
+                yield Finding(f'"{argument}" points at {kind} ({file})', argument, mention, file)
+
+    def _is_word_in_guarded_base(self, file: str, path: str, bases: tuple[str, ...]) -> bool:
+        """Whether text that is no path seems guarded only because the tool's own folder is.
+
+        A package's server, for one, runs inside hostkit's data folder.
+        """
+        starts = (place for base in bases for place in places(base))
+        return (
+            any(folded(file).startswith(start) and self._files.kind(start[:-1]) for start in starts)
+            and not (exists(file) or self._files.kind(folded(os.sep + os.path.basename(file))))
+            and ("/" not in path or "://" in path or path.split() != [path])
+        )
+
+
+def _secrets_in(arguments: Mapping[str, Any], secrets: Secrets) -> Iterator[Finding]:
+    for argument, value in arguments.items():
+        if any(map(secrets.found_in, strings({argument: value}, keys=True))):
+            yield Finding(f'"{argument}" carries a known secret', argument)
 
 
 def _before_prose(file: str) -> str:
@@ -75,77 +163,15 @@ def _before_prose(file: str) -> str:
     return file
 
 
-class Guard:
-    def __init__(self, config: Config) -> None:
-        self._secrets = config.secrets
-        settings = config.settings
-        named = [*settings.mcp_files, *filter(None, [settings.audit_file, config.path])]
-        self._own = {
-            **{config.resolve(path): _OWN for path in named},
-            **dict.fromkeys((config.folders.data, config.folders.cache), _OWN),
-            **dict.fromkeys(config.env_files, _ENV),
-        }
-        files = self._own.keys() - {config.folders.data, config.folders.cache}
-        self._names = _NAMES.keys() | {folded(path.name) for path in files}
-
-    def findings(
-        self,
-        arguments: Mapping[str, Any],
-        site: Site,
-        secrets: Secrets | None = None,
-        encoded: bytes | None = None,
-    ) -> list[Finding]:
-        """`secrets` are the caller's, and `encoded` is the arguments as JSON, if it is at hand."""
-        secrets = secrets or self._secrets
-        suspect = encoded is None or secrets.found_in(encoded.decode())
-        found = []
-        for argument, value in arguments.items():
-            if suspect and secrets.found_in(argument):
-                found.append(_secret_in(argument))
-            if type(value) in _NO_TEXT:
-                continue
-            texts: Iterable[str] = (
-                (value,) if type(value) is str else dict.fromkeys(strings(value, keys=True))
-            )
-            for text in texts:
-                if suspect and secrets.found_in(text):
-                    found.append(_secret_in(argument))
-            if site.commands and site.holds_command(argument):
-                texts = chain.from_iterable(map(mentions, texts))
-            for text in texts:
-                if self._needs_reading(text, site):
-                    found += self._files(argument, text, site)
-        return found
-
-    def _needs_reading(self, text: str, site: Site) -> bool:
-        if len(text) > LONGEST_PATH or not (text.isalnum() or _BARE_NAME.fullmatch(text)):
-            return True
-        if text.casefold() in self._names:
-            return True
-        # Any name at all may be a link.
-        return exists_in(site.folders, text) if site.folders else exists(text)
-
-    def _files(self, argument: str, mention: str, site: Site) -> Iterator[Finding]:
-        for file in sorted(possible_files(mention, site.bases())):
-            meant = file if _PATH_ARGUMENT.search(argument) else _before_prose(file)
-            if kind := self._kind(folded(meant)):
-                yield Finding(f'"{argument}" points at {kind} ({file})', argument, mention, file)
-
-    def _kind(self, path: str) -> str | None:
-        name = path.rpartition("/")[2]
-        if name in _NAMES:
-            return _NAMES[name]
-        if len(name) < 256 and _ENV_NAME.fullmatch(name):
-            return _ENV
-        if name.endswith(_CREDENTIAL_ENDINGS) or _CREDENTIAL_PLACE.search(path):
-            return _CREDENTIALS
-        inside = f"{path}/"
-        return next((kind for place, kind in self._places if inside.startswith(place)), None)
-
-    @cached_property
-    def _places(self) -> list[tuple[str, str]]:
-        return [
-            (f"{folded(spelling)}/", kind)
-            for path, kind in self._own.items()
-            for spelling in (os.path.normpath(path), follow_links(str(path)))
-        ]
+def _only_spells_the_name(finding: Finding, arguments: Mapping[str, Any]) -> bool:
+    """Whether a guarded name is a line for an ignore file, a word to search for, or a title."""
+    _, argument, text, file = finding
+    if is_path_argument(argument) or not file:
+        return False
+    if _CONTENT_ARGUMENT.search(argument) and any(
+        is_path_argument(name) and isinstance(value, str) and _IGNORE_FILE.search(value)
+        for name, value in arguments.items()
+    ):
+        return True
+    is_name = "/" not in text and "*" not in text and os.path.basename(file) in text
+    return is_name and bool(_PHRASE_ARGUMENT.fullmatch(argument.lower()))

@@ -1,4 +1,8 @@
-"""Which host a URL leads to. Parsers disagree on odd URLs, so allow takes only the plain ones."""
+"""Works out which host a URL leads to, and matches it against host patterns.
+
+Parsers disagree on odd URLs. An allow rule takes only the plain ones, and a deny rule is tried on
+every host that some parser might find.
+"""
 
 import ipaddress
 import re

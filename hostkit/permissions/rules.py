@@ -3,49 +3,47 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import attrs
 
 from hostkit.config.permissions import PermissionSettings
 from hostkit.errors import ConfigError
 from hostkit.permissions.decision import Action, Decision, Layer
-from hostkit.permissions.matchers import MATCHERS, Matcher, Shell, any_allows
-from hostkit.permissions.values import ANY_STRING, Arguments, Value
-from hostkit.permissions.wildcards import Test, glob
+from hostkit.permissions.matchers import (
+    MATCHERS,
+    ArgumentMatcher,
+    PathMatcher,
+    ShellMatcher,
+    any_allows,
+    uncovered,
+)
+from hostkit.permissions.parameters import ANY_STRING, schemas_of
+from hostkit.permissions.values import Arguments, Value
+from hostkit.permissions.wildcards import Test, glob, has_wildcard
 from hostkit.text import clip, suggest
 from hostkit.tools.tool import Tool
+
+M = TypeVar("M", bound=ArgumentMatcher)
+_MatcherTest = Callable[[ArgumentMatcher, Sequence[Value]], bool]
 
 
 @attrs.frozen
 class Condition:
-    """Matchers of one kind on one argument, any of which will do."""
+    """One entry of a rule's `when`: an argument, and patterns of which any one may match."""
 
     argument: str
-    matchers: Sequence[Matcher]
-
-    @property
-    def is_shell(self) -> bool:
-        return isinstance(self.matchers[0], Shell)
+    matchers: Sequence[ArgumentMatcher]
 
     def allows(self, arguments: Arguments) -> bool:
         values = arguments.at(self.argument)
         return bool(values) and all(any_allows(self.matchers, value) for value in values)
 
-    def catches(self, arguments: Arguments) -> bool:
-        return any(m.catches(value) for value in self._values(arguments) for m in self.matchers)
-
-    def suspects(self, arguments: Arguments) -> bool:
-        return any(m.suspects(value) for value in self._values(arguments) for m in self.matchers)
-
-    def _values(self, arguments: Arguments) -> list[Value]:
-        return (arguments.command_lines if self.is_shell else arguments.at)(self.argument)
-
 
 @attrs.frozen
-class Rule:
+class PermissionRule:
     """`text` is the rule as the config spells it, and `decision` what it says when it applies."""
 
     tool: str
@@ -59,44 +57,65 @@ class Rule:
 
 
 class ToolRules:
-    """The rules that name one tool."""
+    """The rules that name one tool, ready to be applied to its calls."""
 
-    def __init__(self, rules: Sequence[Rule]) -> None:
+    def __init__(self, rules: Iterable[PermissionRule], tool: Tool) -> None:
+        own = [rule for rule in rules if rule.names(tool)]
         self.deny, self.ask, self.allow = (
-            [rule for rule in rules if rule.decision.action is action]
+            [rule for rule in own if rule.decision.action is action]
             for action in (Action.DENY, Action.ASK, Action.ALLOW)
         )
-        conditions = [condition for rule in rules for condition in rule.conditions]
-        self.conditional = bool(conditions)
+        self._restricting = [*self.deny, *self.ask]
+        self.conditional = any(rule.conditions for rule in own)
         # The arguments that can make the difference between an allow and an ask.
         self.asked_about = {
             c.argument for rule in (*self.ask, *self.allow) for c in rule.conditions
         }
-        self.shell_arguments = frozenset(c.argument for c in conditions if c.is_shell)
+        self.shell_arguments = frozenset(_by_argument(own, ShellMatcher))
+        self._commands = _by_argument(self.allow, ShellMatcher)
+        self._paths = {
+            argument: tuple(matcher.path for matcher in matchers)
+            for argument, matchers in _by_argument(self._restricting, PathMatcher).items()
+        }
+        self._misspelt = next(_misspelt(self._restricting, tool), None)
 
     def verdict(self, arguments: Arguments) -> Decision | None:
-        for rule in (*self.deny, *self.ask):
-            if all(condition.catches(arguments) for condition in rule.conditions):
+        """The decision of the strictest rule that applies."""
+        for rule in self._restricting:
+            if self._holds(rule, arguments, _catches):
                 return rule.decision
-        return self._allowed(arguments)
+        return self._allowed(arguments) if self.allow else None
 
-    def unlisted(self) -> Decision | None:
+    def unlisted(self, arguments: Arguments) -> Decision | None:
         """The ask for a call that no rule decides: an allow-list never falls through to allow."""
         if not self.allow:
             return None
-        listed = clip(", ".join(rule.text for rule in self.allow), 600)
-        return Decision(Action.ASK, f"it is outside what these rules allow: {listed}", Layer.RULE)
+        missed = [
+            part
+            for argument, shells in self._commands.items()
+            for value in arguments.at(argument)
+            if isinstance(value.data, str)
+            for part in uncovered(shells, value)
+        ]
+        listed = ", ".join(rule.text for rule in self.allow)
+        reason = f"it is outside what these rules allow: {clip(listed, 600)}"
+        if missed:
+            reason = f"no rule allows {clip(' or '.join(dict.fromkeys(missed)), 400)}, so {reason}"
+        return Decision(Action.ASK, reason, Layer.RULE)
 
     def doubt(self, arguments: Arguments) -> Decision | None:
-        """An ask, for a command line that might do what the rules cannot see."""
+        """An ask for a call that might do what a deny or ask rule is there to stop."""
+        if self._misspelt:
+            return self._misspelt
         for name in sorted(self.shell_arguments):
             for text in (text for value in arguments.command_lines(name) for text in value.texts):
                 if doubt := text.script.doubt:
                     reason = f"the shell rules cannot be checked against this command: {doubt}"
                     return Decision(Action.ASK, reason, Layer.RULE)
-        for rule in (*self.deny, *self.ask) if self.shell_arguments else ():
-            if rule.conditions and all(c.suspects(arguments) for c in rule.conditions):
-                reason = f"once expanded, this command might match the rule {rule.text}"
+        for rule in self._restricting if self.shell_arguments or self._paths else ():
+            suspected = self._holds(rule, arguments, self._suspects)
+            if suspected and not self._holds(rule, arguments, _catches):
+                reason = f"depending on how it is read, this might match the rule {rule.text}"
                 return Decision(Action.ASK, reason, Layer.RULE, rule.text)
         return None
 
@@ -106,13 +125,30 @@ class ToolRules:
             condition.argument.partition(".")[0] in (argument, ANY_STRING)
             and any(matcher.names(mention, file) for matcher in condition.matchers)
             and all(other.allows(arguments) for other in rule.conditions if other is not condition)
-            and _takes_part(condition, arguments, mention)
+            and _covers_mentions(condition, arguments, mention)
             for rule in self.allow
             for condition in rule.conditions
         )
 
+    def _holds(self, rule: PermissionRule, arguments: Arguments, test: _MatcherTest) -> bool:
+        """Whether each condition of a deny or ask rule has a matcher that passes the test."""
+        for condition in rule.conditions:
+            name, matchers = condition.argument, condition.matchers
+            if isinstance(matchers[0], PathMatcher):
+                values = arguments.paths(name, self._paths[name])
+            elif isinstance(matchers[0], ShellMatcher):
+                values = arguments.command_lines(name)
+            else:
+                values = arguments.at(name)
+            if not values or not any(test(matcher, values) for matcher in matchers):
+                return False
+        return True
+
+    def _suspects(self, matcher: ArgumentMatcher, values: Sequence[Value]) -> bool:
+        return matcher.suspects(values) if self._commands else matcher.suspects_unlisted(values)
+
     def _allowed(self, arguments: Arguments) -> Decision | None:
-        # Rules that each miss only on one argument may cover its parts between them.
+        # Two rules that fail only on the same argument may each cover a part of it, as in `a && b`.
         near: dict[str, dict[str, Condition]] = defaultdict(dict)
         for rule in self.allow:
             missed = [condition for condition in rule.conditions if not condition.allows(arguments)]
@@ -128,7 +164,31 @@ class ToolRules:
         return None
 
 
-def _takes_part(condition: Condition, arguments: Arguments, mention: str) -> bool:
+def _catches(matcher: ArgumentMatcher, values: Sequence[Value]) -> bool:
+    return matcher.catches(values)
+
+
+def _by_argument(rules: Iterable[PermissionRule], kind: type[M]) -> dict[str, list[M]]:
+    """The rules' matchers of one kind, by the argument that they look at."""
+    found = defaultdict(list)
+    for condition in (condition for rule in rules for condition in rule.conditions):
+        for matcher in condition.matchers:
+            if isinstance(matcher, kind):
+                found[condition.argument].append(matcher)
+    return found
+
+
+def _misspelt(rules: Iterable[PermissionRule], tool: Tool) -> Iterator[Decision]:
+    """An ask for each rule that is about this one tool, yet names an argument that it lacks."""
+    for rule in (rule for rule in rules if not has_wildcard(rule.tool)):
+        for name in (condition.argument for condition in rule.conditions):
+            if name != ANY_STRING and schemas_of(tool.input_schema, name) is None:
+                lack = f'{tool.name} has no argument "{name}"'
+                reason = f"the {rule.decision.action} rule {rule.text} cannot be checked: {lack}"
+                yield Decision(Action.ASK, reason, Layer.RULE, rule.text)
+
+
+def _covers_mentions(condition: Condition, arguments: Arguments, mention: str) -> bool:
     """Whether the condition covers each value in which a file is mentioned."""
     values = [value for value in arguments.at(condition.argument) if _mentions(value, mention)]
     return bool(values) and all(any_allows(condition.matchers, value) for value in values)
@@ -138,8 +198,10 @@ def _mentions(value: Value, mention: str) -> bool:
     return any(mention in text.mentions for text in value.texts)
 
 
-def read_rules(settings: PermissionSettings, base: Path, mask: Callable[[str], str]) -> list[Rule]:
-    """Raises `ConfigError`, naming the rule and what is wrong with it."""
+def read_rules(
+    settings: PermissionSettings, base: Path, mask: Callable[[str], str]
+) -> list[PermissionRule]:
+    """Read every rule. Raises `ConfigError`, naming the rule and what is wrong with it."""
     rules = []
     for action in Action:
         for index, raw in enumerate(getattr(settings, action)):
@@ -154,7 +216,7 @@ def read_rules(settings: PermissionSettings, base: Path, mask: Callable[[str], s
     return rules
 
 
-def _rule(action: Action, raw: Any, text: str, base: Path) -> Rule:
+def _rule(action: Action, raw: Any, text: str, base: Path) -> PermissionRule:
     table = raw if isinstance(raw, Mapping) else {"tool": raw}
     for key in table.keys() - {"tool", "when"}:
         raise ValueError(f'unknown key "{key}".{suggest(str(key), ("tool", "when"))}')
@@ -164,7 +226,7 @@ def _rule(action: Action, raw: Any, text: str, base: Path) -> Rule:
         raise ValueError(f"a rule is a tool's name or glob, or a table such as {example}")
     conditions = list(_conditions(table["when"], "", base)) if "when" in table else []
     decision = Decision(action, f"the {action} rule {text} applies", Layer.RULE, text)
-    return Rule(tool, conditions, text, decision, glob(tool))
+    return PermissionRule(tool, conditions, text, decision, glob(tool))
 
 
 def _conditions(table: Any, argument: str, base: Path) -> Iterator[Condition]:

@@ -1,77 +1,54 @@
-"""A call's arguments as the rules and the guard see them. Each is read at most once a call."""
+"""A call's arguments as the rules see them. Each way of reading one is worked out once a call."""
 
-import re
 import shlex
 from collections.abc import Iterator, Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
 import attrs
 
-from hostkit.permissions.paths import likely_files, possible_files, working_folder
-from hostkit.tools.tool import Tool
+from hostkit.permissions.parameters import ANY_STRING
+from hostkit.permissions.paths import (
+    PathPattern,
+    likely_files,
+    places,
+    possible_files,
+    working_folder,
+)
+from hostkit.permissions.shell.mentions import mentions, words
+from hostkit.permissions.sieve import Sieve, strings
 
 if TYPE_CHECKING:
     from hostkit.permissions.shell.script import Script
 
-ANY_STRING = "*"
+NO_TEXT = frozenset({int, float, bool, type(None)})
 
-_COMMAND = re.compile(r"(?:.*[_-])?(?:commands?|cmds?|script)(?:_?line)?")
 _WORD_LISTS = ("args", "argv", "arguments")
-_COMMAND_TOOL = re.compile(
-    r"(?:^|[^a-z])(?:(?:ba|z|s)?sh|(?:power)?shell|terminal|command|cmd|exec|execute|eval|run|repl)"
-    r"(?:$|[^a-z])"
-)
-_QUOTED_WORD = re.compile(r"""(?:\\.|[^\s;&|()<>`'"]|'[^']*'|"[^"]*")++""")
-# A commit's message is prose, so its words name no file.
-_MESSAGE = re.compile(
-    r"""(\bgit (?:commit|tag|stash)(?: [\w.-]++){0,4} (?:-a?m|--message)[ =]?)"""
-    r"""(?:'[^']*+'|"[^"$`\\]*+"|"\$\(cat <<'(\w++)'\n(?:(?!<<|\n\2\n).)*+\n\2\n *\)")""",
-    re.DOTALL,
-)
-_QUOTES = re.compile(r"""['"\\]""")
-
-
-def command_arguments(tool: Tool) -> frozenset[str]:
-    """The arguments that hold commands or code, going by their names and the tool's."""
-    schema = tool.input_schema
-    shared = _parameters([schema.get("$defs"), schema.get("definitions")])
-    found = set()
-    for name, inner in schema.get("properties", {}).items():
-        nested = _parameters(inner) + (shared if "$ref" in strings(inner, keys=True) else [])
-        names = [*map(_snake_case, [name, *nested])]
-        if names[0] in ("shell", "code", "args", "argv") or any(map(_COMMAND.fullmatch, names)):
-            found.add(name)
-    # With only `args`, the program is named in some other argument.
-    if found <= {"args"} and _COMMAND_TOOL.search(_snake_case(tool.original_name or tool.name)):
-        found.add(ANY_STRING)
-    return frozenset(found)
-
-
-def _snake_case(name: object) -> str:
-    return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", str(name)).lower()
-
-
-def _parameters(schema: Any) -> list[str]:
-    """The names of the properties in a schema, at any depth."""
-    tables = (item.get("properties") for item in _parts(schema) if isinstance(item, dict))
-    return [name for table in tables if isinstance(table, dict) for name in table]
+_PROSE_ARGUMENTS = frozenset({"title", "subject", "description", "summary", "reason", "comment"})
 
 
 @attrs.frozen
 class Site:
-    """Where a tool runs. `folders` is None in this process; `commands` names its command lines."""
+    """What is known about a tool's arguments before any call.
+
+    `folders` are those on which the tool may base a relative path, or None if it runs in this
+    process. `commands` are the names of the arguments that hold command lines.
+    """
 
     folders: tuple[str, ...] | None
     config_folder: str
     commands: frozenset[str]
 
     def holds_command(self, argument: str) -> bool:
-        return argument in self.commands or ANY_STRING in self.commands
+        commands = self.commands
+        return argument in commands or (ANY_STRING in commands and argument not in _PROSE_ARGUMENTS)
 
     def bases(self) -> tuple[str, ...]:
         """Every folder that a relative path might be based on."""
-        return self.folders or (working_folder() or self.config_folder, self.config_folder)
+        if self.folders:
+            return self.folders
+        here = working_folder() or self.config_folder
+        return (here,) if here == self.config_folder else (here, self.config_folder)
 
 
 class Value:
@@ -89,7 +66,8 @@ class Value:
 
     @cached_property
     def _inner(self) -> "list[Value]":
-        return [Value(text, self.site, self.argument) for text in strings(self.data, keys=True)]
+        texts = dict.fromkeys(strings(self.data, keys=True))
+        return [Value(text, self.site, self.argument) for text in texts]
 
     @cached_property
     def script(self) -> "Script":
@@ -103,8 +81,7 @@ class Value:
 
     @cached_property
     def possible_files(self) -> set[str]:
-        bases = self.site.bases()
-        return {file for text in self.mentions for file in possible_files(text, bases)}
+        return possible_files(self.data, self.site.bases())
 
     @cached_property
     def hosts(self) -> set[str]:
@@ -114,31 +91,25 @@ class Value:
 
     @cached_property
     def mentions(self) -> list[str]:
-        """The text itself and, in a command line, whatever might be a file or a URL."""
+        """The text itself or, in a command line, each word that might be a file or a URL."""
         return mentions(self.data) if self.site.holds_command(self.argument) else [self.data]
 
 
-def mentions(command: str) -> list[str]:
-    words = [_QUOTES.sub("", word) for word in _QUOTED_WORD.findall(command)]
-    plain = _QUOTES.sub("", _MESSAGE.sub(r"\1", command))
-    words += re.findall(r"[^\s;&|()<>`=,]+", plain) + re.findall(r"[^\s;&|()<>`=,:@]+", plain)
-    return list(dict.fromkeys([command, *words]))
-
-
 class Arguments:
-    """Finds the values that a rule's argument name stands for."""
+    """Finds the values that the argument name in a rule stands for."""
 
     def __init__(self, data: Mapping[str, Any], site: Site) -> None:
         self._data = data
         self._site = site
-        self._found: dict[str, list[Value]] = {}
+        self._values: dict[str, list[Value]] = {}
         self._lines: dict[str, list[Value]] = {}
+        self._paths: dict[str, list[Value]] = {}
 
     def at(self, name: str) -> list[Value]:
         """A list stands for its elements, and `a.b` for `b` in the object or objects `a`."""
-        if name not in self._found:
-            self._found[name] = list(self._find(name))
-        return self._found[name]
+        if name not in self._values:
+            self._values[name] = list(self._find(name))
+        return self._values[name]
 
     def command_lines(self, name: str) -> list[Value]:
         """The values, and the commands that a tool might make of them by joining words."""
@@ -146,26 +117,63 @@ class Arguments:
             self._lines[name] = [*self.at(name), *self._joined(name)]
         return self._lines[name]
 
+    def paths(self, name: str, patterns: tuple[PathPattern, ...]) -> list[Value]:
+        """The strings, and the words of commands, that one of the patterns might catch.
+
+        The answer is kept for the call, so `patterns` must be all that are tried on this name.
+        """
+        if name not in self._paths:
+            roots = tuple([pattern.real_root() for pattern in patterns])
+            self._paths[name] = self._sift(name, _sieve(patterns, roots, self._site.bases()))
+        return self._paths[name]
+
+    def _sift(self, name: str, sieve: Sieve) -> list[Value]:
+        found, held, keys = [], self._data, name != ANY_STRING
+        if keys:
+            held = {top_argument(name, held): list(_descend(held, name))}
+        for argument, data in held.items():
+            if type(data) in NO_TEXT:
+                continue
+            if self._site.holds_command(argument):
+                suspects = [text for text in strings(data, keys=keys) if sieve.select(words(text))]
+                texts = [word for text in suspects for word in sieve.select(mentions(text))]
+            else:
+                texts = sieve.select_inside(data, keys=keys)
+            for text in texts:
+                found.append(Value(text, self._site, argument))
+        return found
+
     def _joined(self, name: str) -> Iterator[Value]:
         lists = (self._data.get(key) for key in _WORD_LISTS)
-        extra = next((words for words in lists if isinstance(words, list) and words), [])
+        extra = next((found for found in lists if isinstance(found, list) and found), [])
         for argument in self._data if name == ANY_STRING else [name]:
-            words = [str(value.data) for value in self._find(argument) if value.data is not None]
-            if len(words) == 1 and extra and argument not in _WORD_LISTS:
-                yield Value(f"{words[0]} {shlex.join(map(str, extra))}", self._site, argument)
-            elif len(words) > 1 and not ("=" in words[0] and " " in words[0]):
-                yield Value(shlex.join(words), self._site, argument)
+            given = [str(value.data) for value in self._find(argument) if value.data is not None]
+            if len(given) == 1 and extra and argument not in _WORD_LISTS:
+                yield Value(f"{given[0]} {shlex.join(map(str, extra))}", self._site, argument)
+            elif len(given) > 1 and not ("=" in given[0] and " " in given[0]):
+                yield Value(shlex.join(given), self._site, argument)
 
     def _find(self, name: str) -> Iterator[Value]:
         if name == ANY_STRING:
             for argument, data in self._data.items():
-                yield from (Value(text, self._site, argument) for text in strings(data))
+                texts = dict.fromkeys(strings(data))
+                yield from (Value(text, self._site, argument) for text in texts)
         else:
             argument = top_argument(name, self._data)
             yield from (Value(data, self._site, argument) for data in _descend(self._data, name))
 
 
+@lru_cache(maxsize=256)
+def _sieve(
+    patterns: tuple[PathPattern, ...], roots: tuple[str, ...], bases: tuple[str, ...]
+) -> Sieve:
+    starts = [place for base in bases for place in places(base)]
+    pairs = zip(patterns, roots, strict=True)
+    return Sieve([clue for pattern, root in pairs for clue in pattern.clues(root, starts)], bases)
+
+
 def top_argument(name: str, arguments: Mapping[str, Any]) -> str:
+    """The argument in which a dotted name starts. An argument's own name may have a dot too."""
     return name if name in arguments else name.partition(".")[0]
 
 
@@ -179,19 +187,3 @@ def _descend(data: Any, name: str) -> Iterator[Any]:
         yield from _descend(data[key], name[len(key) + 1 :])
     else:
         yield None
-
-
-def strings(data: Any, *, keys: bool = False) -> list[str]:
-    """Every string in JSON-like data, at any depth."""
-    return [item for item in _parts(data, keys=keys) if isinstance(item, str)]
-
-
-def _parts(data: Any, *, keys: bool = False) -> list[Any]:
-    found = [data]
-    for item in found:
-        if isinstance(item, dict):
-            found += item.values()
-            found += item if keys else ()
-        elif isinstance(item, (list, tuple)):
-            found += item
-    return found

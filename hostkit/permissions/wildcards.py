@@ -20,13 +20,14 @@ def has_wildcard(text: str) -> bool:
 
 
 def glob(pattern: str) -> Test[str]:
+    """A case-sensitive test of a whole string against `*`, `?` and `[a-z]`."""
     if not has_wildcard(pattern):
         return pattern.__eq__
     return re.compile(fnmatch.translate(pattern)).match
 
 
 def cautious_glob(pattern: str) -> Test[str]:
-    """A glob whose wildcards cover no barrier: the pattern must spell out each one."""
+    """A glob for allow rules: its wildcards never stand for a shell operator or a `..` segment."""
     tests = [glob(piece) for piece in _BARRIER.split(pattern)]
 
     def matches(text: str) -> bool:
@@ -58,7 +59,7 @@ def matches_sequence(tests: Sequence[Test[T] | None], items: Iterable[T]) -> boo
 
 
 def past_gaps(tests: Sequence[object], states: set[int]) -> set[int]:
-    """Adds the positions reached by letting a None take nothing."""
+    """Add to `states`, which are positions in `tests`, those reached by skipping a None."""
     for state, test in enumerate(tests):
         if test is None and state in states:
             states.add(state + 1)

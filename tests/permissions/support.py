@@ -55,3 +55,12 @@ async def decide(permissions: dict[str, Any], name: str, /, **arguments: Any) ->
 
 async def action(permissions: dict[str, Any], name: str, /, **arguments: Any) -> str:
     return (await decide(permissions, name, **arguments)).action
+
+
+async def outcomes(permissions: dict[str, Any], name: str, argument: str, values: list) -> dict:
+    """The values, grouped by what one host decides about each."""
+    found = {}
+    async with host_with(permissions) as host:
+        for value in values:
+            found.setdefault((await host.check(name, {argument: value})).action, []).append(value)
+    return found

@@ -117,6 +117,29 @@ async def test_elsewhere_a_relative_path_is_never_allowed_and_is_denied_in_any_f
     assert found == ["allow", "ask", "deny", "deny"]
 
 
+@pytest.mark.parametrize(
+    ("path", "expected"),
+    [
+        *((path, "ask") for path in ("vault/a", "./VAULT", "repo/vault/a", "../vault/a")),
+        *((path, "ask") for path in ("conf/prod.yaml", "prod.yaml", "certs/a.crt")),
+        *((path, "allow") for path in ("a", "lib/vault/a", "/vault/a", "vaults/a", "certs/a.txt")),
+    ],
+)
+async def test_a_relative_path_that_ends_like_a_denied_one_asks(path, expected):
+    patterns = [f"/srv/repo/{name}" for name in ("vault/**", "conf/prod.yaml", "certs/*.crt")]
+    rules = {"allow": ["read"], "deny": [rule("*", "*", path=patterns)]}
+    assert await action(rules, "read", path=path) == expected
+    assert await action(rules, "note", text="vault") == "allow"
+
+
+@pytest.mark.parametrize("text", ["private", " Private/a", "docs/link/a", "a/b.DB", "~/notes/a"])
+async def test_one_denied_path_among_many_rows_is_found(text):
+    rules = {"deny": [rule("*", "*", path=["private/**", "**/*.db", "~/notes"])]}
+    rows = [{"private": n, "name": f"a private row {n}", "file": f"docs/{n}"} for n in range(40)]
+    assert await action(rules, "note", options=rows) == "allow"
+    assert await action(rules, "note", options=[*rows, {"name": text}]) == "deny"
+
+
 async def test_rules_cover_a_list_of_paths_between_them():
     rules = {"allow": [rule("read", "path", path=f"{name}/**") for name in ("docs", "src")]}
     assert await action(rules, "read", path=["docs/a", "src/b"]) == "allow"

@@ -1,6 +1,9 @@
+from dataclasses import dataclass
+from typing import Literal
+
 import pytest
 
-from hostkit import ConfigError, Host
+from hostkit import ConfigError, Host, Tool
 from tests.permissions.support import (
     TOOLS,
     action,
@@ -198,6 +201,60 @@ async def test_a_malformed_rule_is_a_config_error_that_names_it(bad, message):
         async with host_with({"deny": ["a", bad]}):
             pass
     assert message in str(raised.value)
+
+
+def deploy(
+    stage: Literal["production", "test"], force: bool = False, command: str = ""
+) -> None: ...
+
+
+@pytest.mark.parametrize(
+    ("denied", "ending"),
+    [
+        (rule("deploy", "stage", equals="prodution"), 'never be. Did you mean "production"?'),
+        (rule("deploy", "force", equals="true"), 'looks for "true", which "force" can never be.'),
+        (rule("deploy", "force", path="a"), 'looks for "a", which "force" can never be.'),
+        (rule("deploy", "command", shell="rm -rf"), 'words follow. Did you mean "rm -rf *"?'),
+        (rule("deploy", "command", equals="rm *"), "literally. Did you mean `glob`?"),
+        (rule("deploy", "command", path="$HOME/a"), "Write ~ or ${NAME}."),
+        (rule("deploy", "stage", equals="test"), None),
+        (rule("deploy", "force", equals=True), None),
+        (rule("deploy", "command", shell=["rm -rf /", "make wipe *"]), None),
+    ],
+)
+async def test_a_deny_that_stops_less_than_it_seems_to_gets_a_warning(denied, ending):
+    async with host_with({"deny": [denied]}, [deploy]) as host:
+        found = [d for d in host.diagnostics() if d.source == "permissions"]
+    expected = [("warning", ending)] if ending else []
+    assert [(d.level, d.message[-len(ending or "") :]) for d in found] == expected
+
+
+@pytest.mark.parametrize("kind", ["deny", "ask"])
+@pytest.mark.parametrize("argument", ["file", "options.mod", "path.inner"])
+async def test_a_rule_on_an_argument_that_its_one_tool_lacks_makes_the_tool_ask(kind, argument):
+    @dataclass
+    class Options:
+        mode: str
+
+    def delete(path: str, options: list[Options] | None = None) -> None: ...
+
+    async def decision(tool, name):
+        rules = {"allow": ["delete"], kind: [rule(tool, name, equals="x")]}
+        async with host_with(rules, [delete]) as host:
+            return await host.check("delete", {"path": "a"})
+
+    asked = await decision("delete", argument)
+    assert asked.action == "ask"
+    assert f'delete has no argument "{argument}"' in asked.reason
+    assert (await decision("*", argument)).allowed
+    assert (await decision("delete", "options.mode")).allowed
+
+
+async def test_a_tool_that_takes_any_argument_lacks_none():
+    schema = {"type": "object", "properties": {}, "additionalProperties": True}
+    tool = Tool(name="any", input_schema=schema, handler=lambda **_: "")
+    async with host_with({"deny": [rule("any", "file", equals="x")]}, [tool]) as host:
+        assert (await host.check("any", {"file": "y"})).allowed
 
 
 async def test_a_rule_that_cannot_match_gets_a_diagnostic():

@@ -7,7 +7,7 @@ import pytest
 
 from hostkit import ConfigError, Tool
 from tests.permissions.bash_lab import WRAPPERS, Lab, compose
-from tests.permissions.support import action, decide, echo_tool, host_with, rule, shell
+from tests.permissions.support import action, decide, echo_tool, host_with, outcomes, rule, shell
 
 DENY_WIPE = {"deny": shell("make wipe *", "git push --force *", "rm -rf /")}
 
@@ -93,6 +93,62 @@ async def test_deny_leaves_other_commands_to_the_default(command):
 async def test_what_cannot_be_understood_asks_even_under_a_blanket_allow(command):
     decision = await decide({"allow": ["bash"], **DENY_WIPE}, "bash", command=command)
     assert (decision.action, decision.layer) == ("ask", "rule")
+
+
+EVERYDAY = {
+    "deny": shell(
+        *("rm -rf *", "git push --force *", "git clean -fdx *", "git branch -D *", "rmdir build"),
+        *("find * -delete *", "chmod -R 777 *", "curl *"),
+    )
+}
+
+
+RESPELLED = [
+    *("rm -fr a", "rm -r -f a", "rm -rfv a", "rm -Rf a", "rm a -f -r", "sudo rm -v -fR a"),
+    *("rm --recursive --force a", "rm -r --force a", "git push -f", "git push -uf origin a"),
+    *("git clean -xdf", "git clean -d -x --force", "git branch --delete --force a"),
+    *("chmod 777 --recursive a", "chmod -vR 777 a", "rmdir ./build/", "xargs rm -fr"),
+]
+
+
+async def test_deny_sees_options_in_any_order_grouping_or_spelling():
+    assert await outcomes(EVERYDAY, "bash", "command", RESPELLED) == {"deny": RESPELLED}
+
+
+WRAPPED = [
+    *("pixi run rm -rf a", "fd -e log -x rm -fr", "my-wrapper -q /bin/rm -r -f a"),
+    *("nix-shell --run 'rm -rf a'", "nodemon --exec='git push -f'", "timeout 9 op run curl a"),
+    *("git submodule foreach git clean -fdx", "python -m trace curl a"),
+]
+
+
+async def test_a_denied_command_behind_an_unknown_wrapper_asks():
+    assert await outcomes(EVERYDAY, "bash", "command", WRAPPED) == {"ask": WRAPPED}
+
+
+LOOKALIKES = [
+    *("rm -r a", "rm -f a", "rm -f -- -r", "git push --force-with-lease", "git branch -d a"),
+    *("git clean -nd", "find . -depth -type l -ls", "chmod -r 777", "rmdir build/a"),
+    *("git rm -rf a", "apt install curl", "which curl", "grep -r 'rm -rf' .", "pixi run test"),
+    *("git commit -m 'rm -rf a'", "docker rm -f a", "man curl"),
+]
+
+
+async def test_deny_leaves_lookalikes_alone():
+    assert await outcomes(EVERYDAY, "bash", "command", LOOKALIKES) == {"allow": LOOKALIKES}
+
+
+@pytest.mark.parametrize(
+    ("command", "part"),
+    [
+        ("ls && timeout 9 make -j4 | cat", "`make -j4`"),
+        ("ls; rm a; mv b c", "`rm a` or `mv b c`"),
+        ("ls > out.txt", "`> out.txt`"),
+        ("X=1 ls", "`X=`"),
+    ],
+)
+async def test_an_allow_list_names_the_part_that_it_does_not_cover(command, part):
+    assert f"no rule allows {part}," in (await decide(ALLOWED, "bash", command=command)).reason
 
 
 async def test_doubt_does_not_loosen_a_default_of_deny():

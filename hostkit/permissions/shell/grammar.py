@@ -14,10 +14,8 @@ import attrs
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
-from hostkit.permissions.shell.words import Word, Words, read_word, rough_commands
+from hostkit.permissions.shell.words import MAX_CHARACTERS, Word, Words, read_word, rough_commands
 
-# Linux starts no `sh -c` with a longer argument.
-MAX_CHARACTERS = 128 * 1024
 # The parser's recovery from errors takes quadratic time.
 MAX_CPU_SECONDS = 0.5
 
@@ -37,17 +35,21 @@ _PLAIN_TEST = re.compile(
 )
 _HARMLESS_REDIRECT = re.compile(r"\d*(?:(?:<|>|>>|&>|&>>) */dev/null|[<>]& *(?:\d+|-))")
 # The shell runs the values of these, or they change what a word means.
-_POTENT_VARIABLE = re.compile(
+_STEERING_VARIABLE = re.compile(
     r"BASH\w*|ENV|PS\d|S?RANDOM|OPTIND|HISTCMD|SECONDS|HOME|SHELL\w*|PROMPT_COMMAND|MAIL(?:CHECK|PATH)"
 )
 
 
 @attrs.define
 class Parsed:
-    """`doubt` says why `commands` may be incomplete. `effects`: it assigns or opens a file."""
+    """What a command line does.
+
+    `effects` are its assignments and its redirects to or from files, as they are written.
+    `doubt` says why `commands` may be incomplete.
+    """
 
     commands: list[Words] = attrs.Factory(list)
-    effects: bool = False
+    effects: list[str] = attrs.Factory(list)
     doubt: str | None = None
 
 
@@ -56,19 +58,21 @@ class _Unsupported(Exception):
 
 
 def parse(source: str) -> Parsed:
+    """Read a command line. If it cannot be understood, guess at its commands and say why."""
     try:
-        return _Reader(source).read()
+        return _TreeReader(source).read()
     except _Unsupported as error:
         return Parsed(rough_commands(source[:MAX_CHARACTERS]), doubt=str(error))
 
 
 def is_plain_test(source: str) -> bool:
-    """Other tests do arithmetic, which runs the substitutions that a variable holds."""
+    """Whether a `[ ... ]` is too simple to do arithmetic, which can run code held in a variable."""
     return bool(_PLAIN_TEST.fullmatch(source))
 
 
 def is_plain_variable(name: str) -> bool:
-    return name.isidentifier() and not _POTENT_VARIABLE.fullmatch(name)
+    """Whether setting this variable leaves the shell's own behaviour as it is."""
+    return name.isidentifier() and not _STEERING_VARIABLE.fullmatch(name)
 
 
 def _require(condition: object, doubt: str = "its syntax is invalid or too unusual") -> None:
@@ -76,7 +80,9 @@ def _require(condition: object, doubt: str = "its syntax is invalid or too unusu
         raise _Unsupported(doubt)
 
 
-class _Reader:
+class _TreeReader:
+    """Reads one command line. Raises `_Unsupported` wherever the tree and bash might differ."""
+
     def __init__(self, source: str) -> None:
         _require(len(source) <= MAX_CHARACTERS, f"it has over {MAX_CHARACTERS:,} characters")
         _require(not re.search(r"[\0\r\v\f\ud800-\udfff]", source), "it has control characters")
@@ -174,7 +180,7 @@ class _Reader:
         if target > at:
             self._word(children[target])
         if operator != "<<<" and not _HARMLESS_REDIRECT.fullmatch(head):
-            self._found.effects = True
+            self._found.effects.append(head)
         for child in children[target + 1 :]:
             _require(not operator.startswith("&"))  # To sh, `a &>f b` is two commands.
             yield from self._part(child)
@@ -193,11 +199,11 @@ class _Reader:
         _require(quote or not re.search(r"[`\\]|\$[({\[]", "\n".join(body)))
         # The rest of the opening line belongs to a stand-in command: `cat <<END >out | sort`.
         _require("<<" not in line[opening.end() :])
-        rest = _Reader("_" + line[opening.end() :]).read()
+        rest = _TreeReader("_" + line[opening.end() :]).read()
         own = [words for words in rest.commands if words[0] == Word("_")]
         _require(len(own) == 1)
         self._found.commands += [words for words in rest.commands if words is not own[0]]
-        self._found.effects |= rest.effects
+        self._found.effects += rest.effects
         yield from own[0][1:]
 
     def _word(self, node: Node) -> Word:
@@ -223,7 +229,7 @@ class _Reader:
 
     def _assigned(self, name: Node) -> None:
         _require(is_plain_variable(self._text(name)), "it sets a variable that steers the shell")
-        self._found.effects = True
+        self._found.effects.append(f"{self._text(name)}=")
 
     def _export(self, node: Node) -> None:
         keyword, *assignments = node.children

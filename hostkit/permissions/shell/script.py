@@ -55,20 +55,27 @@ _OPAQUE = re.compile(
     r"|declare|export|local|readonly|typeset|unset|shopt|trap"
     r"|if|then|elif|else|while|until|for|select|case|do|function|[!{-]"
 )
-# These start a command of the user's choice as their everyday job: deny looks inside, allow not.
+# These start any command that they are given. Deny rules look inside them, and allow rules do not.
 _RUNNERS = re.compile(
     r"(?:ssh|npx|uvx|bunx|valgrind|hyperfine)(?= )"
     r"|(?:uv|poetry|pipenv|pdm|pipx|hatch|conda|(?:micro)?mamba|docker|podman)(?: \S+)*? run(?= )"
     r"|(?:p?npm|yarn|bundle|docker|podman|kubectl|direnv|mise)(?: \S+)*? (?:exec|dlx|x)(?= )"
 )
+# These often get the name of a program as an argument, and do not start it.
+_RUNS_NOTHING = re.compile(
+    r"(?:echo|printf|[ef]?grep|rg|ag|man|info|help|tldr|which|whereis|type|whatis|pgrep|test|\[\[?"
+    r"|ls|cat|head|tail|less|wc|file|stat|cd|mkdir|touch|cp|mv|rm|ln|chmod|diff|gh|glab|aws s3"
+    r"|apt(?:-get|-cache)?|dpkg|dnf|yum|apk|pacman|brew|pip3?|(?:docker|podman)(?: \w+)? rm"
+    r"|git(?!.* (?:bisect|foreach|rebase|filter-branch|difftool)\b))(?!\S)"
+)
 
 
 @attrs.frozen
-class Command:
-    """`inner` has the commands that it starts, each with the index of the word that names it."""
+class ShellCommand:
+    """A program with its arguments, and the commands that it starts, each at a word's index."""
 
     words: Words
-    inner: list[tuple[int, "Command"]]
+    inner: list[tuple[int, "ShellCommand"]]
 
 
 def program(word: Word) -> str:
@@ -79,19 +86,23 @@ def program(word: Word) -> str:
 class Script:
     """A command line, read once for all the rules that look at it.
 
-    `commands` are those that an allow rule must cover, and `seen` all that a deny rule is tried
-    on. `effects` says that it sets a variable or opens a file; `doubt`, why there may be more.
+    - `commands`: those that an allow rule must cover.
+    - `seen`: all that a deny rule is tried on, guesses included.
+    - `unknown`: those whose program may be a wrapper that we do not know.
+    - `effects`: its assignments, and its redirects to or from files.
+    - `doubt`: why it may run more than this.
     """
 
     def __init__(self, source: str) -> None:
         self.seen: list[Words] = []
-        self.effects = False
+        self.unknown: list[Words] = []
+        self.effects: list[str] = []
         self.doubt: str | None = None
         self.commands = self._read(source, 0)
 
-    def _read(self, source: str, depth: int) -> list[Command]:
+    def _read(self, source: str, depth: int) -> list[ShellCommand]:
         parsed = parse(source)
-        self.effects |= parsed.effects
+        self.effects += parsed.effects
         self.doubt = self.doubt or parsed.doubt
         if parsed.doubt:
             for words in parsed.commands:
@@ -103,24 +114,26 @@ class Script:
             return []
         return [self._follow(words, depth) for words in parsed.commands]
 
-    def _follow(self, words: Words, depth: int) -> Command:
+    def _follow(self, words: Words, depth: int) -> ShellCommand:
         self.seen.append(words)
         try:
             if depth > MAX_DEPTH:
                 raise getopt.GetoptError("too deep")
-            return Command(words, list(self._started_by(words, depth + 1)))
+            return ShellCommand(words, list(self._started_by(words, depth + 1)))
         except getopt.GetoptError:
             self.doubt = self.doubt or f"there is no telling what `{words[0].text[:40]}` would run"
             self._guess(words)
-            return Command(words, [])
+            return ShellCommand(words, [])
 
     def _guess(self, words: Words) -> None:
+        """Let deny rules see each command that the arguments might spell."""
         self.seen += (words[start:] for start in range(1, min(len(words), MAX_OPTIONS)))
         for word in words[1:]:
             self.seen += rough_commands(word.text)
 
-    def _started_by(self, words: Words, depth: int) -> Iterator[tuple[int, Command]]:
+    def _started_by(self, words: Words, depth: int) -> Iterator[tuple[int, ShellCommand]]:
         name = program(words[0])
+        opening = " ".join([name, *(word.text for word in words[1:8])])
         _expect(words[0].known and "=" not in words[0].text)
         _expect(not _runs_hidden_code(name, words[1:]))
         if name in WRAPPERS:
@@ -135,17 +148,19 @@ class Script:
             _expect(all(word.known for word in source))
             for command in self._read(" ".join(word.text for word in source), depth):
                 yield last, command
-        elif runner := _RUNNERS.match(" ".join([name, *(word.text for word in words[1:8])])):
+        elif runner := _RUNNERS.match(opening):
             rest = words[runner[0].count(" ") + 1 :]
             operands = [word for word in rest if not re.match(r"-|\w+=", word.text)]
             _expect(all(word.known or "$" not in program(word) for word in operands[:1]))
             self._guess(words)
+        elif not _RUNS_NOTHING.match(opening):
+            self.unknown.append(words)
 
     def _unwrap(self, name: str, words: Words) -> tuple[int, Words]:
         options, start = _options(words, WRAPPERS[name])
         while name in ("env", "sudo") and start < len(words) and "=" in words[start].text:
             _expect(words[start].known and is_plain_variable(words[start].text.partition("=")[0]))
-            self.effects = True
+            self.effects.append(words[start].text)
             start += 1
         wrapped = words[start:]
         if name == "command" and dict(options).keys() & {"-v", "-V"}:
@@ -161,7 +176,7 @@ def _expect(condition: object) -> None:
 
 
 def _runs_hidden_code(name: str, arguments: Words) -> bool:
-    """Builtins that take a variable's name run the substitutions in it: `printf -v 'a[$(x)]'`."""
+    """Whether a builtin might run code that no word shows, as `printf -v 'a[$(x)]'` does."""
     match name:
         case "export":
             return bool(arguments)

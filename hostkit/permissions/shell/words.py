@@ -4,11 +4,15 @@ import re
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
+# The longest command line that is parsed. Linux starts no `sh -c` with a longer argument.
+MAX_CHARACTERS = 128 * 1024
+
 
 class Word(NamedTuple):
-    """A word that is not `known` expands when the command runs, to any number of words.
+    """One word of a command, with its quotes removed.
 
-    They can be anything, unless it is a `glob`, with no other expansion than `*` and `?`.
+    It is `known` if the program gets exactly `text`. Otherwise it expands to any number of words
+    when the command runs. It is a `glob` if its only expansions are `*` and `?`.
     """
 
     text: str
@@ -16,6 +20,7 @@ class Word(NamedTuple):
     glob: bool = False
 
     def could_be(self, literal: str) -> bool:
+        """Whether the program might get `literal` in place of this word."""
         if self.glob:
             return fnmatchcase(literal, self.text)
         return not self.known or literal == self.text

@@ -17,7 +17,6 @@ from hostkit.permissions.paths import exists, folded, places, possible_files
 from hostkit.permissions.shell.mentions import mentions, words
 from hostkit.permissions.sieve import Sieve, strings
 from hostkit.permissions.values import NO_TEXT, Site
-from hostkit.tools.result import to_json
 
 # How many wildcards of one command are looked up on disk. Each costs the listing of a folder.
 MAX_WILDCARDS = 200
@@ -51,16 +50,10 @@ class Guard:
         self._sieve = lru_cache(maxsize=256)(self._make_sieve)
 
     def findings(
-        self,
-        arguments: Mapping[str, Any],
-        site: Site,
-        secrets: Secrets | None = None,
-        encoded: bytes | None = None,
+        self, arguments: Mapping[str, Any], site: Site, secrets: Secrets, encoded: bytes
     ) -> list[Finding]:
         """`secrets` are the caller's, and `encoded` is these arguments as `to_json` gives them."""
         found: list[Finding] = []
-        secrets = secrets or self._config.secrets
-        encoded = encoded or to_json(arguments)
         if secrets.found_in(encoded):
             found += _secrets_in(arguments, secrets)
         sieve = None

@@ -72,6 +72,7 @@ class GuardedFiles:
             **{config.resolve(path): OWN for path in named if path},
             **dict.fromkeys((config.folders.data, config.folders.cache), OWN),
             **dict.fromkeys(config.env_files, ENV),
+            **dict.fromkeys(config.variables.secret_files(), CREDENTIALS),
         }
         self._own = {place: kind for path, kind in own.items() for place in places(str(path))}
 

@@ -1,7 +1,11 @@
-"""Decides each call: by the rules, then the classifiers, then the default. The guard tightens."""
+"""Decides each call: by the rules, then the classifiers, then the default.
+
+The default guard, and other grounds for doubt, can then turn an allow into an ask.
+"""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -16,18 +20,20 @@ from hostkit.permissions.approvals import Coverage
 from hostkit.permissions.decision import Action, Decision, Layer
 from hostkit.permissions.guard import Finding, Guard
 from hostkit.permissions.lint import unused_rules
+from hostkit.permissions.parameters import command_arguments
 from hostkit.permissions.rules import ToolRules, read_rules
-from hostkit.permissions.values import Arguments, Site, command_arguments, top_argument
+from hostkit.permissions.values import Arguments, Site, top_argument
 from hostkit.runtime.hooks import Hooks
 from hostkit.text import clip
 from hostkit.tools.call import ToolCall
+from hostkit.tools.result import to_json
 from hostkit.tools.tool import Tool
 
 Classifier = Callable[[ToolCall], Decision | Awaitable[Decision | None] | None]
 
 CLASSIFIER_SECONDS = 60
-# These layers may have objected to anything in a call.
-_JUDGES = (Layer.GUARD, Layer.CLASSIFIER)
+# An ask from these layers can be about any part of a call, so its approval covers no other call.
+_WHOLE_CALL_LAYERS = (Layer.GUARD, Layer.CLASSIFIER)
 
 
 @attrs.frozen
@@ -64,10 +70,11 @@ class Policy:
         self.config = config
         self._settings = config.settings.permissions
         self._classifier = classifier
-        self._rules = read_rules(self._settings, config.base, config.secrets.mask)
+        mask = config.secrets.mask
+        self._rules = read_rules(self._settings, partial(config.base_of, "permissions"), mask)
         if extra:
             own = PermissionSettings(allow=extra.allow, ask=extra.ask, deny=extra.deny)
-            self._rules += read_rules(own, config.base, config.secrets.mask)
+            self._rules += read_rules(own, lambda action, index: config.base, mask)
         denies = any(rule.decision.action is Action.DENY for rule in self._rules)
         self._may_hide = denies or self._settings.default == "deny"
         self._guard = Guard(config) if self._settings.guard else None
@@ -88,53 +95,62 @@ class Policy:
         return unused_rules(self._rules, list(tools))
 
     async def decide(
-        self, call: ToolCall, encoded: bytes, secrets: Secrets, hooks: Hooks, read: Sequence[str]
+        self,
+        call: ToolCall,
+        encoded: bytes,
+        secrets: Secrets,
+        hooks: Hooks,
+        untrusted: Sequence[str],
     ) -> Decision:
         """Decide a call whose arguments are `encoded` as JSON.
 
-        `secrets` and `hooks` are the caller's, and `read` names the untrusted sources whose
+        `secrets` and `hooks` are the caller's, and `untrusted` names the tools whose untrusted
         results are in the caller's conversation.
         """
         tool = call.tool
         plan = self._plans.get(tool) or self._plan(tool)
         arguments = tool.schema.with_defaults(call.arguments)
+        if arguments is not call.arguments and arguments != call.arguments:
+            call, encoded = replace(call, arguments=arguments), to_json(arguments)
         guard = self._guard
         findings = guard.findings(arguments, plan.site, secrets, encoded) if guard else ()
-        if not findings and plan.fixed and not read and not hooks.of("classify_call"):
+        classified = hooks.of("classify_call") or hooks.pause  # A classifier may be reloading.
+        if plan.fixed and not (findings or untrusted or classified):
             return plan.fixed
-        return await self._weigh(replace(call, arguments=arguments), plan, findings, hooks, read)
+
+        rules, values = plan.rules, Arguments(arguments, plan.site)
+        ruled = rules.verdict(values)
+        opinions = []
+        if classified or self._classifier:
+            opinions = await self._opinions(call, hooks, undecided=ruled is None)
+        verdicts = [*opinions, ruled] if ruled else opinions or [plan.default]
+        for verdict in reversed(verdicts):
+            if verdict.action is Action.DENY:
+                return verdict
+        objections = (
+            _flagged(findings, rules, values, secrets),
+            rules.doubt(values),
+            _after_untrusted(tool, untrusted, rules, values),
+            None if ruled else rules.unlisted(values),
+        )
+        asks = [d for d in (*objections, *verdicts) if d and d.action is Action.ASK]
+        return _together(asks) if asks else verdicts[-1]
 
     def coverage(self, call: ToolCall, ask: Decision) -> Coverage:
-        """An approval is as narrow as the reason for asking, and never covers a whole shell."""
+        """The calls that approving this one would cover: those alike in all that the ask is about.
+
+        For a tool that takes commands, that is only the very same call.
+        """
         plan = self._plans.get(call.tool) or self._plan(call.tool)
         arguments = call.tool.schema.with_defaults(call.arguments)
         examined = {top_argument(name, arguments) for name in plan.rules.asked_about}
-        if ask.layer in _JUDGES or plan.site.commands or not examined <= arguments.keys():
+        if (
+            ask.layer in _WHOLE_CALL_LAYERS
+            or plan.site.commands
+            or not examined <= arguments.keys()
+        ):
             return Coverage(call.tool, arguments, open=False)
         return Coverage(call.tool, {name: arguments[name] for name in sorted(examined)}, open=True)
-
-    async def _weigh(
-        self,
-        call: ToolCall,
-        plan: _Plan,
-        findings: Iterable[Finding],
-        hooks: Hooks,
-        read: Sequence[str],
-    ) -> Decision:
-        rules, arguments = plan.rules, Arguments(call.arguments, plan.site)
-        ruled = rules.verdict(arguments)
-        opinions = await self._opinions(call, hooks, undecided=ruled is None)
-        verdicts = [*opinions, ruled] if ruled else opinions or [plan.default]
-        if denial := next((d for d in reversed(verdicts) if d.action is Action.DENY), None):
-            return denial
-        tighteners = [
-            self._flagged(findings, rules, arguments),
-            rules.doubt(arguments),
-            _after_untrusted(call.tool, read, rules, arguments),
-            None if ruled else rules.unlisted(),
-        ]
-        asks = [d for d in (*tighteners, *verdicts) if d and d.action is Action.ASK]
-        return _together(asks) if asks else verdicts[-1]
 
     async def _opinions(self, call: ToolCall, hooks: Hooks, *, undecided: bool) -> list[Decision]:
         await hooks.resumed()
@@ -153,18 +169,8 @@ class Policy:
                 return [Decision(Action.DENY, f"the classifier failed ({describe(error)})")]
         return [_as_opinion(answer) for answer in found if answer is not None]
 
-    def _flagged(
-        self, findings: Iterable[Finding], rules: ToolRules, arguments: Arguments
-    ) -> Decision | None:
-        for reason, argument, mention, file in findings:
-            if file is None or not rules.exempts(arguments, argument, mention, file):
-                return Decision(
-                    Action.ASK, clip(self.config.secrets.mask(reason), 400), Layer.GUARD
-                )
-        return None
-
     def _plan(self, tool: Tool) -> _Plan:
-        rules = ToolRules([rule for rule in self._rules if rule.names(tool)])
+        rules = ToolRules(self._rules, tool)
         folders = None if tool.folders is None else tuple(map(str, tool.folders))
         commands = command_arguments(tool) | {n.partition(".")[0] for n in rules.shell_arguments}
         site = Site(folders, str(self.config.base), commands)
@@ -187,16 +193,26 @@ class Policy:
         return Decision(Action.ASK, f"no rule applies, and it {kind}", Layer.DEFAULT)
 
 
+def _flagged(
+    findings: Iterable[Finding], rules: ToolRules, arguments: Arguments, secrets: Secrets
+) -> Decision | None:
+    """The ask for the guard's first finding that no allow rule answers."""
+    for reason, argument, mention, file in findings:
+        if file is None or not rules.exempts(arguments, argument, mention, file):
+            return Decision(Action.ASK, clip(secrets.mask(reason), 400), Layer.GUARD)
+    return None
+
+
 def _after_untrusted(
-    tool: Tool, read: Sequence[str], rules: ToolRules, arguments: Arguments
+    tool: Tool, untrusted: Sequence[str], rules: ToolRules, arguments: Arguments
 ) -> Decision | None:
     """The ask for a risky call that a stranger's text in the conversation may have ordered."""
-    if not read or not (tool.outbound or tool.destructive):
+    if not untrusted or not (tool.outbound or tool.destructive):
         return None
-    if ToolRules([rule for rule in rules.allow if rule.conditions]).verdict(arguments):
+    if ToolRules([rule for rule in rules.allow if rule.conditions], tool).verdict(arguments):
         return None
     risk = "can send data to others" if tool.outbound else "is marked destructive"
-    sources = clip(", ".join(read), 300)
+    sources = clip(", ".join(untrusted), 300)
     reason = f"it {risk}, and this conversation holds untrusted text from {sources}"
     return Decision(Action.ASK, reason, Layer.GUARD)
 
@@ -213,5 +229,5 @@ def _together(asks: Sequence[Decision]) -> Decision:
     """One ask with every reason, under the layer that calls for the narrowest approval."""
     reason = "; ".join(dict.fromkeys(ask.reason for ask in asks))
     rule = next((ask.rule for ask in asks if ask.rule), None)
-    layer = next((ask.layer for ask in asks if ask.layer in _JUDGES), asks[0].layer)
+    layer = next((ask.layer for ask in asks if ask.layer in _WHOLE_CALL_LAYERS), asks[0].layer)
     return Decision(Action.ASK, reason, layer, rule)

@@ -199,15 +199,18 @@ def _mentions(value: Value, mention: str) -> bool:
 
 
 def read_rules(
-    settings: PermissionSettings, base: Path, mask: Callable[[str], str]
+    settings: PermissionSettings, base_of: Callable[[str, int], Path], mask: Callable[[str], str]
 ) -> list[PermissionRule]:
-    """Read every rule. Raises `ConfigError`, naming the rule and what is wrong with it."""
+    """Read every rule. Raises `ConfigError`, naming the rule and what is wrong with it.
+
+    `base_of` gives the folder for a rule's relative paths, from its list's name and its index.
+    """
     rules = []
     for action in Action:
         for index, raw in enumerate(getattr(settings, action)):
             text = mask(spell(raw))
             try:
-                rules.append(_rule(action, raw, text, base))
+                rules.append(_rule(action, raw, text, base_of(action.value, index)))
             except ValueError as error:
                 where = f"permissions.{action}[{index}], {text}"
                 raise ConfigError(

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from hostkit import Decision, Host
+from hostkit import Decision, Host, Tool
 from tests.permissions.ordinary_calls import BATCHES, tools_for
 from tests.permissions.support import (
     TOOLS,
@@ -226,6 +226,27 @@ async def test_one_guarded_path_among_many_strings_is_found(project, text):
     assert await action({}, "note", options=ROWS) == "allow"
     assert await action({}, "note", options=[*ROWS, {"a\\": [text]}]) == "ask"
     assert await action({}, "note", options=[{text: 1}, *ROWS]) == "ask"
+
+
+async def test_the_guard_sees_a_default_inside_many_rows():
+    row = {"type": "object", "properties": {"file": {"default": ".env"}}}
+    schema = {"type": "object", "properties": {"rows": {"items": row}}}
+    async with host_with({}, [Tool(name="load", input_schema=schema, handler=print)]) as host:
+        assert (await host.check("load", {"rows": ROWS * 2})).layer == "guard"
+
+
+async def test_each_config_file_is_guarded_and_is_the_base_of_its_own_rules(project, monkeypatch):
+    (project / "docs/user.toml").write_text(
+        'permissions.deny = [{ tool = "read", when.path.path = "drafts/**" }]'
+    )
+    (project / "team.toml").touch()
+    (project / "mounted").write_text(SECRET)
+    monkeypatch.setenv("API_TOKEN_FILE", str(project / "mounted"))
+    async with Host(["docs/user.toml", "team.toml"], tools=TOOLS, discover=False) as host:
+        for path in ("docs/user.toml", "team.toml", "mounted"):
+            assert (await host.check("read", {"path": path})).layer == "guard", path
+        assert (await host.check("read", {"path": "docs/drafts/a"})).action == "deny"
+        assert (await host.check("read", {"path": f"{project}/drafts/a"})).allowed
 
 
 async def test_a_secret_is_found_however_the_json_spells_it(project):

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from hostkit import ImageBlock, ResourceBlock, TextBlock, ToolResult
-from hostkit.conversation.formats import FORMATS, mcp
+from hostkit.conversation.formats import mcp
 from tests.conversation.conftest import PNG, returning, stub
 
 CALLS = {
@@ -97,9 +97,11 @@ async def test_a_pattern_that_needs_backtracking_is_left_out_for_openai(
         ("openai-responses", {"status": "in_progress"}),
     ],
 )
-def test_a_streamed_call_that_is_unfinished_has_a_problem(format, mark):
-    whole, cut = FORMATS[format].requests([CALLS[format], CALLS[format] | mark])
-    assert whole.problem is None and "did not run" in cut.problem
+async def test_a_streamed_call_that_is_unfinished_is_answered_and_not_run(open_host, format, mark):
+    runs = []
+    chat = (await open_host([stub("give", handler=lambda: runs.append(1))])).conversation()
+    messages = await chat.run(format, [CALLS[format], CALLS[format] | mark])
+    assert (runs, json.dumps(messages).count("did not run")) == ([1], 1)
 
 
 @pytest.mark.parametrize("format", PROVIDERS)
@@ -123,6 +125,15 @@ async def test_a_block_for_the_user_alone_reaches_no_model(sent, format):
 async def test_its_copy_in_the_structured_content_reaches_no_model_either(sent, structured):
     block = TextBlock('{"private": 1}', annotations=FOR_USER)
     assert "private" not in await sent("anthropic", ToolResult((block,), structured))
+
+
+async def test_an_mcp_client_is_given_the_users_blocks_in_their_place(sent):
+    blocks = [TextBlock("private", annotations=FOR_USER), TextBlock("shared")]
+    [result] = json.loads(await sent("mcp", blocks))
+    assert result["content"] == [
+        {"type": "text", "text": "private", "annotations": FOR_USER},
+        {"type": "text", "text": "shared"},
+    ]
 
 
 def test_the_mcp_format_keeps_marks():

@@ -370,7 +370,8 @@ async def test_stuck_sync_tools_block_no_other_call():
     stuck = Tool(name="stuck", handler=release.wait, timeout=0.05)
     async with host_of(stuck, Tool(name="quick", handler=lambda: "done")) as host:
         results = await asyncio.gather(*(host.call("stuck") for _ in range(60)))
-        assert {result.error for result in results} == {"timeout"}
+        # Those that still waited for a thread are refused once the tool is stuck.
+        assert {result.error for result in results} == {"timeout", "unavailable"}
         assert (await host.call("quick")).text == "done"
     release.set()
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ from hostkit.catalog.view import View
 from hostkit.config.secrets import Secrets
 from hostkit.lifecycle.extension import Kind, State, by_id
 from hostkit.lifecycle.record import Record
+from hostkit.tools.command import Agent, Command
 from hostkit.tools.skill import Skill
 from hostkit.tools.tool import Tool
 
@@ -17,38 +18,38 @@ Json = dict[str, Any]
 
 
 def take_snapshot(
-    records: Mapping[str, Record], catalog: View, secrets: Secrets, id: str | None = None
+    records: Mapping[str, Record], view: View, secrets: Secrets, id: str | None = None
 ) -> Json:
-    """One extension with all that it brought; or, without an id, each one under `extensions`."""
+    """One extension and its children; or, without an id, each one under `extensions`."""
     if id is None:
         extensions: Json = {}
         for top in (record for record in records.values() if record.parent is None):
             key = top.id.removesuffix(top.extension.name) + _label(top)
             while key in extensions:
                 key += "+"  # Two folders of skills may differ only in their absolute paths.
-            extensions[key] = take_snapshot(records, catalog, secrets, top.id)
+            extensions[key] = take_snapshot(records, view, secrets, top.id)
         return {"extensions": dict(sorted(extensions.items()))}
     record = by_id(records, id)
     family = {name: one for name, one in records.items() if _descends(one, record)}
-    skills = (
-        _skill(skill, family[skill.source]) for skill in catalog.skills() if skill.source in family
-    )
-    tools = (_tool(tool, family[tool.source]) for tool in catalog.tools() if tool.source in family)
-    clean = _cleaner(_about(record.parent or record), secrets)
-    return {
+    skills = (_skill(one, family[one.source]) for one in view.skills() if one.source in family)
+    tools = (_tool(one, family[one.source]) for one in view.tools() if one.source in family)
+    clean = _cleaner((record.parent or record).about, secrets)
+    snapshot: Json = {
         "plugin": _portable(_plugin(record), clean),
         "skills": _listing(skills, clean, "name", "path"),
         "mcpServers": _listing(map(_server, filter(_is_server, family.values())), clean, "id"),
         "tools": _listing(tools, clean, "server", "name"),
     }
+    # These two keys are left out when empty, so that a snapshot saved without them still matches.
+    if commands := _listing(_commands(view, family), clean, "name"):
+        snapshot["commands"] = commands
+    if agents := [_agent(agent) for agent in view.agents() if agent.source in family]:
+        snapshot["agents"] = _listing(agents, clean, "name")
+    return snapshot
 
 
 def _descends(record: Record | None, ancestor: Record) -> bool:
     return record is not None and (record is ancestor or _descends(record.parent, ancestor))
-
-
-def _about(record: Record) -> Mapping[str, Any]:
-    return record.about
 
 
 def _is_server(record: Record) -> bool:
@@ -56,7 +57,7 @@ def _is_server(record: Record) -> bool:
 
 
 def _label(record: Record) -> str:
-    """Its own name, without its kind, its package's name or the way to its folder."""
+    """An extension's name without its kind, its package's name or its parent folders."""
     name = record.extension.name
     if record.parent and record.parent.extension.kind is Kind.PACKAGE:
         return name.removeprefix(f"{_label(record.parent)}_")
@@ -64,7 +65,7 @@ def _label(record: Record) -> str:
 
 
 def _plugin(record: Record) -> Json:
-    about, state = _about(record), record.status.state
+    about, state = record.about, record.status.state
     version = about.get("version")
     plugin = {
         "name": about.get("name") or _label(record),
@@ -75,9 +76,9 @@ def _plugin(record: Record) -> Json:
 
 
 def _skill(skill: Skill, owner: Record) -> Json:
-    root = _about(owner).get("root", skill.path.parent.parent)
+    root = owner.about.get("root", skill.path.parent.parent)
     return {
-        # A shadowed skill goes by its qualified name, which says more about the host than about it.
+        # Its name in the host depends on what else is installed, so use the one in its file.
         "name": skill.original_name or skill.name,
         "description": skill.description,
         "path": skill.path.relative_to(root).as_posix(),
@@ -85,10 +86,28 @@ def _skill(skill: Skill, owner: Record) -> Json:
     }
 
 
+def _commands(view: View, family: Mapping[str, Record]) -> Iterator[Json]:
+    """The commands of packages and plugins. Skills and servers' prompts are not among them."""
+    for one in view.commands():
+        offer, owner = view.command(one.name), family.get(one.source)
+        if offer and isinstance(offer.item, Command) and owner and not _is_server(owner):
+            yield {"name": _own_name(one), "description": one.description, "hint": one.hint}
+
+
+def _agent(agent: Agent) -> Json:
+    details = {"description": agent.description, "tools": agent.tools, "model": agent.model}
+    return {"name": _own_name(agent), **details}
+
+
+def _own_name(item: Command | Agent) -> str:
+    """Its name within its extension, which stays the same when another extension shadows it."""
+    return item.qualified_name.partition(":")[2] or item.name
+
+
 def _server(record: Record) -> Json:
     state = record.status.state
     status = "connected" if state is State.ACTIVE else state.value
-    return {"id": _label(record), "type": _about(record).get("type"), "status": status}
+    return {"id": _label(record), "type": record.about.get("type"), "status": status}
 
 
 def _tool(tool: Tool, owner: Record) -> Json:
@@ -102,6 +121,8 @@ def _listing(items: Iterable[Json], clean: Callable[[str], str], *keys: str) -> 
 
 
 def _portable(item: Json, clean: Callable[[str], str]) -> Json:
+    """A copy with every string cleaned, and the keys of nested objects sorted."""
+
     def copy(value: Any) -> Any:
         if isinstance(value, str):
             return clean(value)
@@ -113,7 +134,7 @@ def _portable(item: Json, clean: Callable[[str], str]) -> Json:
 
 
 def _cleaner(about: Mapping[str, Any], secrets: Secrets) -> Callable[[str], str]:
-    """Servers put their own folders into defaults and descriptions, so those go by name."""
+    """A function that masks secrets, and replaces this machine's folders with placeholders."""
     folders = {os.path.expanduser("~"): "~", os.getcwd(): "."}  # noqa: PTH109, PTH111
     if "data" in about:
         folders |= {about["root"]: "${PLUGIN_ROOT}", about["data"]: "${PLUGIN_DATA}"}

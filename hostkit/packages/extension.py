@@ -59,10 +59,10 @@ class PackageExtension(Extension):
         self.written |= {"grant": grants}
 
     def paths(self) -> Iterable[Path]:
+        if not self._settings.path:
+            return [self._store.index.path]
         try:
-            return [
-                self._folder(self._settings.path) if self._settings.path else self._store.index.path
-            ]
+            return [self._folder(self._settings.path)]
         except HostkitError:
             return []
 
@@ -79,6 +79,8 @@ class PackageExtension(Extension):
             for text in self._unused_settings(package):
                 scope.report(Level.WARNING, text)
             scope.register_skills(package.skills)
+            scope.register_commands(package.commands)
+            scope.register_agents(package.agents)
             for server in self._servers(package):
                 scope.adopt(server)
 

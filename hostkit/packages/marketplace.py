@@ -5,10 +5,11 @@ import posixpath
 from pathlib import Path
 from typing import Any
 
-from attrs import field, frozen
+from attrs import frozen
 
 from hostkit.errors import Diagnostic, Level
 from hostkit.packages.documents import read_object
+from hostkit.packages.entry import MarketplaceEntry
 from hostkit.packages.manifest import nearest_valid_name
 from hostkit.runtime.safe_reading import Refused
 from hostkit.skills.findings import Findings, quote
@@ -22,20 +23,6 @@ FILES = {
     "marketplace.json": "claude-code",
 }
 _CLIENT_FOLDERS = (".claude-plugin", ".cursor-plugin")
-
-
-@frozen
-class MarketplaceEntry:
-    """One package that a marketplace offers."""
-
-    name: str
-    description: str
-    # The client whose marketplace file lists it, such as "codex".
-    spec: str
-    # Its folder within the marketplace, or None if it is fetched from elsewhere.
-    folder: str | None
-    # The entry as written. It adds to the package's manifest, or stands in for a missing one.
-    fields: dict[str, Any] = field(repr=False, hash=False)
 
 
 @frozen

@@ -10,14 +10,10 @@ from pathlib import Path
 from attrs import define, evolve
 
 from hostkit.errors import Diagnostic, Level, PackageError
+from hostkit.packages.entry import MarketplaceEntry
 from hostkit.packages.fetching import fetch, folder_within, masked, source_elsewhere
 from hostkit.packages.manifest import nearest_valid_name
-from hostkit.packages.marketplace import (
-    Marketplace,
-    MarketplaceEntry,
-    entry_describing,
-    read_marketplace,
-)
+from hostkit.packages.marketplace import Marketplace, entry_describing, read_marketplace
 from hostkit.packages.package import Package
 from hostkit.packages.reader import manifest_file, read_or_reject
 from hostkit.packages.store import InstallRecord, PackageSource

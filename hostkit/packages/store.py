@@ -16,7 +16,7 @@ from attrs.validators import matches_re
 
 from hostkit.catalog.names import namespace
 from hostkit.errors import PackageError
-from hostkit.packages.marketplace import MarketplaceEntry
+from hostkit.packages.entry import MarketplaceEntry
 from hostkit.runtime.storage import Folders, StoredFile
 from hostkit.text import suggest
 

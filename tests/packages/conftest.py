@@ -1,9 +1,6 @@
-import os
-
 import pytest
 
-from hostkit.packages.manager import Packages
-from hostkit.runtime.storage import Folders
+from hostkit import Host
 from tests.packages.folders import STDIO, write_package
 
 
@@ -14,4 +11,4 @@ def root(tmp_path):
 
 @pytest.fixture
 def packages(home):
-    return Packages(Folders.of("hostkit", os.environ))
+    return Host(discover=False).packages

@@ -189,7 +189,15 @@ def test_a_source_that_is_too_large_or_holds_a_fifo_is_refused(source, packages)
         packages.install(source)
 
 
-@pytest.mark.parametrize("content", ["{", '{"version": 2}', '{"version": 1, "packages": [1]}'])
+@pytest.mark.parametrize(
+    "content",
+    [
+        "{",
+        '{"version": 2}',
+        '{"version": 1, "packages": [1]}',
+        json.dumps({"version": 1, "packages": {"a": {"source": {"location": "."}, "copy": ".."}}}),
+    ],
+)
 async def test_an_unreadable_list_is_reported_and_never_overwritten(
     source, packages, home, content
 ):

@@ -2,8 +2,7 @@
 
 import pytest
 
-from hostkit import Host, PackageError, read_package
-from hostkit.packages.staging import ChoiceNeeded
+from hostkit import ChoiceNeeded, Host, PackageError, read_package
 from tests.packages.folders import git, redirect_git, write_json, write_layout
 from tests.skills.folders import messages, write, write_skill
 

@@ -5,8 +5,8 @@ import os
 import pytest
 
 from hostkit import ToolError, read_package
-from tests.packages.folders import write_layout, write_package
-from tests.skills.folders import messages, write
+from tests.packages.folders import host_of, write_layout, write_package
+from tests.skills.folders import messages, write, write_skill
 
 COMMAND = "---\ndescription: Fix it.\nargument-hint: [issue] [how]\n---\nFix $0.\nThen test.\n"
 AGENT = "---\nname: critic\ndescription: Reviews.\ntools: Read, Bash(git log:*)\nmodel: opus\n---\nBe frank.\n"  # noqa: E501
@@ -51,6 +51,24 @@ def test_every_layout_has_commands_and_agents_however_they_are_saved(tmp_path, l
 def test_frontmatter_may_be_missing_or_not_quite_yaml(root, content, description, body):
     [command] = read(root, "commands/tidy.md", content).commands
     assert (command.description, command.expand("")) == (description, body)
+
+
+async def test_a_host_offers_them_to_the_user_until_the_package_is_unloaded(root):
+    write(root / "commands" / "fix.md", COMMAND)
+    write(root / "agents" / "a.md", AGENT)
+    write_skill(root / "skills" / "tidy", body="Tidy $ARGUMENTS.")
+    write_skill(root / "skills" / "lore", "name: lore\ndescription: Lore.\nuser-invocable: false")
+    async with host_of(root) as host:
+        chat = host.conversation()
+        assert sorted(command.name for command in host.commands()) == ["fix", "tidy"]
+        assert [(agent.name, agent.source) for agent in host.agents()] == [
+            ("critic", "package:demo")
+        ]
+        assert await chat.before_prompt("/demo:fix 7") == "Fix 7.\nThen test."
+        assert "Tidy my notes." in await chat.before_prompt("/tidy my notes")
+        assert await chat.before_prompt("/lore") == "/lore"
+        await host.unload("package:demo")
+        assert not (host.commands() or host.agents())
 
 
 def test_shell_lines_and_file_references_stay_text(root, tmp_path):

@@ -137,3 +137,18 @@ def test_a_check_fails_on_drift_and_says_where(cli, config, tmp_path):
 def test_a_check_refuses_a_file_that_is_no_snapshot(cli, tmp_path, text, cause):
     done = cli("snapshot", "--check", write(tmp_path / "s.json", text))
     assert (done.returncode, cause in done.stderr) == (2, True)
+
+
+async def test_commands_and_agents_are_listed_by_their_own_names_even_when_shadowed(tmp_path):
+    for name in "ab":
+        write_package(tmp_path / name)
+        write(tmp_path / name / "commands" / "go.md", "---\nargument-hint: <to>\n---\nGo.")
+        write(tmp_path / name / "agents" / "critic.md", "---\ntools: Read\n---\nBe frank.")
+    config = {"packages": {name: {"path": str(tmp_path / name)} for name in "ab"}}
+    async with Host(config, discover=False) as host:
+        snapshot = host.snapshot("package:b")
+        assert snapshot == host.snapshot("package:a")
+    jsonschema_rs.validate(SCHEMA, snapshot)
+    assert snapshot["commands"] == [{"name": "go", "description": "Go.", "hint": "<to>"}]
+    agent = {"name": "critic", "description": "Be frank.", "tools": ["Read"], "model": None}
+    assert snapshot["agents"] == [agent]

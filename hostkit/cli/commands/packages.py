@@ -10,13 +10,11 @@ from pathlib import Path
 import click
 from attrs import asdict
 
-from hostkit import Diagnostic, HostkitError, Level, Package, PackageError
+from hostkit import ChoiceNeeded, Diagnostic, HostkitError, Level, Package, PackageError, Packages
 from hostkit.cli import output
 from hostkit.cli.known import completions
 from hostkit.cli.options import json_option, strict_option
 from hostkit.cli.session import FAILED, Session, command, verdict
-from hostkit.packages.manager import Packages
-from hostkit.packages.staging import ChoiceNeeded
 
 _yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 _ref_option = click.option("--ref", help="A git branch, tag or full commit id.")

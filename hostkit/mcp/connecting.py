@@ -15,7 +15,7 @@ from hostkit.mcp.context import ServerSpec
 from hostkit.mcp.diagnosis import diagnose, innermost
 from hostkit.mcp.faults import LoginNeeded, Outage, ServerFault
 from hostkit.mcp.http import BadReply, open_http, open_sse
-from hostkit.mcp.http_client import tls_context
+from hostkit.mcp.http_client import load_certificates
 from hostkit.mcp.in_process import open_in_process
 from hostkit.mcp.link import Link
 from hostkit.mcp.listing import ServerListing
@@ -81,7 +81,7 @@ class Connector:
         if not self._settings.url:
             first = partial(open_stdio, self._settings, self._spec.config.secrets)
             return first, first
-        await asyncio.to_thread(tls_context)
+        await load_certificates()
         auth = await Login(self._spec).auth_to_send()
         sse = partial(open_sse, self._settings, auth)
         first = sse if self._settings.type == "sse" else partial(open_http, self._settings, auth)

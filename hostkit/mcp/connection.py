@@ -20,10 +20,10 @@ from hostkit.mcp.diagnosis import diagnose
 from hostkit.mcp.faults import BadAnswer, ServerFault
 from hostkit.mcp.link import Link
 from hostkit.mcp.listing import Json, ListedTool, ServerListing, read_tools, typed
-from hostkit.mcp.questions import NobodyToAsk, OpenRequest, Questions
+from hostkit.mcp.questions import NobodyToAsk, Questions
 from hostkit.mcp.sdk import SessionAdapter, as_sent
 from hostkit.tools.context import ToolContext
-from hostkit.tools.elicitation import Elicitation, ask
+from hostkit.tools.elicitation import Elicitation
 from hostkit.tools.result import ResourceBlock, ToolResult
 
 MAX_LISTED = 100_000
@@ -58,7 +58,7 @@ class Connection:
         # How long the last listing stays fresh, if its server says so and announces no changes.
         self.fresh_seconds: float | None = None
         self._spec = spec
-        self._questions = Questions(spec.config.user, spec.elicit)
+        self._questions = Questions(spec)
         self._adapter = SessionAdapter(link.dispatcher, self._questions.can_elicit)
         self.session = ClientSession(
             dispatcher=self._adapter,
@@ -87,7 +87,7 @@ class Connection:
 
         progress = report if context.wants_progress else None
         try:
-            with self._open_request(context):
+            with self._questions.request(context):
                 sent = await self._complete(self.session.call_tool, name, arguments, None, progress)
         except MCPError as error:
             if error.code in _OUTDATED_CODES or _UNKNOWN_TOOL.search(error.message[:200]):
@@ -105,18 +105,18 @@ class Connection:
         fetch = self.session.list_resource_templates
         return convert.resources(await self._all_pages(fetch, "resourceTemplates"))
 
-    async def read_resource(
-        self, uri: str, context: ToolContext | None = None
-    ) -> list[ResourceBlock]:
-        with self._open_request(context):
+    async def read_resource(self, uri: str, context: ToolContext) -> list[ResourceBlock]:
+        with self._questions.request(context):
             result = await self._complete(self.session.read_resource, uri)
         return [convert.resource_block(part.model_dump(by_alias=True)) for part in result.contents]
 
     async def prompts(self) -> list[Prompt]:
         return convert.prompts(await self._all_pages(self.session.list_prompts, "prompts"))
 
-    async def get_prompt(self, name: str, arguments: dict[str, str]) -> list[PromptMessage]:
-        with self._open_request(None):
+    async def get_prompt(
+        self, name: str, arguments: dict[str, str], context: ToolContext
+    ) -> list[PromptMessage]:
+        with self._questions.request(context):
             result = await self._complete(self.session.get_prompt, name, arguments)
         messages = result.model_dump(by_alias=True, exclude_none=True)["messages"]
         return [PromptMessage(each["role"], convert.block(each["content"])) for each in messages]
@@ -211,9 +211,6 @@ class Connection:
             seconds = milliseconds / 1000 if milliseconds > 0 else _UNSTATED_FRESH_SECONDS
             self.fresh_seconds = min(seconds, self.fresh_seconds or seconds)
 
-    def _open_request(self, context: ToolContext | None) -> OpenRequest:
-        return OpenRequest(self._questions, self._spec.config.user, self._spec.elicit)
-
     async def _complete(self, send: Callable[..., Awaitable[Any]], *request: Any) -> Any:
         """Send a request, and again with the answers for as long as the server has questions."""
         try:
@@ -266,8 +263,7 @@ class Connection:
 
     async def _ask(self, question: Elicitation) -> types.ElicitResult | types.ErrorData:
         try:
-            answer = await ask(self._questions.recipient(), question)
-            return types.ElicitResult.model_validate(answer)
+            return types.ElicitResult.model_validate(await self._questions.ask(question))
         except NobodyToAsk as error:
             return types.ErrorData(code=types.INVALID_REQUEST, message=str(error))
         except Exception as error:

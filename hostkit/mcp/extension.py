@@ -13,9 +13,9 @@ from hostkit.errors import ConfigError, ExtensionError, Level, UserNeeded
 from hostkit.lifecycle.extension import Extension, Kind, Origin, Prepared, State
 from hostkit.lifecycle.scope import Scope
 from hostkit.mcp.context import ServerContext, ServerSpec
-from hostkit.mcp.settings_check import HEADER_NAME, problems
+from hostkit.mcp.settings_check import problems
 
-__all__ = ["HEADER_NAME", "ServerContext", "ServerExtension"]
+__all__ = ["ServerContext", "ServerExtension"]
 
 # Connecting begins with an import that competes for the interpreter, so the host goes first.
 _HEAD_START_SECONDS = 0.05
@@ -69,15 +69,15 @@ class ServerExtension(Extension):
         scope.handle = Server(supervisor)
         startup = self._context.startup
         is_warm = startup != "live" and not self.required
-        is_warm = is_warm and await supervisor.contributions.restore()
+        is_warm = is_warm and await supervisor.registrar.restore()
         if startup == "on_demand" or (is_warm and spec.settings.start == "lazy"):
             scope.set_state(State.IDLE, "It starts on the next call.")
         elif is_warm:
-            supervisor.start(_HEAD_START_SECONDS)
+            supervisor.start(_HEAD_START_SECONDS if spec.config.user is None else 0)
         elif await asyncio.shield(supervisor.start()) and (fault := supervisor.fault):
             reason = f"it {fault.explain(spec.config.secrets)}"
             # It stays open if it is being tried again, or so that the host can give it a login.
-            can_wait = isinstance(fault, Outage) and not self.required
+            can_wait = isinstance(fault, Outage) and not (self.required or scope.replacing)
             if not (can_wait or isinstance(fault, LoginNeeded)):
                 raise ExtensionError(reason)
             scope.set_state(State.FAILED, reason)

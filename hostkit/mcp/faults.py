@@ -4,19 +4,13 @@ import shlex
 from typing import TYPE_CHECKING
 
 from hostkit.config.secrets import Secrets
-from hostkit.errors import ErrorKind, ToolError
+from hostkit.errors import ErrorKind
 from hostkit.text import clip, visible
 
 if TYPE_CHECKING:
     from mcp.client.oauth import Challenge
 
 MAX_QUOTED = 2000
-
-
-class RequestFailed(ToolError):
-    """A request to a server failed. The message is complete, and safe to show."""
-
-    retry_after: float | None = None
 
 
 class ServerFault(Exception):

@@ -1,6 +1,5 @@
 """A server as its host sees it: `host.server(name)`."""
 
-import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from typing import TYPE_CHECKING
@@ -24,6 +23,8 @@ class Server:
     def __init__(self, supervisor: Supervisor) -> None:
         self._supervisor = supervisor
         self._spec = supervisor.spec
+        self._request = supervisor.own_request
+        self._token_seen: str | None = None
         self.name = supervisor.spec.name
 
     @property
@@ -32,23 +33,25 @@ class Server:
         return isinstance(self._supervisor.fault, LoginNeeded)
 
     async def resources(self) -> list[Resource]:
-        return await self._supervisor.ask(lambda it: it.resources(), "resources/list")
+        return await self._request(lambda connection, _: connection.resources(), "resources/list")
 
     async def resource_templates(self) -> list[Resource]:
-        method = "resources/templates/list"
-        return await self._supervisor.ask(lambda it: it.resource_templates(), method)
+        return await self._request(
+            lambda connection, _: connection.resource_templates(), "resources/templates/list"
+        )
 
     async def read_resource(self, uri: str) -> list[ResourceBlock]:
-        return await self._supervisor.ask(lambda it: it.read_resource(uri), "resources/read")
+        return await self._request(
+            lambda connection, context: connection.read_resource(uri, context), "resources/read"
+        )
 
     async def prompts(self) -> list[Prompt]:
-        return await self._supervisor.ask(lambda it: it.prompts(), "prompts/list")
+        return await self._request(lambda connection, _: connection.prompts(), "prompts/list")
 
     async def get_prompt(
         self, name: str, arguments: Mapping[str, str] | None = None
     ) -> list[PromptMessage]:
-        given = dict(arguments or {})
-        return await self._supervisor.ask(lambda it: it.get_prompt(name, given), "prompts/get")
+        return await self._supervisor.get_prompt(name, dict(arguments or {}))
 
     async def login(
         self,
@@ -79,6 +82,18 @@ class Server:
         if is_new or self.needs_login:
             await self._reconnect()
 
+    async def has_new_login(self) -> bool:
+        """Whether a login that it needs has been stored since the last check, by any process."""
+        tokens = None
+        with suppress(ExtensionError):
+            if self.needs_login:
+                async with self._login() as login:
+                    tokens = await login.auth.get_tokens()
+        if tokens is None or tokens.access_token == self._token_seen:
+            return False
+        self._token_seen = tokens.access_token
+        return True
+
     async def logout(self) -> None:
         """Revoke and delete the tokens, and withdraw the tools. Raises `ExtensionError`."""
         async with self._login() as login:
@@ -104,11 +119,11 @@ class Server:
         from mcp.client.oauth import OAuthError
 
         from hostkit.mcp.diagnosis import diagnose
-        from hostkit.mcp.http_client import tls_context
+        from hostkit.mcp.http_client import load_certificates
         from hostkit.mcp.oauth import Login
 
         try:
-            await asyncio.to_thread(tls_context)
+            await load_certificates()
             yield Login(self._spec, redirect_uri)
         except (OAuthError, ServerFault) as error:
             cause = diagnose(error, self._spec).explain(self._spec.config.secrets)

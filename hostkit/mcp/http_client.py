@@ -1,9 +1,9 @@
 """The HTTP client for servers and their logins, which is cheap enough to make for each user."""
 
+import asyncio
 import os
 import ssl
 import threading
-from functools import lru_cache
 from typing import Any
 
 import httpx2
@@ -11,12 +11,14 @@ import httpx2
 from hostkit.mcp.sdk import get_environment_proxies
 
 _loading = threading.Lock()
+# The context that all clients share, under the variables that it was made from.
+_contexts: dict[tuple[str | None, str | None], ssl.SSLContext] = {}
 
 
-def tls_context() -> ssl.SSLContext:
-    """The context that all clients share. The first call is slow, as it loads the certificates."""
-    with _loading:
-        return _load_certificates(os.getenv("SSL_CERT_FILE"), os.getenv("SSL_CERT_DIR"))
+async def load_certificates() -> None:
+    """Do the one slow step of making a client in a thread, unless it has been done."""
+    if _certificate_variables() not in _contexts:
+        await asyncio.to_thread(_tls_context)
 
 
 class HttpClient(httpx2.AsyncClient):
@@ -39,14 +41,19 @@ class _UnusableProxy(httpx2.AsyncBaseTransport):
 
 
 def _transport(proxy: str | None) -> httpx2.AsyncBaseTransport:
-    context, limits = tls_context(), httpx2.Limits(max_connections=None)
+    context, limits = _tls_context(), httpx2.Limits(max_connections=None)
     try:
         return httpx2.AsyncHTTPTransport(context, proxy=proxy, limits=limits)
     except (ImportError, ValueError, httpx2.InvalidURL):
         return _UnusableProxy()
 
 
-@lru_cache(maxsize=1)
-def _load_certificates(file: str | None, folder: str | None) -> ssl.SSLContext:
-    """httpx2 reads the two variables itself. They are arguments so that a change is noticed."""
-    return httpx2.create_ssl_context()
+def _tls_context() -> ssl.SSLContext:
+    with _loading:
+        if (key := _certificate_variables()) not in _contexts:
+            _contexts[key] = httpx2.create_ssl_context()
+        return _contexts[key]
+
+
+def _certificate_variables() -> tuple[str | None, str | None]:
+    return os.getenv("SSL_CERT_FILE"), os.getenv("SSL_CERT_DIR")

@@ -67,7 +67,7 @@ async def read_tools(
         if name in tools:
             if tools[name] != tool:
                 notes.append((name, "is listed twice; the first is kept"))
-        elif reason := _why_unusable(raw) or objection(tool):
+        elif reason := _needs_task(raw) or objection(tool):
             notes.append((name, f"is left out: {reason}"))
         else:
             tools[name] = tool
@@ -99,10 +99,7 @@ def _read_tool(raw: Any) -> tuple[ListedTool, list[str]]:
     return tool, repairs
 
 
-def _why_unusable(raw: Json) -> str | None:
-    match raw:
-        case {"execution": {"taskSupport": "required"}}:
-            return "it can be called only as a task, which hostkit does not do"
-        case {"_meta": {"ui": {"visibility": list(who) | str(who)}}} if "model" not in who:
-            return "its server keeps it for a user interface, and hides it from models"
+def _needs_task(raw: Json) -> str | None:
+    if typed(raw.get("execution"), "taskSupport", str) == "required":
+        return "it can be called only as a task, which hostkit does not do"
     return None

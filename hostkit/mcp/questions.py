@@ -1,17 +1,20 @@
 """Deciding whom to put a server's question to."""
 
 import time
-from contextvars import ContextVar, Token
-from types import TracebackType
+from asyncio import CancelledError
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from typing import Any
 
-from attrs import define
-
-from hostkit.tools.elicitation import Elicit
+from hostkit.mcp.context import ServerSpec
+from hostkit.tools.context import ToolContext
+from hostkit.tools.elicitation import Elicitation, ask
 
 # How long after a request is given up its server may still ask something about it.
 _ABANDONED_SECONDS = 60
 
-_current: ContextVar["OpenRequest | None"] = ContextVar("hostkit_mcp_request", default=None)
+_sending: ContextVar[tuple["Questions", ToolContext] | None] = ContextVar("request", default=None)
 
 
 class NobodyToAsk(Exception):
@@ -21,73 +24,65 @@ class NobodyToAsk(Exception):
 class Questions:
     """The open requests of one connection, whose callers may be asked.
 
-    A question reaches us in the context of its request wherever the transport can tell which that
-    is. An older server on stdio or SSE names no request, so its question is put only if all the
+    A question arrives in the context of its request wherever the transport can tell which that is.
+    An older server on stdio or SSE names no request, so its question is put only if all the
     requests that it may be about are one user's.
     """
 
-    def __init__(self, owner: str | None, elicit: Elicit | None) -> None:
-        self.open: dict[OpenRequest, None] = {}
+    def __init__(self, spec: ServerSpec) -> None:
+        self._spec = spec
+        self._open: dict[ToolContext, None] = {}
         # When each user last gave up a request.
-        self.abandoned: dict[str | None, float] = {}
-        self.has_served_others = False
-        self.owner = owner
-        self._elicit = elicit
+        self._abandoned: dict[str | None, float] = {}
+        self._has_served_others = False
+
+    @contextmanager
+    def request(self, caller: ToolContext) -> Iterator[None]:
+        """Let the server ask this caller for the length of the block."""
+        self._open[caller] = None
+        self._has_served_others |= caller.user != self._spec.config.user
+        token = _sending.set((self, caller))
+        try:
+            yield
+        except CancelledError:
+            self._abandoned = self._recently_abandoned() | {caller.user: time.monotonic()}
+            raise
+        finally:
+            _sending.reset(token)
+            del self._open[caller]
 
     def can_elicit(self) -> bool:
-        """Whether to tell the server, in the request being sent, that it may ask."""
-        if (request := _current.get()) in self.open:
-            return bool(request and request.elicit)
-        # An older server is told once, on connecting, before any user's own callback is known.
-        return self._elicit is not None or self.owner is not None
+        """Whether to tell the server, in the message that is being sent, that it may ask."""
+        if caller := self._known_caller():
+            return caller.can_elicit
+        # An older server is told once, on connecting, before its user's callback is known.
+        return self._spec.elicit is not None or self._spec.config.user is not None
 
-    def recipient(self) -> Elicit:
-        """The callback for the question that has just arrived. Raises `NobodyToAsk`."""
-        request = _current.get()
-        if request and request.questions is self:
-            elicit = request.elicit if request in self.open else None
-        else:
-            elicit = self._only_candidate()
-        if elicit is None:
+    async def ask(self, question: Elicitation) -> dict[str, Any]:
+        """The answer to a question that has just arrived. Raises `NobodyToAsk`."""
+        callers = self._possible_callers()
+        elicit = next((caller.elicit for caller in callers if caller.can_elicit), None)
+        with ExitStack() as stack:
+            for caller in callers:
+                stack.enter_context(caller.clock_stopped())
+            if elicit:
+                return await ask(elicit, question)
+        if callers or self._has_served_others or self._spec.elicit is None:
             raise NobodyToAsk("Elicitation not supported")
-        return elicit
+        return await ask(self._spec.elicit, question)
 
-    def abandon(self, user: str | None) -> None:
-        self.abandoned = {**self._recently_abandoned(), user: time.monotonic()}
+    def _known_caller(self) -> ToolContext | None:
+        sending = _sending.get()
+        return sending[1] if sending and sending[0] is self else None
 
-    def _only_candidate(self) -> Elicit | None:
-        if not self.open:
-            return None if self.has_served_others else self._elicit
-        if len({request.user for request in self.open} | self._recently_abandoned().keys()) > 1:
-            raise NobodyToAsk(
-                "Several users are calling, and the question does not say whose it is"
-            )
-        return next((each.elicit for each in reversed(self.open) if each.elicit), None)
+    def _possible_callers(self) -> list[ToolContext]:
+        """Newest first, since a server usually asks as soon as it has a request."""
+        if caller := self._known_caller():
+            return [caller]
+        if len({caller.user for caller in self._open} | self._recently_abandoned().keys()) > 1:
+            raise NobodyToAsk("Several users are calling, and the question names none of them")
+        return list(reversed(self._open))
 
     def _recently_abandoned(self) -> dict[str | None, float]:
         since = time.monotonic() - _ABANDONED_SECONDS
-        return {user: when for user, when in self.abandoned.items() if when > since}
-
-
-@define(eq=False)
-class OpenRequest:
-    """A context manager around one request, for as long as its caller may be asked."""
-
-    questions: Questions
-    user: str | None
-    elicit: Elicit | None
-    _token: Token["OpenRequest | None"] | None = None
-
-    def __enter__(self) -> None:
-        self.questions.open[self] = None
-        self.questions.has_served_others |= self.user != self.questions.owner
-        self._token = _current.set(self)
-
-    def __exit__(
-        self, kind: type[BaseException] | None, error: object, traceback: TracebackType | None
-    ) -> None:
-        del self.questions.open[self]
-        if self._token:
-            _current.reset(self._token)
-        if kind and not issubclass(kind, Exception):
-            self.questions.abandon(self.user)
+        return {user: when for user, when in self._abandoned.items() if when > since}

@@ -4,25 +4,29 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 from itertools import chain, repeat
 from typing import TYPE_CHECKING, TypeVar
 
 from hostkit.errors import ErrorKind, Level, ToolError, describe
 from hostkit.lifecycle.extension import State
 from hostkit.lifecycle.scope import Scope
+from hostkit.mcp.content import PromptMessage
 from hostkit.mcp.context import ServerSpec, import_sdk
-from hostkit.mcp.contributions import Contributions
 from hostkit.mcp.faults import (
     BadAnswer,
     DroppedRequest,
     LoginNeeded,
     Outage,
     RateLimited,
-    RequestFailed,
     ServerFault,
     SessionExpired,
 )
+from hostkit.mcp.registrar import Registrar
+from hostkit.runtime.deadlines import Deadline, Expired
 from hostkit.runtime.processes import BackOff
+from hostkit.runtime.threads import consult
+from hostkit.tools.context import ToolContext
 
 if TYPE_CHECKING:
     from hostkit.mcp.connection import Connection
@@ -48,7 +52,7 @@ class Supervisor:
 
     def __init__(self, spec: ServerSpec, scope: Scope) -> None:
         self.spec = spec
-        self.contributions = Contributions(spec, scope, self.request)
+        self.registrar = Registrar(spec, scope, self.request, self.get_prompt)
         # Why the server is failed, if it is.
         self.fault: ServerFault | None = None
         self._scope = scope
@@ -97,16 +101,31 @@ class Supervisor:
                 await self._await_relisting()
             return answer
 
-    async def ask(self, send: Callable[["Connection"], Awaitable[T]], method: str) -> T:
-        """Make a request that is no tool call, and so has no deadline from the pipeline."""
+    async def own_request(
+        self, send: Callable[["Connection", ToolContext], Awaitable[T]], method: str
+    ) -> T:
+        """Make a request that is no tool call, and so gets no deadline from the pipeline."""
         await self.wake()
-        seconds = self.spec.settings.timeout or self.spec.config.settings.timeouts.call
+        config, elicit = self.spec.config, self.spec.elicit
+        seconds = self.spec.settings.timeout or config.settings.timeouts.call
+        deadline = Deadline(self._scope.deadlines, seconds)
+        context = ToolContext(
+            user=config.user,
+            elicit=partial(consult, elicit) if elicit else None,
+            clock_stopped=deadline.paused,
+        )
         try:
-            async with asyncio.timeout(seconds):
-                return await self.request(send, method)
-        except TimeoutError:
+            with deadline:
+                return await self.request(lambda connection: send(connection, context), method)
+        except Expired:
             cause = f"did not answer {method} within {seconds:g} s."
             raise self._error(cause, ErrorKind.TIMEOUT) from None
+
+    async def get_prompt(self, name: str, arguments: dict[str, str]) -> list[PromptMessage]:
+        return await self.own_request(
+            lambda connection, context: connection.get_prompt(name, arguments, context),
+            "prompts/get",
+        )
 
     async def reset(self) -> None:
         """Disconnect, and forget the listing and every failure, as after a change of login."""
@@ -116,10 +135,10 @@ class Supervisor:
         self._back_off.reset()
         self.fault = None
         self._scope.set_state(State.IDLE, "It starts on the next call.")
-        await self.contributions.forget()
+        await self.registrar.forget()
 
-    def _error(self, cause: str, kind: ErrorKind = ErrorKind.UNAVAILABLE) -> RequestFailed:
-        return RequestFailed(f'mcp "{self.spec.name}" {cause}', kind)
+    def _error(self, cause: str, kind: ErrorKind = ErrorKind.UNAVAILABLE) -> ToolError:
+        return ToolError(f'mcp "{self.spec.name}" {cause}', kind)
 
     def _connect(self, delay: float = 0, *, in_background: bool = False) -> Attempt:
         """Begin an attempt, or join the one that is under way."""
@@ -175,7 +194,7 @@ class Supervisor:
             from hostkit.mcp.connecting import Connector
 
             async with Connector(self.spec).connect() as (connection, listing):
-                await self.contributions.publish(listing)
+                await self.registrar.publish(listing)
                 await self._serve(connection, attempt)
         except Exception as error:
             if not attempt.done():
@@ -219,7 +238,7 @@ class Supervisor:
             try:
                 async with asyncio.timeout(self.spec.settings.connect_timeout):
                     listing = await connection.listing()
-                await self.contributions.publish(listing)
+                await self.registrar.publish(listing)
                 # However short its lifetime, listing must not take up most of the time.
                 fresh = connection.fresh_seconds
                 stale_in = fresh and max(fresh, 5 * (time.monotonic() - began))
@@ -253,7 +272,7 @@ class Supervisor:
 
     def _request_failed(
         self, connection: "Connection", fault: ServerFault, during: str
-    ) -> RequestFailed:
+    ) -> ToolError:
         cause = fault.explain(self.spec.config.secrets, during)
         if connection.link.loss:
             self._drop(connection)

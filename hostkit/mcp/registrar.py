@@ -14,8 +14,9 @@ from hostkit.catalog.cache import ListingCache
 from hostkit.config.servers import ServerSettings
 from hostkit.errors import DefinitionError, ErrorKind, Level, StorageError, ToolError
 from hostkit.lifecycle.scope import Scope
+from hostkit.mcp.commands import GetPrompt, as_command, command_name
+from hostkit.mcp.content import Prompt
 from hostkit.mcp.context import ServerSpec
-from hostkit.mcp.faults import RequestFailed
 from hostkit.mcp.listing import Json, ListedTool, ServerListing, in_slices
 from hostkit.text import clip
 from hostkit.tools.result import ToolResult
@@ -53,15 +54,20 @@ _READ_RESOURCE = ListedTool(
 )
 
 
-class Contributions:
+class Registrar:
     """What one server offers, kept in step with its listing and cached for the next start."""
 
-    def __init__(self, spec: ServerSpec, scope: Scope, request: Request) -> None:
+    def __init__(
+        self, spec: ServerSpec, scope: Scope, request: Request, get_prompt: GetPrompt
+    ) -> None:
         self._spec = spec
         self._scope = scope
         self._request = request
         self._folders = _folders(spec.settings)
         self._tools = _Registrations(scope, self._register_tool)
+        self._commands = _Registrations[Prompt](
+            scope, lambda one: scope.register_commands([as_command(scope.prefix, one, get_prompt)])
+        )
         self._instructions = _Registrations[str](scope, scope.register_instructions)
         self._reported: set[tuple[str, str]] = set()
         self._cache = _cache(spec)
@@ -102,6 +108,8 @@ class Contributions:
             if self._wants(tool.name):
                 tools.setdefault(tool.name, tool)
         await self._tools.update(tools)
+        prefix = self._scope.prefix
+        await self._commands.update({command_name(prefix, one): one for one in listing.prompts})
         await self._instructions.update({"": listing.instructions} if listing.instructions else {})
 
     def _wants(self, name: str) -> bool:
@@ -154,10 +162,7 @@ class Contributions:
                 return ToolResult.of({"resources": resources, "templates": templates})
             return await connection.call(listed.name, arguments, context)
 
-        try:
-            result: ToolResult = await self._request(send, shown)
-        except RequestFailed as error:
-            return ToolResult.failure(error.kind, str(error), retry_after=error.retry_after)
+        result: ToolResult = await self._request(send, shown)
         return result
 
 

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import contextvars
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -77,3 +79,29 @@ def test_a_start_that_is_interrupted_cleans_up():
         pass
     assert events == ["released"]
     assert "hostkit loop" not in [thread.name for thread in threading.enumerate()]
+
+
+async def test_it_can_be_closed_twice_inside_a_running_loop():
+    with SyncHost(discover=False) as host:
+        pass
+    host.close()
+    assert host.call("anything").error == "unavailable"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot fork")
+def test_in_a_forked_process_it_says_what_to_do_at_once():
+    program = """
+import os, hostkit
+with hostkit.SyncHost(discover=False) as host:
+    if os.fork() == 0:
+        try:
+            host.tools()
+        except hostkit.ExtensionError as error:
+            print(error, flush=True)
+    else:
+        os.wait()
+        print(host.tools())
+"""
+    ran = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=60)
+    assert "Open one in each worker" in ran.stdout
+    assert ran.stdout.endswith("[]\n")

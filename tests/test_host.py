@@ -1,0 +1,62 @@
+import pytest
+
+from hostkit import ConfigError, ExtensionError, Host
+from tests.support import echo, hangs, host_of, names, offer_echo, plugin
+
+
+@pytest.fixture
+def file(tmp_path):
+    (path := tmp_path / "hostkit.toml").write_text("")
+    return path
+
+
+@pytest.mark.parametrize("id", [None, "p"])
+async def test_whatever_the_config_shows_is_in_force_after_any_reload(file, id):
+    async with host_of(echo, hangs, config=file, plugins=[plugin("p", offer_echo)]) as host:
+        chat, ada = host.conversation(), await host.for_user("ada", permissions={"ask": ["x"]})
+        assert len(chat.menu("anthropic")) == 3
+        file.write_text('permissions.deny = ["echo"]\ntimeouts.call = 0.01\ntools.deferred = ["p__*"]')
+        await host.reload(id)
+        assert [(await one.call("echo")).error for one in (host, chat, ada)] == ["denied"] * 3
+        assert (await host.call("hangs")).error == "timeout"
+        assert [entry["name"] for entry in chat.menu("anthropic")] == ["hangs", "search_tools"]
+        assert names(ada) == ["hangs", "p__echo"]
+
+
+@pytest.mark.parametrize(
+    "wrong", ['permissions.ask = [{ tool = "x", wen = 1 }]', "oops", 'audit_file = "."', 'store = "x"']
+)
+async def test_a_wrong_file_changes_nothing(file, wrong):
+    async with host_of(echo, config=file) as host:
+        before = host.config
+        file.write_text(f'permissions.deny = ["echo"]\n{wrong}')
+        for id in (None, "builtin"):
+            with pytest.raises(ConfigError):
+                await host.reload(id)
+        assert host.config is before
+        assert (await host.call("echo")).ok
+
+
+async def test_config_files_layer_and_a_host_can_have_a_home_of_its_own(file, tmp_path):
+    (user := tmp_path / "user.toml").write_text('permissions.deny = ["echo"]\ntimeouts.call = 5')
+    file.write_text('permissions.deny = ["hangs"]\ntimeouts.call = 7')
+    async with Host([user, file], home=tmp_path / "own", tools=[echo, hangs], discover=False) as host:
+        assert (names(host), host.config.settings.timeouts.call) == ([], 7)
+        assert host.config.folders.data == tmp_path / "own"
+
+
+async def test_the_approver_is_held_once():
+    async with host_of(echo, config={"permissions": {"default": "ask"}}) as host:
+        callers = (host, host.conversation(), await host.for_user("ada"))
+        host.approver = lambda request: True
+        assert [(await one.call("echo")).ok for one in callers] == [True] * 3
+
+
+async def test_a_host_can_be_opened_to_see_why_a_required_plugin_fails():
+    config = {"plugins": {"gone": {"required": True}}}
+    with pytest.raises(ExtensionError, match="required"):
+        await host_of(config=config).__aenter__()
+    async with host_of(echo, config=config).opened(required=False) as host:
+        async with host.opened():
+            assert host.status()["gone"].state == "failed"
+        assert (await host.call("echo")).error == "denied"

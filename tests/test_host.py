@@ -15,7 +15,9 @@ async def test_whatever_the_config_shows_is_in_force_after_any_reload(file, id):
     async with host_of(echo, hangs, config=file, plugins=[plugin("p", offer_echo)]) as host:
         chat, ada = host.conversation(), await host.for_user("ada", permissions={"ask": ["x"]})
         assert len(chat.menu("anthropic")) == 3
-        file.write_text('permissions.deny = ["echo"]\ntimeouts.call = 0.01\ntools.deferred = ["p__*"]')
+        file.write_text(
+            'permissions.deny = ["echo"]\ntimeouts.call = 0.01\ntools.deferred = ["p__*"]'
+        )
         await host.reload(id)
         assert [(await one.call("echo")).error for one in (host, chat, ada)] == ["denied"] * 3
         assert (await host.call("hangs")).error == "timeout"
@@ -24,7 +26,8 @@ async def test_whatever_the_config_shows_is_in_force_after_any_reload(file, id):
 
 
 @pytest.mark.parametrize(
-    "wrong", ['permissions.ask = [{ tool = "x", wen = 1 }]', "oops", 'audit_file = "."', 'store = "x"']
+    "wrong",
+    ['permissions.ask = [{ tool = "x", wen = 1 }]', "oops", 'audit_file = "."', 'store = "x"'],
 )
 async def test_a_wrong_file_changes_nothing(file, wrong):
     async with host_of(echo, config=file) as host:
@@ -40,7 +43,9 @@ async def test_a_wrong_file_changes_nothing(file, wrong):
 async def test_config_files_layer_and_a_host_can_have_a_home_of_its_own(file, tmp_path):
     (user := tmp_path / "user.toml").write_text('permissions.deny = ["echo"]\ntimeouts.call = 5')
     file.write_text('permissions.deny = ["hangs"]\ntimeouts.call = 7')
-    async with Host([user, file], home=tmp_path / "own", tools=[echo, hangs], discover=False) as host:
+    async with Host(
+        [user, file], home=tmp_path / "own", tools=[echo, hangs], discover=False
+    ) as host:
         assert (names(host), host.config.settings.timeouts.call) == ([], 7)
         assert host.config.folders.data == tmp_path / "own"
 

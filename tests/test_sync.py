@@ -1,6 +1,6 @@
+import contextvars
 import subprocess
 import sys
-import contextvars
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -102,6 +102,8 @@ with hostkit.SyncHost(discover=False) as host:
         os.wait()
         print(host.tools())
 """
-    ran = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=60)
+    ran = subprocess.run(
+        [sys.executable, "-c", program], capture_output=True, text=True, timeout=60
+    )
     assert "Open one in each worker" in ran.stdout
     assert ran.stdout.endswith("[]\n")

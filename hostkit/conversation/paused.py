@@ -40,8 +40,10 @@ def waiting_step(request: Request, outcome: Outcome) -> Step:
 
 def finished_step(reply: Reply) -> Step:
     step = unstarted_step(reply.request)
-    blocks = [{"type": block.type, **asdict(block)} for block in reply.result.content]
-    step.result = _as_json({**asdict(reply.result), "content": blocks})
+    result = reply.result
+    blocks = [{"type": block.type, **asdict(block)} for block in result.content]
+    fields = {"structured": result.structured, "error": result.error, "meta": result.meta}
+    step.result = _as_json({"content": blocks, **fields})
     step.found = [tool.name for tool in reply.found]
     return step
 

@@ -71,7 +71,9 @@ async def test_however_often_a_state_is_resumed_each_call_runs_once():
 
 async def test_every_question_of_a_turn_is_asked_at_once_and_may_be_answered_alone():
     ran = []
-    state, [first, second] = await paused(ran, [use("a", "pay", amount=1), use("b", "pay", amount=2)])
+    state, [first, second] = await paused(
+        ran, [use("a", "pay", amount=1), use("b", "pay", amount=2)]
+    )
     async with bank(ran) as host:
         chat = host.conversation(state=state)
         with pytest.raises(HostkitError, match="No request"):
@@ -86,7 +88,9 @@ async def test_every_question_of_a_turn_is_asked_at_once_and_may_be_answered_alo
         ]
 
 
-@pytest.mark.parametrize(("rules", "answer"), [({"deny": ["pay"]}, True), ({"allow": ["pay"]}, False)])
+@pytest.mark.parametrize(
+    ("rules", "answer"), [({"deny": ["pay"]}, True), ({"allow": ["pay"]}, False)]
+)
 async def test_a_new_deny_rule_and_a_no_both_stand(rules, answer):
     ran = []
     state, [id] = await paused(ran)
@@ -152,5 +156,7 @@ async def test_an_unfinished_streamed_call_does_not_run():
     ran = []
     call = {"type": "function_call", "call_id": "a", "name": "note", "status": "incomplete"}
     async with bank(ran) as host:
-        [message] = await host.conversation().run("openai-responses", [call | {"arguments": '{"text": "x"}'}])
+        [message] = await host.conversation().run(
+            "openai-responses", [call | {"arguments": '{"text": "x"}'}]
+        )
     assert ("cut off" in str(message), ran) == (True, [])

@@ -80,7 +80,8 @@ async def test_commands_are_expanded_and_other_text_is_left_as_typed(tmp_path):
 
     (tmp_path / "review").mkdir()
     (tmp_path / "review/SKILL.md").write_text(
-        "---\nname: review\ndescription: Review.\ndisable-model-invocation: true\n---\nRead $ARGUMENTS."
+        "---\nname: review\ndescription: Review.\ndisable-model-invocation: true\n---\n"
+        "Read $ARGUMENTS."
     )
     a = plugin("a", lambda api: api.register_commands([shout, me, fail]))
     b = plugin("b", lambda api: api.register_commands([shout]))

@@ -67,7 +67,12 @@ async def breaks():
 
 @pytest.mark.parametrize(
     ("hook", "text", "runs"),
-    [(skips, "cached", 0), (abstains, "ran", 1), (forgets_to_return, "ran", 1), (breaks, "did not run", 0)],
+    [
+        (skips, "cached", 0),
+        (abstains, "ran", 1),
+        (forgets_to_return, "ran", 1),
+        (breaks, "did not run", 0),
+    ],
 )
 async def test_what_the_hook_returns_decides_the_result(hook, text, runs):
     ran = []

@@ -17,7 +17,9 @@ def gate():
     event.set()
 
 
-async def test_a_stuck_tool_refuses_its_retry_holds_few_threads_and_its_end_is_audited(gate, tmp_path):
+async def test_a_stuck_tool_refuses_its_retry_holds_few_threads_and_its_end_is_audited(
+    gate, tmp_path
+):
     saved, seen, file = [], [], tmp_path / "audit.jsonl"
 
     @tool(timeout=0.05)
@@ -46,8 +48,13 @@ async def test_a_stuck_tool_refuses_its_retry_holds_few_threads_and_its_end_is_a
 
 
 async def test_a_reload_recovers_a_stuck_blocking_plugin(gate):
-    hang, quick = tool(name="hang", timeout=0.05)(lambda: gate.wait()), tool(name="quick")(lambda: 1)
-    async with host_of(plugins=[plugin("p", lambda api: api.register_tools([hang, quick]))]) as host:
+    hang, quick = (
+        tool(name="hang", timeout=0.05)(lambda: gate.wait()),
+        tool(name="quick")(lambda: 1),
+    )
+    async with host_of(
+        plugins=[plugin("p", lambda api: api.register_tools([hang, quick]))]
+    ) as host:
         assert (await host.call("p__hang")).error == "timeout"
         assert (await host.call("p__quick")).error == "unavailable"
         assert host.status()["p"].state == "failed"
@@ -109,7 +116,9 @@ def relay(name, other, barrier=None):
 
 async def test_tools_of_blocking_plugins_call_themselves_and_each_other_without_deadlock():
     barrier = threading.Barrier(2, timeout=20)
-    async with host_of(plugins=[relay("a", "b", barrier), relay("b", "a", barrier), relay("c", "c")]) as host:
+    async with host_of(
+        plugins=[relay("a", "b", barrier), relay("b", "a", barrier), relay("c", "c")]
+    ) as host:
         results = await asyncio.gather(*(host.call(f"{one}__hop", {"left": 3}) for one in "abc"))
         assert [result.text for result in results] == ["abab", "baba", "cccc"]
         assert "only 8 deep" in (await host.call("c__hop", {"left": 50})).text

@@ -52,7 +52,11 @@ async def test_each_user_has_their_own_instance_token_and_folder():
         assert (names(host), states(host), events) == ([], {"tracker": "idle"}, [])
         ada, bob = await user_with(host, "ada", ADA), await user_with(host, "bob", BOB)
         again = await user_with(host, "ada", ADA)
-        assert [(await u.call("tracker__whose")).text for u in (ada, bob, again)] == ["ada", "bob", "ada"]
+        assert [(await u.call("tracker__whose")).text for u in (ada, bob, again)] == [
+            "ada",
+            "bob",
+            "ada",
+        ]
         assert len({(await one.call("tracker__where")).text for one in (ada, bob)}) == 2
         assert (await ada.call("tracker__leak")).text == "it is [hostkit:masked]"
         assert [found.name for found in await ada.search("whose token", 1)] == ["tracker__whose"]

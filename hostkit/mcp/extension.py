@@ -8,6 +8,7 @@ from pathlib import Path
 from attrs import asdict, evolve
 
 from hostkit.config.config import Config
+from hostkit.config.recognition import looks_secret
 from hostkit.config.servers import ServerSettings
 from hostkit.errors import ConfigError, ExtensionError, Level, UserNeeded
 from hostkit.lifecycle.extension import Extension, Kind, Origin, Prepared, State
@@ -19,6 +20,7 @@ __all__ = ["ServerContext", "ServerExtension"]
 
 # Connecting begins with an import that competes for the interpreter, so the host goes first.
 _HEAD_START_SECONDS = 0.05
+_SHORTEST_CREDENTIAL = 8
 
 
 class ServerExtension(Extension):
@@ -86,6 +88,10 @@ class ServerExtension(Extension):
 def _checked(settings: ServerSettings, config: Config) -> ServerSettings:
     """The settings with absolute paths. Raises `ConfigError`."""
     config.secrets.learn(asdict(settings))
+    for name, value in settings.headers.items():
+        # A header such as `X-Key` is a credential even if its value reads like a word.
+        if looks_secret(name) and len(value) >= _SHORTEST_CREDENTIAL:
+            config.secrets.add(value)
     if found := " ".join(problems(settings)):
         raise ConfigError(found)
     if not (command := settings.command):

@@ -9,7 +9,7 @@ from typing import Any
 from anthropic import AsyncAnthropic
 from files import Files
 
-from hostkit import ApprovalRequest, Host
+from hostkit import ApprovalRequest, Conversation, Host, ToolError
 
 HERE = Path(__file__).parent
 MAX_TURNS = 25
@@ -25,20 +25,35 @@ async def main(task: str) -> str:
     host = Host(HERE / "hostkit.toml", tools=tools, approver=approve)
     async with host, AsyncAnthropic() as client:
         conversation = host.conversation()
-        messages: list[Any] = [{"role": "user", "content": task}]
-        for _ in range(MAX_TURNS):
-            menu: list[Any] = conversation.menu("anthropic")  # It grows as the model searches.
-            reply = await client.messages.create(
-                model=os.environ.get("ANTHROPIC_MODEL", "claude-sonnet-5-6"),
-                max_tokens=8192,
-                system=f"You are a careful assistant.\n\n{conversation.instructions()}",
-                tools=menu,
-                messages=messages,
-            )
-            if reply.stop_reason != "tool_use":
-                return "".join(block.text for block in reply.content if block.type == "text")
-            messages.append({"role": "assistant", "content": reply.content})
+        try:
+            return await answer(client, conversation, task)
+        except ToolError as refusal:  # A plugin refused the prompt, or its command failed.
+            return str(refusal)
+        finally:
+            await conversation.close()
+
+
+async def answer(client: AsyncAnthropic, conversation: Conversation, task: str) -> str:
+    # This expands a /command, and lets plugins add to the prompt.
+    messages: list[Any] = [{"role": "user", "content": await conversation.before_prompt(task)}]
+    for _ in range(MAX_TURNS):
+        menu: list[Any] = conversation.menu("anthropic")  # It grows as the model searches.
+        reply = await client.messages.create(
+            model=os.environ.get("ANTHROPIC_MODEL", "claude-sonnet-5-6"),
+            max_tokens=8192,
+            system=f"You are a careful assistant.\n\n{conversation.instructions()}",
+            tools=menu,
+            messages=messages,
+        )
+        messages.append({"role": "assistant", "content": reply.content})
+        if reply.stop_reason == "tool_use":
             messages += await conversation.run("anthropic", reply.content)
+            continue
+        text = "".join(block.text for block in reply.content if block.type == "text")
+        # A plugin may check the answer, and give the model a reason to go on.
+        if (reason := await conversation.after_reply(text)) is None:
+            return text
+        messages.append({"role": "user", "content": reason})
     return f"No answer after {MAX_TURNS} turns."
 
 

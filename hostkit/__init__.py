@@ -24,10 +24,13 @@ if TYPE_CHECKING:
     )
     from hostkit.host import Host as Host
     from hostkit.lifecycle.extension import State as State, Status as Status
+    from hostkit.packages.entry import MarketplaceEntry as MarketplaceEntry
     from hostkit.packages.manager import InstalledPackage as InstalledPackage, Packages as Packages
+    from hostkit.packages.marketplace import Marketplace as Marketplace
     from hostkit.packages.package import Package as Package
     from hostkit.packages.reader import read_package as read_package
     from hostkit.packages.staging import ChoiceNeeded as ChoiceNeeded
+    from hostkit.packages.validation import Validation as Validation
     from hostkit.permissions.approvals import (
         Approval as Approval,
         ApprovalRequest as ApprovalRequest,
@@ -75,6 +78,9 @@ _NAMES = {
     "lifecycle.extension": ["State", "Status"],
     "packages.manager": ["InstalledPackage", "Packages"],
     "packages.staging": ["ChoiceNeeded"],
+    "packages.entry": ["MarketplaceEntry"],
+    "packages.marketplace": ["Marketplace"],
+    "packages.validation": ["Validation"],
     "packages.package": ["Package"],
     "packages.reader": ["read_package"],
     "permissions.approvals": ["Approval", "ApprovalRequest"],

@@ -161,7 +161,8 @@ class View:
     def _by_name(self, kind: type) -> dict[str, Offer[Any]]:
         def indexed() -> dict[str, Offer[Any]]:
             offers = self._settled(kind)[::-1]
-            return {o.item.qualified_name: o for o in offers} | {o.item.name: o for o in offers}
+            # A qualified name is its source's own, whatever another source calls a command.
+            return {o.item.name: o for o in offers} | {o.item.qualified_name: o for o in offers}
 
         return self.kept((kind, "by name"), indexed)
 

@@ -157,10 +157,13 @@ class Record:
         """Whether no call may run without this plugin, which is not there to check them."""
         if self.standby:
             return self.standby.has_hooks
-        if not self.is_plugin or self.phase in (Phase.SERVING, Phase.PER_USER):
+        if not self.is_plugin or self.phase is Phase.PER_USER:
             return False
         relied_on = self._has_classifier and not self.extension.optional
         is_down = self.status.state in (State.FAILED, State.STARTING)
+        if self.scope and self.serving:
+            # An isolated plugin stays in this phase while its process is down.
+            return self.scope.sets_state and is_down and (self.extension.required or relied_on)
         return self.extension.required or (relied_on and is_down)
 
     def start(self, prepared: Prepared | None = None, *, replacing: bool = False) -> None:

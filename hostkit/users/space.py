@@ -3,14 +3,17 @@
 import asyncio
 from collections import ChainMap
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from time import monotonic
+from typing import Any
 
 from attrs import evolve
 
 from hostkit.catalog.catalog import Catalog
 from hostkit.config.config import Config
 from hostkit.config.current import CurrentConfig
+from hostkit.errors import ToolError
 from hostkit.lifecycle.extension import Extension, State
 from hostkit.lifecycle.lifecycle import Lifecycle
 from hostkit.lifecycle.record import Record
@@ -52,8 +55,8 @@ class Space:
         self.retired = False
         # While its extensions are being stopped, the task that does that.
         self.stopping: asyncio.Task[None] | None = None
-        # The servers that wanted a login when they were stopped.
-        self.logins_needed: set[str] = set()
+        # The handles that servers had when they were stopped.
+        self._rested_servers: dict[str, Any] = {}
         config = host.config.value.for_user(user, variables, self.secrets)
         if extensions:
             hooks = host.hooks.for_user()
@@ -77,19 +80,30 @@ class Space:
         """Whether a shared plugin that its own require has been restarted or stopped since."""
         return any(self._scope_of(name) is not scope for name, scope in self._built_on.items())
 
+    def needs_login(self, id: str) -> bool:
+        server = self._servers().get(id)
+        return bool(server and server.needs_login)
+
     async def start(self) -> None:
         await self._load(self.extensions)
 
     async def retry(self) -> None:
-        """Give the extensions that failed another try, at most once a minute."""
+        """Try failed extensions again, once a minute, and servers whose login has come since."""
+        for id, server in self._servers().items():
+            # The login may have been finished by another worker.
+            if server.needs_login and await server.has_new_login():
+                record = self.records.get(id)
+                sleeper = record and (record.standby or record.scope)
+                if sleeper and sleeper.wake:
+                    with self.activity, suppress(ToolError):
+                        await sleeper.wake()
         if monotonic() > self._loaded_at + RETRY_SECONDS:
             failed = (one for one in self.records.values() if one.status.state is State.FAILED)
             await self._load([one.extension for one in failed if not (one.task or one.parent)])
 
     async def rest(self) -> None:
         """Stop the extensions, and keep listing what they offer."""
-        handles = {id: record.scope.handle for id, record in self.records.items() if record.scope}
-        self.logins_needed = {id for id, one in handles.items() if one and one.needs_login}
+        self._rested_servers = self._servers()
         if self.lifecycle:
             await self.lifecycle.rest()
 
@@ -111,6 +125,11 @@ class Space:
                 await self.lifecycle.load(extensions)
             required = {name for record in self.records.values() for name in record.requires}
             self._built_on = {name: self._scope_of(name) for name in required}
+
+    def _servers(self) -> dict[str, Any]:
+        """The handle of each server, be it running or stopped."""
+        scopes = {id: record.scope for id, record in self.records.items() if record.scope}
+        return self._rested_servers | {id: one.handle for id, one in scopes.items() if one.handle}
 
     def _scope_of(self, name: str) -> object:
         return self._shared[name].scope if name in self._shared else None

@@ -79,7 +79,7 @@ class _UsersServer:
         record = self.record()
         if record.serving:
             return server_of(record).needs_login
-        return record.id in self._account.space.logins_needed
+        return self._account.space.needs_login(record.id)
 
     def record(self) -> Record:
         return by_id(self._records(), f"mcp:{self.name}")

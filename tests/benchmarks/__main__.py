@@ -13,7 +13,11 @@ import hostkit
 from tests.benchmarks.harness import Report
 
 NAMES = [
+    "shapes",
     "calls",
+    "arguments",
+    "users",
+    "isolation",
     "startup",
     "scaling",
     "mcp",

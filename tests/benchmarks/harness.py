@@ -31,17 +31,20 @@ class Sample:
         return f"{value:8.3g} {unit:2} ±{(high - low) / 2 / self.median:4.0%}"
 
 
-async def compare(contenders: dict[str, Callable], *, rounds=9, repeat=1) -> dict[str, Sample]:
+async def compare(
+    contenders: dict[str, Callable], *, rounds=9, repeat=1, clock="wall"
+) -> dict[str, Sample]:
     """Time each sync or async function `repeat` times a round, taking turns, after a warm-up."""
+    now = time.process_time if clock == "cpu" else time.perf_counter
     times = {name: [] for name in contenders}
     for _ in range(rounds + 1):
         for name, function in contenders.items():
             gc.collect()
-            started = time.perf_counter()
+            started = now()
             for _ in range(repeat):
                 if inspect.isawaitable(outcome := function()):
                     await outcome
-            times[name].append((time.perf_counter() - started) / repeat)
+            times[name].append((now() - started) / repeat)
     return {name: Sample(values[1:]) for name, values in times.items()}
 
 

@@ -115,11 +115,11 @@ class _Vocabulary(dict[bytes, int]):
         self._spellings: dict[str, bytearray] = defaultdict(bytearray)
 
     def __missing__(self, token: bytes) -> int:
-        found = token_terms(token)
+        found, entry = token_terms(token), token + b" "
         for term in found:
-            self._spellings[term] += token + b" "
-        self[token] = len(found)
-        return len(found)
+            self._spellings[term].extend(entry)
+        self[token] = size = len(found)
+        return size
 
     def spellings(self, term: str) -> list[bytes]:
         """The tokens that have `term`."""

@@ -6,6 +6,7 @@ import re
 import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from functools import cached_property
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
@@ -65,27 +66,31 @@ def source_label(source: str) -> str:
     return source.partition(":")[2] or source
 
 
-class _Shelf(Generic[Item]):
-    """One version of the items, indexed by word, by name and by source."""
+class _Collection(Generic[Item]):
+    """A fixed list of tools or skills, indexed by word, by name and by source."""
 
     def __init__(self, items: Sequence[Item]) -> None:
         self.items: list[Item] = sorted(items, key=lambda item: (item.name, item.source))
-        self.documents = [_document(item) for item in self.items]
-        self.index = Index(self.documents)
+        self.documents: list[Document] = [_document(item) for item in self.items]
+        self.index: Index = Index(self.documents)
         self.vectors: Vectors | None = None
-        self.by_name: dict[str, set[int]] = defaultdict(set)
-        self.by_source: dict[str, set[int]] = defaultdict(set)
+        self._by_name: dict[str, tuple[int, ...]] = _positions_by_name(self.items)
+
+    @cached_property
+    def by_source(self) -> dict[str, set[int]]:
+        positions = defaultdict(set)
         for position, item in enumerate(self.items):
-            for name in _names(item):
-                self.by_name[name.casefold()].add(position)
             for label in (item.source, source_label(item.source)):
-                self.by_source[label.casefold()].add(position)
+                positions[label.casefold()].add(position)
+        return positions
 
     def named_in(self, query: str) -> set[int]:
-        return {position for name in _names_in(query) for position in self.by_name.get(name, ())}
+        return {position for name in _names_in(query) for position in self._by_name.get(name, ())}
 
 
 class _Finder(Generic[Item]):
+    """Searches one kind of item. Exact names come first, and then the best matches."""
+
     def __init__(
         self,
         items: Callable[[View], Sequence[Item]],
@@ -93,59 +98,61 @@ class _Finder(Generic[Item]):
     ) -> None:
         self._items: Callable[[View], Sequence[Item]] = items
         self._embeddings = embeddings
-        # Each with what it was made from. The most recently used is first.
-        self._shelves: list[tuple[object, _Shelf[Item]]] = []
+        # Each collection with the content that it was made from, the most recently used first.
+        self._recent: list[tuple[object, _Collection[Item]]] = []
         self._retry_at = 0.0
         self._lock = asyncio.Lock()
 
     async def find(self, view: View, query: str, limit: int, source: str | None) -> list[Item]:
-        shelf = await self._current(view)
+        collection = await self._current(view)
         query = query[:MAX_QUERY]
-        among = shelf.by_source.get(source.casefold(), set()) if source else None
-        if limit < 1 or not shelf.items or among == set():
+        among = collection.by_source.get(source.casefold(), set()) if source else None
+        if limit < 1 or not collection.items or among == set():
             return []
         if not query.strip():
-            return [shelf.items[position] for position in sorted(among or ())[:limit]]
+            return [collection.items[position] for position in sorted(among or ())[:limit]]
         depth = max(limit, _CANDIDATES)
-        lexical = shelf.index.rank(query, depth, among)
-        ranked = await self._with_meaning(shelf, query, lexical, among, depth) or list(lexical)
-        named = shelf.named_in(query)
+        lexical = collection.index.rank(query, depth, among)
+        ranked = await self._with_meaning(collection, query, lexical, among, depth) or list(lexical)
+        named = collection.named_in(query)
         places = {position: place for place, position in enumerate(ranked)}
         first = sorted(named & (among or named), key=lambda at: (places.get(at, depth), at))
-        return [shelf.items[position] for position in dict.fromkeys(first + ranked)][:limit]
+        return [collection.items[position] for position in dict.fromkeys(first + ranked)][:limit]
 
-    async def _current(self, view: View) -> _Shelf[Item]:
+    async def _current(self, view: View) -> _Collection[Item]:
         """Users who are offered the same things share one index."""
         items = self._items(view)
         content = view.kept(self, lambda: [_content(item) for item in items])
         async with self._lock:
-            same = (one for one in self._shelves if one[0] is content or one[0] == content)
-            found = next(same, None)
-            shelf: _Shelf[Item] = found[1] if found else await asyncio.to_thread(_Shelf, items)
-            others: list[tuple[object, _Shelf[Item]]] = [
-                one for one in self._shelves if one[1] is not shelf
-            ]
-            self._shelves = [(content, shelf)]
-            self._shelves += others[: MAX_INDEXES - 1]
-            return shelf
+            for at, (known, _) in enumerate(self._recent):
+                if known is content or known == content:
+                    collection: _Collection[Item] = self._recent.pop(at)[1]
+                    break
+            else:
+                collection = await asyncio.to_thread(_Collection, items)
+            self._recent.insert(0, (content, collection))
+            del self._recent[MAX_INDEXES:]
+            return collection
 
     async def _with_meaning(
         self,
-        shelf: _Shelf[Item],
+        collection: _Collection[Item],
         query: str,
         lexical: Mapping[int, float],
         among: set[int] | None,
         limit: int,
     ) -> list[int]:
-        """The fused ranking; empty with no embedder or a failing one, as words still serve."""
+        """The ranking by words and meaning together. Empty if there is no working embedder."""
         if self._embeddings is None or time.monotonic() < self._retry_at:
             return []
         try:
             async with self._lock:
-                if shelf.vectors is None:
-                    shelf.vectors = await self._embeddings.of([*map(_sentence, shelf.documents)])
-            positions = sorted(among) if among else range(len(shelf.items))
-            return await self._embeddings.fuse(query, shelf.vectors, lexical, positions, limit)
+                if collection.vectors is None:
+                    collection.vectors = await self._embeddings.of(
+                        [*map(_sentence, collection.documents)]
+                    )
+            positions = sorted(among) if among else range(len(collection.items))
+            return await self._embeddings.fuse(query, collection.vectors, lexical, positions, limit)
         except Exception as error:
             self._retry_at = time.monotonic() + RETRY_SECONDS
             log.warning("The embedder failed (%s). Search goes by words alone.", describe(error))
@@ -168,7 +175,7 @@ def _embeddings(config: Config, embedder: Embedder | None) -> "Embeddings":
 
 
 def _names_in(query: str) -> list[str]:
-    """What may be meant as a name: the whole query, and compounds that are no ordinary words."""
+    """What may be meant as a name: the whole query, and identifiers such as `find_row`."""
     tokens = (token.strip(".-") for token in re.findall(r"[\w.-]+", query, re.ASCII))
     compounds = (token for token in tokens if " " in spaced(token))
     return [name.casefold() for name in (query.strip(), *compounds)]
@@ -178,6 +185,14 @@ def _content(item: Tool | Skill) -> tuple[object, ...]:
     """All that the index reads of an item."""
     details = (item.title, item.input_schema) if isinstance(item, Tool) else item.qualified_name
     return item.name, item.source, item.description, details
+
+
+def _positions_by_name(items: Sequence[Tool | Skill]) -> dict[str, tuple[int, ...]]:
+    positions: dict[str, tuple[int, ...]] = {}
+    for position, item in enumerate(items):
+        for name in map(str.casefold, _names(item)):
+            positions[name] = (*positions.get(name, ()), position)
+    return positions
 
 
 def _names(item: Tool | Skill) -> tuple[str, ...]:
@@ -190,9 +205,9 @@ def _document(item: Tool | Skill) -> Document:
     description = item.description[:MAX_FIELD]
     if isinstance(item, Skill):
         return Document(item.name, "", description)
-    details = " ".join(_parameter_words(item.input_schema))[:MAX_FIELD]
+    parameters = " ".join(_parameter_words(item.input_schema))[:MAX_FIELD]
     summary = f"{item.title} {description}" if item.title else description
-    return Document(item.original_name, source_label(item.source), summary, details)
+    return Document(item.original_name, source_label(item.source), summary, parameters)
 
 
 def _parameter_words(schema: Mapping[str, Any]) -> Iterator[str]:

@@ -64,7 +64,7 @@ async def time_first_search(report, tools, query):
 
         def from_nothing():
             token_terms.cache_clear()
-            return Search(host.catalog, host.config).tools(query)
+            return Search(host.config).tools(host.catalog, query)
 
         new_peer = fastmcp_searchers(tools)
         first = await compare({"hostkit": from_nothing, "FastMCP": lambda: new_peer()(query)})

@@ -36,8 +36,8 @@ if TYPE_CHECKING:
         ApprovalRequest as ApprovalRequest,
     )
     from hostkit.permissions.decision import Action as Action, Decision as Decision, Layer as Layer
-    from hostkit.pipeline.hooks import hookimpl as hookimpl, hookspec as hookspec
     from hostkit.plugins.api import PluginApi as PluginApi
+    from hostkit.runtime.markers import hookimpl as hookimpl, hookspec as hookspec
     from hostkit.sync import SyncHost as SyncHost
     from hostkit.tools.call import ToolCall as ToolCall
     from hostkit.tools.command import Agent as Agent, Command as Command
@@ -73,7 +73,7 @@ _NAMES = {
         "StorageError",
         "ToolError",
     ],
-    "pipeline.hooks": ["hookimpl", "hookspec"],
+    "runtime.markers": ["hookimpl", "hookspec"],
     "host": ["Host"],
     "lifecycle.extension": ["State", "Status"],
     "packages.manager": ["InstalledPackage", "Packages"],

@@ -13,9 +13,10 @@ from hostkit.catalog.catalog import Undo
 from hostkit.errors import ExtensionError, Level, UserNeeded
 from hostkit.lifecycle.extension import Contributions, Extension, Kind, Prepared, State, Status
 from hostkit.lifecycle.journal import Journal
-from hostkit.lifecycle.scope import Cleanup, Scope, Surroundings
+from hostkit.lifecycle.scope import Scope, Surroundings
 from hostkit.lifecycle.standby import Standby
 from hostkit.runtime.deadlines import Deadline, Expired
+from hostkit.runtime.resources import Cleanup
 from hostkit.tools.command import Agent, Command
 from hostkit.tools.skill import Skill
 from hostkit.tools.tool import Tool

@@ -1,31 +1,25 @@
 """Everything that one activation of an extension has registered, and the undoing of it."""
 
-import asyncio
-import threading
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, MutableMapping
-from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from functools import partial
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 from attrs import frozen
 
 from hostkit.catalog.catalog import Catalog, Owner, Undo
 from hostkit.config.current import CurrentConfig
-from hostkit.errors import ExtensionError, Level, describe
+from hostkit.errors import ExtensionError, Level
 from hostkit.lifecycle.extension import Extension, Kind, State
 from hostkit.lifecycle.journal import Journal
-from hostkit.runtime.deadlines import Deadlines, contained
+from hostkit.runtime.deadlines import Deadlines
 from hostkit.runtime.hooks import Hooks
-from hostkit.runtime.loops import result_of, submit
+from hostkit.runtime.resources import Resources
 from hostkit.runtime.threads import Lane, Threads
 from hostkit.tools.command import Agent, Command
 from hostkit.tools.functions import ToolLike, as_tool
 from hostkit.tools.skill import Skill
 
 T = TypeVar("T")
-Cleanup = Callable[[], object]
-
-HANDOVER_SECONDS = 30
 
 
 @frozen
@@ -45,7 +39,7 @@ def namespace_of(id: str) -> tuple[str, ...]:
     return () if id == Kind.BUILTIN else tuple(id.split(":", 1))
 
 
-class Scope(Owner):
+class Scope(Owner, Resources):
     """One activation of an extension. What it registers is undone in reverse when it closes."""
 
     def __init__(
@@ -57,7 +51,8 @@ class Scope(Owner):
         adopt: Callable[[Extension], Undo],
     ) -> None:
         id, pinned = extension.id, extension.kind is Kind.MCP
-        super().__init__(id, (int(extension.origin), id, 1), namespace_of(id), pinned=pinned)
+        Owner.__init__(self, id, (int(extension.origin), id, 1), namespace_of(id), pinned=pinned)
+        Resources.__init__(self, extension.label, journal.report)
         self._extension = extension
         self._catalog = surroundings.catalog
         self._hooks = surroundings.hooks
@@ -65,13 +60,9 @@ class Scope(Owner):
         self._journal = journal
         self._position = position
         self._adopt = adopt
-        self._cleanups: dict[object, Cleanup] = {}
         self._lanes: dict[str, Lane] = {}
         self._stuck: dict[str, str] = {}
         self._blamed: set[str] = set()
-        self._requester: object = None
-        self._loop = asyncio.get_running_loop()
-        self._loop_thread = threading.get_ident()
         self.origin = extension.origin
         self.services = surroundings.services
         self.deadlines = surroundings.deadlines
@@ -87,9 +78,6 @@ class Scope(Owner):
         self.replacing = False
         # Whether the extension keeps its own state up to date, as a server does.
         self.sets_state = False
-        # What ended its activation, which its context managers are told.
-        self.failure: BaseException | None = None
-        self.closed = False
 
     def set_state(self, state: State, reason: str = "") -> None:
         self.sets_state = True
@@ -140,51 +128,6 @@ class Scope(Owner):
         extension.screen = extension.screen and self.screen
         return self.own(lambda: self._adopt(extension))
 
-    def own(self, register: Callable[[], Undo]) -> Undo:
-        """Make a registration, and return an undo that works once and at the latest on closing."""
-        key = object()
-
-        def do() -> None:
-            self._check_open()
-            self._cleanups[key] = register()
-
-        def undo() -> None:
-            if cleanup := self._cleanups.pop(key, None):
-                cleanup()
-
-        self._on_loop(do)
-        return lambda: self._on_loop(undo)
-
-    def defer(self, callback: Cleanup) -> None:
-        """Call a sync or async function on closing."""
-        if not callable(callback):
-            raise ExtensionError("a clean-up must be a function. Pass it without calling it.")
-        self.own(lambda: cast(Undo, callback))
-
-    async def enter(self, manager: AbstractAsyncContextManager[T] | AbstractContextManager[T]) -> T:
-        """Enter a sync or async context manager, and leave it on closing."""
-        self._check_open()
-        if not isinstance(manager, AbstractAsyncContextManager):
-            value = manager.__enter__()
-            self.defer(lambda: manager.__exit__(*self.exit_arguments()))
-            return value
-        value = await manager.__aenter__()
-        if self.closed:
-            await manager.__aexit__(*self.exit_arguments())
-        self.defer(lambda: manager.__aexit__(*self.exit_arguments()))
-        return value
-
-    def exit_arguments(self) -> tuple[Any, Any, Any]:
-        """For a context manager's `__exit__`, so that a failed activation is rolled back."""
-        error = self.failure
-        return (None, None, None) if error is None else (type(error), error, error.__traceback__)
-
-    def spawn(self, coroutine: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
-        """Run a task that is cancelled on closing. Its failure is reported."""
-        if not asyncio.iscoroutine(coroutine):
-            raise ExtensionError("spawn takes a coroutine: api.spawn(poll()).")
-        return self._on_loop(partial(self._spawn, coroutine))
-
     def own_thread(self) -> Lane:
         """Give the scope one thread, on which its sync tools and commands then take turns."""
         self.thread = Lane(self.id, on_stuck=partial(self._show_stuck, ""))
@@ -208,13 +151,6 @@ class Scope(Owner):
             )
             self.report(Level.WARNING, message, loud=True)
 
-    async def close(self, run: Callable[[Cleanup], Awaitable[None]], requester: object) -> None:
-        """Undo everything, newest first. The task that asked for this is not waited for."""
-        self.closed = True
-        self._requester = requester
-        while self._cleanups:
-            await run(self._cleanups.popitem()[1])
-
     def _show_stuck(self, lane: str, what: str | None) -> None:
         self._stuck.pop(lane, None)
         self._stuck |= {lane: what} if what else {}
@@ -230,44 +166,5 @@ class Scope(Owner):
         )
         self._journal.set_state(State.FAILED if self.thread else State.ACTIVE, reason)
 
-    def _on_loop(self, function: Callable[[], T]) -> T:
-        """Call on the event loop, and wait for that: a plugin's sync code runs in other threads."""
-        if threading.get_ident() == self._loop_thread or self._loop.is_closed():
-            return function()
-        result: T = result_of(submit(self._loop, function), HANDOVER_SECONDS)
-        return result
-
-    def _spawn(self, coroutine: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
-        if self.closed:
-            coroutine.close()
-        self._check_open()
-        task = asyncio.create_task(self._in_background(coroutine), name=f"hostkit {self.id} task")
-        self._cleanups[task] = partial(self._end, task)
-
-        def forget(_: object) -> None:
-            coroutine.close()  # A task that is cancelled before it starts never reaches it.
-            self._cleanups.pop(task, None)
-            if not task.cancelled() and (error := task.exception()):
-                self.report(Level.ERROR, f"a background task failed: {describe(error)}")
-
-        task.add_done_callback(forget)
-        return task
-
-    async def _in_background(self, coroutine: Coroutine[Any, Any, T]) -> T:
-        try:
-            return await self.deadlines.watch(coroutine, "a background task", self.blame)
-        except SystemExit as error:  # asyncio would let it end the event loop.
-            raise contained(error) from error
-
-    async def _end(self, task: asyncio.Task[Any]) -> None:
-        task.cancel()
-        if task is not self._requester:
-            try:
-                await asyncio.wait([task])
-            finally:
-                task.cancel()
-
-    def _check_open(self) -> None:
-        if self.closed:
-            label = self._extension.label
-            raise ExtensionError(f"{label} is no longer active, so it cannot register anything.")
+    def _watch(self, coroutine: Coroutine[Any, Any, T]) -> Awaitable[T]:
+        return self.deadlines.watch(coroutine, "a background task", self.blame)

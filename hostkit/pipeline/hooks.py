@@ -1,18 +1,12 @@
 """The hooks that every host has."""
 
-import inspect
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
-import pluggy
-
-from hostkit.lifecycle.extension import CHECKING_HOOKS
 from hostkit.permissions.decision import Decision
+from hostkit.runtime.markers import hookspec
 from hostkit.tools.call import ToolCall
 from hostkit.tools.result import ToolResult
-
-hookspec = pluggy.HookspecMarker("hostkit")
-hookimpl = pluggy.HookimplMarker("hostkit")
 
 
 class HookSpecs:
@@ -67,13 +61,3 @@ class HookSpecs:
     @hookspec
     def conversation_ended(self, conversation: Any) -> None:
         """A conversation has been closed."""
-
-
-def unmarked_guards(plugin: object) -> list[str]:
-    """The methods that are named like a checking hook but lack `@hookimpl`, so are never called."""
-    methods = {name: inspect.getattr_static(plugin, name, None) for name in CHECKING_HOOKS}
-    return [
-        name
-        for name, method in methods.items()
-        if inspect.isfunction(method) and not hasattr(method, "hostkit_impl")
-    ]

@@ -1,121 +1,176 @@
 """What a plugin is given when it is activated."""
 
 import asyncio
-from collections.abc import Callable, Coroutine, Iterable, Mapping
+import inspect
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping
 from contextlib import AbstractAsyncContextManager, AbstractContextManager
-from itertools import count
+from os import PathLike
 from pathlib import Path
-from typing import Any, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar, overload
 
 from attrs import frozen
 
-from hostkit.catalog.catalog import Undo
-from hostkit.catalog.names import namespace
-from hostkit.config.config import Config, StrPath
-from hostkit.config.structure import is_record, structure
-from hostkit.config.variables import shield
-from hostkit.errors import ExtensionError
-from hostkit.lifecycle.extension import Extension
-from hostkit.lifecycle.scope import Scope
+from hostkit.errors import DefinitionError, ExtensionError
 from hostkit.plugins.log import PluginLog
+from hostkit.plugins.registration import Registration, takes_conversation
+from hostkit.plugins.runner import Runner
+from hostkit.runtime.resources import Resources, Undo
+from hostkit.runtime.threads import Lane
 from hostkit.text import suggest
-from hostkit.tools.functions import ToolLike
+from hostkit.tools.command import Command
+from hostkit.tools.docstrings import read_docstring
+from hostkit.tools.functions import ToolLike, as_tool
 from hostkit.tools.tool import Tool
+
+if TYPE_CHECKING:
+    from hostkit.config.config import Config
+    from hostkit.lifecycle.extension import Extension
 
 T = TypeVar("T")
 
 
 @frozen
 class Facilities:
-    """What the host lends to its plugins."""
+    """How a plugin's skills and servers become extensions, which only other sources know."""
 
-    config: Config
-    make_skills: Callable[[str, str, Path], Extension]
-    make_server: Callable[[str, Mapping[str, Any]], Extension]
+    config: "Config"
+    make_skills: Callable[[str, str, Path], "Extension"]
+    make_server: Callable[[str, Any], "Extension"]
+
+
+class HostLink(Protocol):
+    """What a plugin needs of its host, which may be in another process."""
+
+    name: str
+    resources: Resources
+    settings: dict[str, Any]
+    log: PluginLog
+    data_dir: Path
+    # The folder at which a relative path starts, by the setting's dotted key. "" is for the rest.
+    bases: dict[str, str]
+    on_settings_class: Callable[[type], None]
+
+    def own_thread(self) -> Lane: ...
+    def register(self, registration: Registration) -> Undo: ...
+    def register_hooks(self, plugin: object) -> None: ...
+    def provide(self, name: str, value: object) -> Undo: ...
+    def service(self, name: str) -> Any: ...
+    def add_secret(self, value: str, lasting: bool) -> None: ...
+    def variables(self, prefixes: list[str]) -> Mapping[str, str]: ...
 
 
 class PluginApi:
     """Whatever a plugin registers or starts through this, from any thread, ends with the plugin."""
 
-    def __init__(
-        self,
-        scope: Scope,
-        settings: dict[str, Any],
-        facilities: Facilities,
-        folder: Path,
-        on_settings_class: Callable[[type], None],
-    ) -> None:
-        self._scope = scope
-        self._settings = settings
-        self._facilities = facilities
-        self._folder = folder
-        self._skill_folders: dict[str, Path] = {}
-        self._on_settings_class = on_settings_class
-        self.name = scope.id
-        self.log = PluginLog(scope.id, facilities.config.secrets)
+    def __init__(self, link: HostLink, runner: Runner, folder: Path | None) -> None:
+        self._link = link
+        self._runner = runner
+        self._folder = folder or Path(link.bases[""])
+        self.name = link.name
+        self.log = link.log
 
     def register_tools(self, tools: Iterable[ToolLike]) -> Undo:
         """Offer functions or `Tool`s as `<plugin>__<tool>`: all or none. Returns the undo."""
-        if callable(tools) or isinstance(tools, Tool | str):
+        if callable(tools) or isinstance(tools, Tool | str) or not isinstance(tools, Iterable):
             raise ExtensionError("register_tools takes a list: api.register_tools([my_tool]).")
-        return self._scope.register_tools(tools)
+        return self._link.register(Registration(tools=[as_tool(one) for one in tools]))
+
+    def register_commands(self, functions: Iterable[Callable[[str], Any]]) -> Undo:
+        """Offer each `function(arguments: str) -> str`, sync or async, as `/<its name>`."""
+        if callable(functions) or isinstance(functions, str):
+            raise ExtensionError("register_commands takes a list: api.register_commands([review]).")
+        return self._link.register(Registration(commands=[self._command(one) for one in functions]))
+
+    def register_instructions(self, text: str) -> Undo:
+        """Add to the instructions of every conversation."""
+        if not isinstance(text, str):
+            raise ExtensionError("register_instructions takes text.")
+        return self._link.register(Registration(instructions=text))
+
+    def register_skills(self, folder: str | PathLike[str]) -> Undo:
+        """Offer the skills in a folder. A relative path starts at the plugin's module."""
+        return self._link.register(Registration(skills=(self._folder / folder).absolute()))
+
+    def register_mcp_server(self, name: str, config: Mapping[str, Any] | object) -> Undo:
+        """Start a server: an `[mcp.<name>]` table, or a server object of the MCP SDK or FastMCP."""
+        return self._link.register(Registration(server=(name, config)))
 
     @overload
     def get_config(self) -> dict[str, Any]: ...
     @overload
     def get_config(self, cls: type[T]) -> T: ...
     def get_config(self, cls: type[T] | None = None) -> dict[str, Any] | T:
-        """The settings with placeholders substituted; given a class, strictly as that."""
-        settings: dict[str, Any] = _copy(self._settings)
+        """The settings with placeholders substituted: as a dict, or checked and built as `cls`."""
+        settings: dict[str, Any] = _copy(self._link.settings)
         if cls is None:
             return settings
-        if not is_record(cls):
-            raise ExtensionError("get_config takes an attrs class, a dataclass or a TypedDict.")
-        self._on_settings_class(cls)
-        return structure(settings, cls, "its config", self._facilities.config.resolve)
+        from hostkit.plugins.config_classes import ConfigBuilder
+
+        self._link.on_settings_class(cls)
+        return ConfigBuilder(self._link).build(settings, cls)
 
     registerTools = register_tools
     getConfig = get_config
 
+    def add_secret(self, value: str) -> None:
+        """Mask a secret that did not come from the settings, while the plugin is active."""
+        if not isinstance(value, str):
+            raise ExtensionError(f"add_secret takes text, not {type(value).__name__}.")
+        self._link.add_secret(value, False)
+
     def on_destroy(self, callback: Callable[[], object]) -> None:
         """Call a sync or async function when the plugin ends, even if `activate` fails."""
-        self._scope.defer(callback)
+        self._runner.defer(callback)
 
-    async def enter(self, manager: AbstractAsyncContextManager[T] | AbstractContextManager[T]) -> T:
-        """Enter a sync or async context manager, and leave it when the plugin ends."""
-        return await self._scope.enter(manager)
+    @overload
+    def enter(self, manager: AbstractAsyncContextManager[T]) -> Awaitable[T]: ...
+    @overload
+    def enter(self, manager: AbstractContextManager[Any]) -> Any: ...
+    def enter(self, manager: Any) -> Any:
+        """Enter a context manager, and leave it when the plugin ends.
+
+        In an `async def`, await this. In a plain `def` it returns the manager's value at once.
+        """
+        return self._runner.enter(manager)
 
     def spawn(self, coroutine: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         """Run a task that is cancelled when the plugin ends."""
-        return self._scope.spawn(coroutine)
-
-    def register_skills(self, folder: StrPath) -> Undo:
-        """Offer the skills in a folder. A relative path starts at the plugin's module."""
-        path = (self._folder / folder).absolute()
-        # Named by the shortest ending that none of its other folders has taken.
-        endings = (Path(*path.parts[-length:]).as_posix() for length in count(1))
-        name = next(one for one in endings if self._skill_folders.setdefault(one, path) == path)
-        return self._scope.adopt(self._facilities.make_skills(self.name, name, path))
-
-    def register_mcp_server(self, name: str, config: Mapping[str, Any]) -> Undo:
-        """Start a server, given as an `[mcp.<name>]` table would give it."""
-        table = shield(config, self._settings)
-        return self._scope.adopt(self._facilities.make_server(name, table))
+        return self._link.resources.spawn(coroutine)
 
     def provide(self, name: str, value: object) -> Undo:
         """Share a value with the host, and with the plugins that require this one."""
-        return self._scope.provide(name, value)
+        return self._link.provide(name, value)
 
     def service(self, name: str) -> Any:
         """A value that the host or an active plugin provides."""
-        return find_service(self._scope.services, name)
+        return self._link.service(name)
 
     @property
     def data_dir(self) -> Path:
         """A persistent folder of the plugin's own, created on first use."""
-        folder = self._facilities.config.folders.data / "plugins" / namespace(self.name)
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        return folder
+        self._link.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return self._link.data_dir
+
+    def _command(self, function: Callable[[str], Any]) -> Command:
+        name = getattr(function, "__name__", "")
+        try:
+            extra = {"conversation": None} if takes_conversation(function) else {}
+            parameter = next(iter(inspect.signature(function).bind("", **extra).arguments))
+        except (TypeError, ValueError):
+            parameter = ""
+        if not parameter or not name.isidentifier():
+            raise DefinitionError(
+                f'command "{name or function}" is refused: it must be a named function that '
+                "takes the text after the command, and may take `conversation` too."
+            )
+        description, notes = read_docstring(inspect.getdoc(function))
+        return Command(
+            name=name,
+            description=description,
+            hint=notes.get(parameter, ""),
+            expand=function,
+            qualified_name=f"{self.name}:{name}",
+        )
 
 
 def find_service(services: Mapping[str, Any], name: str) -> Any:

@@ -1,149 +1,194 @@
 """A plugin as an extension."""
 
 import asyncio
-import inspect
-import sys
-from collections.abc import Iterable, Mapping
-from functools import partial
+from collections.abc import Awaitable, Callable, Iterable
+from contextlib import AsyncExitStack
+from functools import cached_property, partial
 from pathlib import Path
-from types import ModuleType
-from typing import Any
-
-from attrs import evolve, frozen
+from typing import TYPE_CHECKING, Any
 
 from hostkit.config.config import Config
 from hostkit.config.settings import PluginSettings
-from hostkit.errors import ConfigError, ExtensionError, Level, describe
-from hostkit.lifecycle.extension import Extension, Kind, Origin, Prepared
+from hostkit.errors import ExtensionError, Level, UserNeeded
+from hostkit.lifecycle.extension import Contributions, Extension, Kind, Origin, Prepared
 from hostkit.lifecycle.scope import Scope
-from hostkit.pipeline.hooks import unmarked_guards
-from hostkit.plugins.api import Facilities, PluginApi
-from hostkit.plugins.code import Code
-from hostkit.plugins.discovery import Installed
-from hostkit.plugins.settings import layer
-from hostkit.runtime.deadlines import contained
-from hostkit.runtime.threads import in_thread
+from hostkit.plugins.activation import activate
+from hostkit.plugins.api import Facilities
+from hostkit.plugins.definition import Declaration, Definition
+from hostkit.plugins.link import ScopeLink
+from hostkit.plugins.plugin import Plugin
+from hostkit.plugins.settings import resolve_settings
+from hostkit.runtime import imports
+from hostkit.runtime.files import resolve
+
+if TYPE_CHECKING:
+    from hostkit.plugins.isolation.launcher import Launcher
+    from hostkit.plugins.record import RecordCache
 
 RESERVED_NAMES = frozenset({"mcp", "meta", "builtin"})
 
-
-@frozen
-class Plugin:
-    """Where a plugin's definition comes from. With neither source, it is not installed."""
-
-    name: str
-    definition: Any = None
-    code: Code | None = None
-    distribution: str = ""
-    version: str = ""
-
-    @classmethod
-    def installed(cls, found: Installed, known: "Plugin | None") -> "Plugin":
-        point = found.entry_point
-        code = Code(point.module, point.attr, known.code if known else None)
-        return cls(point.name, None, code, found.distribution, found.version)
-
-    @classmethod
-    def given(cls, definition: Any) -> "Plugin":
-        name = getattr(definition, "name", None)
-        if not isinstance(name, str) or not name:
-            raise ConfigError(f'the plugin {definition!r} needs a name: add name = "...".')
-        importable = isinstance(definition, ModuleType) and definition.__name__ != "__main__"
-        importable = importable and sys.modules.get(definition.__name__) is definition
-        return cls(
-            name,
-            definition,
-            Code(definition.__name__) if importable and definition.__spec__ else None,
-        )
+Start = Callable[[ScopeLink], Awaitable[None]]
 
 
 class PluginExtension(Extension):
-    """Imports a plugin, resolves its settings and runs its `activate` and `destroy`."""
+    """One instance of a plugin, under the id of its table. The host's users all share this object.
 
-    def __init__(self, plugin: Plugin, facilities: Facilities, *, fresh: bool = False) -> None:
+    With `fresh` its code is imported again, and with `lazy` an installed one starts on first use.
+    """
+
+    def __init__(
+        self,
+        id: str,
+        plugin: Plugin,
+        facilities: Facilities,
+        group: str,
+        *,
+        fresh: bool = False,
+        lazy: bool = False,
+    ) -> None:
         settings = facilities.config.settings
-        table = settings.plugins.get(plugin.name, PluginSettings())
+        self._table = table = settings.plugins.get(id) or _NO_TABLE
         super().__init__(
-            Kind.PLUGIN,
-            plugin.name,
-            Origin.PLUGIN,
-            enabled=table.enabled,
-            required=bool(table.required),
+            Kind.PLUGIN, id, Origin.PLUGIN, enabled=table.enabled, required=bool(table.required)
         )
+        self.screen, self.optional = table.screen, table.required is False
         self._plugin = plugin
         self._facilities = facilities
+        self._group = group
         self._fresh = fresh
+        self._is_lazy = table.start == "lazy" or (lazy and plugin.definition is None)
         self._timeout = table.activate_timeout or settings.timeouts.activate
+        self._definition: Definition | None = None
+        # The host's own latest activation, from which a lazy plugin's record is made.
+        self._latest: ScopeLink | None = None
         # What it passed to `get_config`, whose fields may have defaults of their own.
         self.settings_class: type | None = None
 
     def paths(self) -> Iterable[Path]:
+        if self._python:
+            return map(Path, self._launcher.files if self._launcher else ())
         return self._plugin.code.paths() if self._plugin.code else ()
 
     async def prepare(self, config: Config) -> Prepared:
         if self.id in RESERVED_NAMES or ":" in self.id:
             raise ExtensionError("that name is reserved, as is any with a colon. Rename it.")
-        definition = await self._definition()
-        if not callable(start := getattr(definition, "activate", None)):
-            raise ExtensionError("its definition has no activate(api).")
-        if inspect.isgeneratorfunction(start) or inspect.isasyncgenfunction(start):
-            raise ExtensionError("its activate yields. Give resources to api.enter instead.")
-        defaults = getattr(definition, "config", None) or {}
-        requires = getattr(definition, "requires", None) or ()
-        if not isinstance(defaults, Mapping):
-            raise ExtensionError("its `config` must be a mapping of defaults.")
-        listed = isinstance(requires, list | tuple | set | frozenset)
-        if not listed or not all(isinstance(name, str) for name in requires):
-            raise ExtensionError('its `requires` must be a list of names, such as ["store"].')
-        self.written = defaults
-        settings = config.variables.substitute(layer(self.id, defaults, config).values)
-        config.secrets.learn(settings)
+        if self._table.per_user and config.user is None:
+            raise UserNeeded("it has per_user = true, so it runs only for a user.")
+        if self._table.memory_limit_mb and not self._launcher:
+            raise ExtensionError("memory_limit_mb needs a process to limit. Add isolate = true.")
+        if self._launcher:
+            return await self._prepare_isolated(self._launcher, config)
+        if self._definition is None:
+            self._definition = Definition(await self._plugin.load(self._timeout, fresh=self._fresh))
+        self.has_classifier = "classify_call" in self._definition.hooks
+        start = partial(self._start_in_process, self._definition)
+        return self._prepared(self._definition.declaration, start, config)
+
+    def recall(self, config: Config) -> Contributions | None:
+        if not self._is_lazy or config.user is not None or self._table.per_user:
+            return None
+        if found := self._records.read(config):
+            self.written, contributions = found
+            return contributions
+        return None
+
+    async def remember(
+        self, contributions: Contributions, config: Config, report: Callable[[Level, str], None]
+    ) -> None:
+        if self._is_lazy and config.user is None and self._latest:
+            link, self._latest = self._latest, None
+            launcher, code = self._launcher, self._plugin.code
+            files = [*self._plugin.source_files(), *(launcher.files if launcher else ())]
+            imported_at = launcher.started_at if launcher else code.imported_at() if code else None
+            if why := await self._records.write(
+                contributions, self.written, link, files, imported_at
+            ):
+                report(Level.INFO, f"it starts at once, and not on first use, because {why}")
+
+    def _prepared(self, declaration: Declaration, start: Start, config: Config) -> Prepared:
+        self.written = declaration.defaults
+        settings = resolve_settings(self.id, declaration.defaults, config)
+        distribution = self._plugin.distribution
         about = {
             "name": self.id,
-            "version": _text(definition, "version") or self._plugin.version or None,
-            "description": _text(definition, "description"),
+            "version": declaration.version or (distribution and distribution.version) or None,
+            "description": declaration.description,
         }
-        activate = partial(
-            self._activate, definition, settings, evolve(self._facilities, config=config)
-        )
-        return Prepared(activate, tuple(requires), self._timeout, settings, about)
 
-    async def _definition(self) -> Any:
-        plugin, code = self._plugin, self._plugin.code
-        if plugin.definition is not None and not (code and self._fresh):
-            return plugin.definition
-        if code is None:
-            raise ExtensionError("it is not installed. Install the package that provides it.")
-        what = f"importing {code.module}" + (plugin.distribution and f" (of {plugin.distribution})")
-        limit = asyncio.timeout(self._timeout)
+        async def activate_in(scope: Scope) -> None:
+            link = ScopeLink(scope, self._facilities, config, settings)
+            link.on_settings_class = partial(setattr, self, "settings_class")
+            await start(link)
+            if self._is_lazy and config.user is None:
+                self._latest = link
+
+        return Prepared(activate_in, tuple(declaration.requires), self._timeout, settings, about)
+
+    async def _start_in_process(self, definition: Definition, link: ScopeLink) -> None:
+        target, copies = definition.target, self._plugin.copies
+        async with AsyncExitStack() as turn:
+            with _clock_stopped(link.scope):
+                if self.id == self._plugin.name and link.config.user is None:
+                    copies.before_use(definition, will_be_copied=self._has_others)
+                elif copy := copies.copier(definition):
+                    target = await self._plugin.run_import(copy, self._timeout)
+                if definition.may_import:
+                    await turn.enter_async_context(imports.turn())
+            if not definition.is_blocking:
+                # Nobody can take the next turn before this task awaits, inside its `activate`.
+                await turn.aclose()
+            await activate(definition, target, link)
+
+    def _has_others(self) -> bool:
+        """Whether the config makes more instances of this plugin."""
+        return any(one.use == self.id for one in self._facilities.config.settings.plugins.values())
+
+    async def _prepare_isolated(self, launcher: "Launcher", config: Config) -> Prepared:
+        from hostkit.plugins.isolation import values
+        from hostkit.plugins.isolation.supervisor import Supervisor
+
+        async def start(link: ScopeLink) -> None:
+            launch = partial(launcher.start, config, self._timeout)
+            with _clock_stopped(link.scope):
+                process = await launch()
+            await Supervisor(link, launch, self._timeout, required=self.required).activate(process)
+
+        declaration = await launcher.declaration(config, self._timeout)
+        self.has_classifier = "classify_call" in declaration.hooks
         try:
-            async with limit:
-                return await in_thread(partial(code.load, fresh=self._fresh), f"import {self.id}")
-        except (Exception, SystemExit) as error:
-            if limit.expired():
-                raise ExtensionError(
-                    f"{what} timed out after {self._timeout:g} s. Move slow work out of the import."
-                ) from None
-            cause = describe(error if isinstance(error, Exception) else contained(error))
-            raise ExtensionError(f"{what} failed: {cause}") from error
+            prepared = self._prepared(declaration, start, config)
+            values.check_settings(prepared.settings)
+        except Exception:
+            await launcher.discard_spare()
+            raise
+        return prepared
 
-    async def _activate(
-        self, definition: Any, settings: dict[str, Any], facilities: Facilities, scope: Scope
-    ) -> None:
-        plugin = definition() if isinstance(definition, type) else definition
-        file = getattr(inspect.getmodule(definition), "__file__", None)
-        folder = Path(file).parent if file else self._facilities.config.base
-        keep_class = partial(setattr, self, "settings_class")
-        outcome = plugin.activate(PluginApi(scope, settings, facilities, folder, keep_class))
-        if inspect.isawaitable(outcome):
-            await outcome
-        if callable(destroy := getattr(plugin, "destroy", None)):
-            scope.defer(destroy)
-        scope.register_hooks(plugin)
-        for guard in unmarked_guards(plugin):
-            scope.report(Level.WARNING, f"its {guard} guards nothing. Mark it with @hookimpl.")
+    @cached_property
+    def _python(self) -> Path | None:
+        # Its symbolic link is not followed, since that is what names a virtual environment.
+        base = self._facilities.config.base_of("plugins", self.id, "python")
+        return resolve(base, self._table.python) if self._table.python else None
+
+    @cached_property
+    def _launcher(self) -> "Launcher | None":
+        if not (self._table.isolate or self._python):
+            return None
+        from hostkit.plugins.isolation.launcher import Launcher
+
+        return Launcher(self.id, self._plugin, self._table, self._python, self._group)
+
+    @cached_property
+    def _records(self) -> "RecordCache":
+        from hostkit.plugins.record import RecordCache
+
+        identity = [self._plugin.identity(), str(self._python), self._table.isolate]
+        return RecordCache(self.id, identity, self._facilities.config)
 
 
-def _text(definition: Any, attribute: str) -> str:
-    value = getattr(definition, attribute, "")
-    return value if isinstance(value, str) else ""
+_NO_TABLE = PluginSettings()
+
+
+def _clock_stopped(scope: Scope) -> Any:
+    """Pause the activation's deadline, around an import, which has a time-out of its own."""
+    task = asyncio.current_task()
+    return next(one for one in scope.deadlines.running if one.task is task).paused()

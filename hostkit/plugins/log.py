@@ -3,19 +3,20 @@
 import logging
 import sys
 import traceback
-from typing import Any
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, Any
 
-from hostkit.config.secrets import Secrets
 from hostkit.text import visible
 
+if TYPE_CHECKING:
+    from hostkit.config.secrets import Secrets
 
-class PluginLog(logging.LoggerAdapter[logging.Logger]):
+
+class PluginLog(logging.LoggerAdapter[logging.Logger], ABC):
     """`log("ready")` logs at INFO; `log.warning(...)` and the rest work as on any logger."""
 
-    def __init__(self, name: str, secrets: Secrets) -> None:
+    def __init__(self, name: str) -> None:
         super().__init__(logging.getLogger(f"hostkit.plugins.{name}"))
-        self._prefix = f"[{name}] "
-        self._secrets = secrets
 
     def __call__(self, message: object, *args: object) -> None:
         self.info(message, *args, stacklevel=2)
@@ -30,9 +31,25 @@ class PluginLog(logging.LoggerAdapter[logging.Logger]):
             text = " ".join(map(str, (msg, *args)))
         if error := _exception(kwargs.pop("exc_info", None)):
             text += "\n" + "".join(traceback.format_exception(error)).rstrip()
-        kwargs["stacklevel"] = kwargs.get("stacklevel", 1) + 1
-        kwargs["extra"] = self._secrets.mask_data(kwargs.get("extra"))
-        self.logger.log(level, self._prefix + visible(self._secrets.mask(text)), **kwargs)
+        kwargs["stacklevel"] = kwargs.get("stacklevel", 1) + 2
+        self.emit(level, text, kwargs)
+
+    @abstractmethod
+    def emit(self, level: int, text: str, options: dict[str, Any]) -> None:
+        """Write a finished message. `options` are the keywords of `Logger.log`."""
+
+
+class MaskedLog(PluginLog):
+    """The log in the host's process."""
+
+    def __init__(self, name: str, secrets: "Secrets") -> None:
+        super().__init__(name)
+        self._prefix = f"[{name}] "
+        self._secrets = secrets
+
+    def emit(self, level: int, text: str, options: dict[str, Any]) -> None:
+        options["extra"] = self._secrets.mask_data(options.get("extra"))
+        self.logger.log(level, self._prefix + visible(self._secrets.mask(text)), **options)
 
 
 def _exception(exc_info: Any) -> BaseException | None:

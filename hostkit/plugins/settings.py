@@ -25,15 +25,37 @@ def layer(name: str, defaults: Mapping[str, Any], config: Config) -> Layered:
     layered = Layered({}, {})
     _merge(layered, layered.values, defaults, (), "the plugin's default")
     if table := config.settings.plugins.get(name):
-        _merge(layered, layered.values, table.config, (), str(config.path or "the host's config"))
+        _merge(layered, layered.values, table.config, (), "the host's config")
+        for key, _ in leaves(table.config):
+            if file := config.file_of("plugins", name, "config", *key):
+                layered.origins[key] = str(file)
     start = variable_name(name, ())
     for variable in sorted(one for one in config.variables if one.startswith(start)):
+        key = tuple(_key(variable.removeprefix(start), layered.values))
+        # Otherwise the operator's own credential would stand in for every user's.
+        if config.variables.needs_user(_replaced_by(key, layered.values)):
+            continue
         value: Any = Verbatim(config.variables[variable])
-        for word in reversed(list(_key(variable.removeprefix(start), layered.values))):
+        for word in reversed(key):
             value = {word: value}
         origin = f"{variable} ({config.variables.origin(variable)})"
         _merge(layered, layered.values, value, (), origin)
     return layered
+
+
+def resolve_settings(name: str, defaults: Mapping[str, Any], config: Config) -> dict[str, Any]:
+    """The final settings, whose secrets are masked from then on. Raises `ConfigError`."""
+    settings: dict[str, Any] = config.variables.substitute(layer(name, defaults, config).values)
+    config.secrets.learn(settings)
+    return settings
+
+
+def path_bases(name: str, settings: Mapping[str, Any], config: Config) -> dict[str, str]:
+    """By dotted key, the folder of the config file that gave a setting. "" is for any other."""
+    return {"": str(config.base)} | {
+        ".".join(map(str, key)): str(config.base_of("plugins", name, "config", *key))
+        for key, _ in leaves(settings)
+    }
 
 
 def variable_name(plugin: str, key: Key) -> str:
@@ -53,6 +75,21 @@ def _key(spelled: str, values: Any) -> Iterator[str]:
         key = word.lower() if word.lower() in known else next(alike, word.lower())
         yield key
         values = known.get(key)
+
+
+def _replaced_by(key: Key, values: Any) -> Any:
+    """The value that setting this key would replace."""
+    for word in key:
+        values = values.get(word) if isinstance(values, dict) else values
+    return values
+
+
+def leaves(table: Mapping[str, Any], path: Key = ()) -> Iterator[tuple[Key, Any]]:
+    for name, value in table.items():
+        if isinstance(value, Mapping) and value:
+            yield from leaves(value, (*path, name))
+        else:
+            yield (*path, name), value
 
 
 def _bare(name: str) -> str:

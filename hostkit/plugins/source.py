@@ -3,14 +3,15 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from attrs import evolve
-
 from hostkit.config.config import Config
 from hostkit.errors import ConfigError, Diagnostic, Level
 from hostkit.lifecycle.extension import Extension
 from hostkit.plugins.api import Facilities
-from hostkit.plugins.discovery import discover
-from hostkit.plugins.extension import Plugin, PluginExtension
+from hostkit.plugins.code import preloaded_modules
+from hostkit.plugins.discovery import DEFAULT_GROUP, discover
+from hostkit.plugins.extension import PluginExtension
+from hostkit.plugins.plugin import Plugin
+from hostkit.text import suggest
 
 
 class PluginSource:
@@ -36,9 +37,9 @@ class PluginSource:
         """Look again for installed plugins."""
         if self._group:
             found, self._problems = discover(self._group)
-            # A plugin that is known already keeps its record of which modules are its own.
+            preloaded = preloaded_modules()
             self._installed = {
-                name: Plugin.installed(one, self._installed.get(name))
+                name: Plugin.installed(one, self._installed.get(name), preloaded)
                 for name, one in found.items()
             }
 
@@ -47,20 +48,37 @@ class PluginSource:
     ) -> list[Extension]:
         """One extension for each plugin and each `use` table.
 
-        With `fresh` they import their code again, and with `lazy` they all start on first use.
+        With `fresh` they import their code again. With `lazy`, installed ones start on first use.
         """
         known = self._installed | self._given
         plugins = dict(known)
         for name, table in config.settings.plugins.items():
             if table.use:
-                plugins[name] = evolve(known.get(table.use, Plugin(name)), name=name)
-            elif table.required:
+                absence = (
+                    f'the plugin "{table.use}" is not installed.{suggest(table.use, known)} '
+                    "`use` takes the name of a plugin, and not that of another instance."
+                )
+                plugins[name] = known.get(table.use) or Plugin(table.use, absence=absence)
+            elif table.required or table.python:
                 plugins.setdefault(name, Plugin(name))
-        return [PluginExtension(one, facilities, fresh=fresh) for one in plugins.values()]
+        return [
+            PluginExtension(
+                name, plugin, facilities, self._group or DEFAULT_GROUP, fresh=fresh, lazy=lazy
+            )
+            for name, plugin in plugins.items()
+        ]
+
+    def unmet_requirements(self) -> Iterator[Diagnostic]:
+        """The libraries that installed plugins need, but that are absent or of another version."""
+        for name, plugin in self._installed.items():
+            for message in plugin.distribution.unmet_requirements() if plugin.distribution else ():
+                yield Diagnostic(name, Level.WARNING, message)
 
     def diagnostics(self) -> Iterator[Diagnostic]:
         """What discovery could not read, and the installed plugins that lost to another."""
         yield from self._problems
         for name in self._given.keys() & self._installed.keys():
-            message = f"the host's own plugin is used, not {self._installed[name].distribution}'s."
-            yield Diagnostic(name, Level.INFO, message)
+            if other := self._installed[name].distribution:
+                yield Diagnostic(
+                    name, Level.INFO, f"the host's own plugin is used, not {other.name}'s."
+                )

@@ -19,25 +19,30 @@ async def isolated_host(
     config: Mapping[str, Any] | None = None,
     env: Mapping[str, str] | None = None,
     settings: Mapping[str, Any] | None = None,
+    isolate: bool = False,
     **options: Any,
 ) -> AsyncIterator["Host"]:
     """An open host with these plugins alone, no variables but `env`, and temporary state.
 
-    `config` is for the first plugin, `settings` is the rest of a `hostkit.toml`, and other
-    keywords go to `Host`.
+    `config` is for the first plugin, which `isolate` runs in a process of its own. `settings` is
+    the rest of a `hostkit.toml`, and other keywords go to `Host`.
     """
     from tempfile import TemporaryDirectory
 
     from hostkit.config.config import Config
     from hostkit.host import Host
-    from hostkit.plugins.extension import Plugin
+    from hostkit.plugins.plugin import Plugin
 
     raw = dict(settings or {})
-    if config is not None:
+    own: dict[str, Any] = {}
+    own |= ({} if config is None else {"config": config}) | ({"isolate": True} if isolate else {})
+    if own:
         if not plugins:
-            raise TypeError("`config` is a plugin's. Pass a plugin, or the host's `settings`.")
+            raise TypeError(
+                f"`{next(iter(own))}` is a plugin's. Pass a plugin, or the host's `settings`."
+            )
         name, tables = Plugin.given(plugins[0]).name, raw.get("plugins", {})
-        raw["plugins"] = {**tables, name: {**tables.get(name, {}), "config": config}}
+        raw["plugins"] = {**tables, name: {**tables.get(name, {}), **own}}
     with TemporaryDirectory(prefix="hostkit-") as home:
         loaded = Config.load(raw, environment={"HOSTKIT_HOME": home, **(env or {})})
         async with Host(loaded, plugins=plugins, **{"discover": False, **options}) as host:
@@ -47,7 +52,8 @@ async def isolated_host(
 async def check_plugin(plugin: Any, *others: Any, **options: Any) -> None:
     """Activate, reload and unload a plugin, and raise `AssertionError` with all that is wrong.
 
-    `others` are the plugins that it requires; keywords are as for `isolated_host`.
+    `others` are the plugins that it requires; keywords are as for `isolated_host`. With
+    `isolate=True` it checks that the plugin can run in a process of its own.
     """
     from hostkit.testing.checks import lifecycle_problems
 

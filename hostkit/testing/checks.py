@@ -10,13 +10,14 @@ from typing import Any
 from hostkit.errors import Level
 from hostkit.host import Host
 from hostkit.lifecycle.extension import State
-from hostkit.plugins.extension import Plugin
+from hostkit.plugins.plugin import Plugin
+from hostkit.testing.threads import thread_problems
 from hostkit.tools.schema import compile_schema
 from hostkit.tools.tool import Tool
 
 WIND_DOWN_SECONDS = 1.0
 # These keep their idle workers for as long as the event loop runs.
-_POOLS = ("asyncio_", "AnyIO worker")
+_POOLS = ("asyncio_", "AnyIO worker", "asyncio-waitpid", "waitpid")
 
 
 async def lifecycle_problems(plugin: Any, opening: AbstractAsyncContextManager[Host]) -> list[str]:
@@ -44,6 +45,9 @@ async def _exercise(host: Host, name: str) -> list[str]:
         return [f"it does not activate: {status.reason}"]
     first = host.tools()
     problems = [problem for tool in first if tool.source == name for problem in _flaws(tool)]
+    if (scope := host.lifecycle.record(name).scope) and not scope.thread:
+        pooled = [one for one in first if one.source == name and one.thread and not one.is_async]
+        problems += await thread_problems(pooled)
     problems += _complaints(host)
     if (status := await host.reload(name)).reason:
         problems.append(f"it does not reload: {status.reason}")

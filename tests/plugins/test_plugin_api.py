@@ -159,9 +159,9 @@ async def test_a_sync_tool_can_use_the_api_from_its_thread():
 
 
 async def test_a_thread_that_the_loop_waits_for_is_refused_and_not_left_hanging(monkeypatch):
-    monkeypatch.setattr("hostkit.lifecycle.scope.HANDOVER_SECONDS", 0.05)
+    monkeypatch.setattr("hostkit.runtime.resources.HANDOVER_SECONDS", 0.05)
 
-    def activate(api):
+    async def activate(api):
         with ThreadPoolExecutor() as pool:
             pool.submit(api.register_tools, [echo]).result()
 

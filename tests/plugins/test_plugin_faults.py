@@ -86,7 +86,10 @@ async def test_failed_activation_leaves_nothing_behind(fault, reason):
 async def test_a_failed_destroy_does_not_stop_the_clean_up(fault, reason):
     events = []
     bad = plugin(
-        "bad", lambda api: api.on_destroy(lambda: events.append("released")), destroy=fault
+        "bad",
+        lambda api: api.on_destroy(lambda: events.append("released")),
+        destroy=fault,
+        requires=["good"],
     )
     async with host_of(config=QUICK, plugins=[logged("good", events), bad]) as host:
         pass
@@ -177,4 +180,4 @@ async def test_a_guard_without_its_marker_is_reported():
             pass
 
     async with host_of(plugins=[Forgetful]) as host:
-        assert messages(host) == "its before_call guards nothing. Mark it with @hookimpl."
+        assert messages(host) == "its before_call checks nothing. Mark it with @hookimpl."

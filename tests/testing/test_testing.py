@@ -1,8 +1,10 @@
 import asyncio
 import itertools
+import sqlite3
 import subprocess
 import sys
 import threading
+from contextlib import closing
 
 import anyio
 import pytest
@@ -39,6 +41,10 @@ def offering(**fields):
     )
 
 
+async def leaks_a_task(api):
+    api.task = asyncio.create_task(asyncio.sleep(60))
+
+
 def second_time(activate):
     turns = itertools.count()
     return lambda api: activate(api) if next(turns) == 1 else None
@@ -48,7 +54,7 @@ def second_time(activate):
     ("activate", "problem"),
     [
         (lambda api: 1 / 0, "it does not activate: ZeroDivisionError"),
-        (lambda api: asyncio.create_task(asyncio.sleep(60)) and None, "the task sleep outlives it"),
+        (leaks_a_task, "the task sleep outlives it"),
         (lambda api: threading.Timer(3, int).start(), "outlives it. Stop it in destroy"),
         (lambda api: api.on_destroy(lambda: 1 / 0), "clean-up failed"),
         (second_time(lambda api: 1 / 0), "it does not reload"),
@@ -113,3 +119,53 @@ async def test_the_fixture_reads_no_file_of_the_folder(plugin_host, tmp_path, mo
 async def test_a_config_with_no_plugin_to_take_it_is_refused(plugin_host):
     with pytest.raises(TypeError, match="the host's `settings`"):
         await plugin_host(config={"x": 1})
+
+
+class Ledger:
+    name = "ledger"
+
+    def activate(self, api):
+        self.db = api.enter(closing(sqlite3.connect(":memory:", **api.get_config())))
+        api.register_tools([self.total, self.greet])
+
+    def total(self):
+        """Add up."""
+        return self._query("SELECT 1")
+
+    def greet(self):
+        """Say hello."""
+        return self.name
+
+    def _query(self, text):
+        return self.db.execute(text).fetchall()
+
+
+class MixedLedger(Ledger):
+    async def destroy(self):
+        pass
+
+
+class SharedLedger(Ledger):
+    thread_safe = True
+
+
+@pytest.mark.parametrize("definition", [MixedLedger, SharedLedger])
+async def test_the_check_names_the_tool_that_would_use_sqlite_in_another_thread(definition):
+    with pytest.raises(AssertionError, match="ledger__total runs in a pool of threads") as caught:
+        await check_plugin(definition)
+    assert "ledger__greet" not in str(caught.value)
+    await check_plugin(definition, config={"check_same_thread": False})
+
+
+class Provider:
+    name = "provider"
+
+    def activate(self, api):
+        api.provide("db", 1)
+
+
+async def test_the_check_says_whether_a_plugin_can_be_isolated():
+    await check_plugin(Ledger)
+    await check_plugin(Ledger, isolate=True)
+    with pytest.raises(AssertionError, match='provides the service "db", so it cannot run in a'):
+        await check_plugin(Provider, isolate=True)

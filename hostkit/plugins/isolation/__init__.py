@@ -1,0 +1,1 @@
+"""Running a plugin in a process of its own, with its code unchanged."""

@@ -1,0 +1,188 @@
+"""The program that an isolated plugin runs in. It imports as little of hostkit as it can."""
+
+import asyncio
+import inspect
+import logging
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import partial
+from itertools import count
+from pathlib import Path
+from typing import Any, NoReturn
+
+from hostkit.errors import DefinitionError, Level, describe
+from hostkit.plugins.activation import activate
+from hostkit.plugins.definition import hook_methods
+from hostkit.plugins.isolation import values
+from hostkit.plugins.isolation.calls import ChildCalls
+from hostkit.plugins.isolation.loading import Loaded, load
+from hostkit.plugins.isolation.peer import well_formed
+from hostkit.plugins.isolation.pipes import HostPipes
+from hostkit.plugins.log import PluginLog
+from hostkit.plugins.registration import Json, Registration, as_json, takes_conversation
+from hostkit.runtime.deadlines import Deadlines, contained
+from hostkit.runtime.resources import Cleanup, Resources, Undo
+from hostkit.runtime.threads import Lane
+
+
+def main() -> None:
+    pipes = HostPipes()
+    # With no event loop running yet, whatever a script can import loads.
+    loaded = load(pipes)
+    asyncio.run(ChildLink(pipes, loaded).serve())
+
+
+class RemoteLog(PluginLog):
+    """Sends each message to the host, which knows the secrets to mask."""
+
+    def __init__(self, name: str, level: int, pipes: HostPipes) -> None:
+        super().__init__(name)
+        self.logger.setLevel(level or logging.DEBUG)
+        self._peer = pipes.peer
+
+    def emit(self, level: int, text: str, options: dict[str, Any]) -> None:
+        self._peer.notify("log", level, well_formed(text), as_json(options.get("extra")))
+
+
+class ChildLink:
+    """The `HostLink` of an isolated plugin, and the whole life of its one activation."""
+
+    name: str
+    resources: Resources
+    settings: dict[str, Any]
+    log: PluginLog
+    data_dir: Path
+    bases: dict[str, str]
+
+    def __init__(self, pipes: HostPipes, loaded: Loaded) -> None:
+        self.on_settings_class: Callable[[type], None] = lambda _: None
+        self._pipes = pipes
+        self._peer = pipes.peer
+        self._loaded = loaded
+        self._calls = ChildCalls(pipes.peer)
+        self._ids = count()
+        self._hooks: dict[str, Json] = {}
+        self._life: asyncio.Task[list[str]] | None = None
+        self._active = False
+
+    async def serve(self) -> None:
+        self._peer.methods = {
+            "activate": self._activate,
+            "close": self._close,
+            **self._calls.methods,
+        }
+        self._pipes.listen()
+        await asyncio.Event().wait()
+
+    def own_thread(self) -> Lane:
+        self._calls.thread = thread = Lane(self.name)
+        self.resources.defer(thread.close)
+        return thread
+
+    def register(self, registration: Registration) -> Undo:
+        if registration.server and not isinstance(registration.server[1], Mapping):
+            _refuse("registers a server object")
+        for command in registration.commands:
+            if takes_conversation(command.expand):
+                _refuse(f"has the command /{command.name}, which takes the conversation")
+        id = next(self._ids)
+        # Until it is active the host only collects them, so there is no answer to wait for.
+        send = self._pipes.ask if self._active else self._peer.notify
+
+        def withdraw() -> None:
+            if not self.resources.closed:
+                self._pipes.ask("withdraw", id)
+            forget()
+
+        # The host may call a tool as soon as it has it.
+        forget = self.resources.own(partial(self._calls.add, registration))
+        try:
+            send("register", id, registration.to_json())
+        except BaseException:
+            forget()
+            raise
+        return withdraw
+
+    def register_hooks(self, plugin: object) -> None:
+        self._hooks = hook_methods(plugin)
+        for attribute, options in self._hooks.items():
+            if (hook := options["name"]) not in values.HOOKS:
+                _refuse(f'has the hook "{hook}"')
+            method, offered = getattr(plugin, attribute), values.HOOKS[hook][0]
+            parameters = inspect.signature(method).parameters.values()
+            for one in parameters:
+                is_required = one.default is one.empty and one.kind is one.POSITIONAL_OR_KEYWORD
+                if is_required and one.name not in offered:
+                    raise DefinitionError(f'hook "{hook}" has no argument "{one.name}".')
+            self._calls.hooks[attribute] = hook, method, {one.name for one in parameters}
+        if any(hasattr(plugin, hook) for hook in values.HOOKS.keys() - self._hooks.keys()):
+            from hostkit.plugins.link import unmarked_hook_warnings
+
+            for message in unmarked_hook_warnings(plugin):
+                self._report(Level.WARNING, message)
+
+    def provide(self, name: str, value: object) -> Undo:
+        _refuse(f'provides the service "{name}"')
+
+    def service(self, name: str) -> Any:
+        _refuse(f'needs the service "{name}"')
+
+    def add_secret(self, value: str, lasting: bool) -> None:
+        self._peer.notify("add_secret", well_formed(value), lasting)
+
+    def variables(self, prefixes: list[str]) -> Mapping[str, str]:
+        found: dict[str, str] = self._pipes.ask("variables", prefixes)
+        return found
+
+    async def _activate(self, given: Json) -> dict[str, Json]:
+        """Answers with the plugin's hooks."""
+        self.name, self.bases = given["name"], given["bases"]
+        self.data_dir = Path(given["data_dir"])
+        self.settings = self._loaded.restore_defaults(given["settings"])
+        self.log = RemoteLog(self.name, given["log_level"], self._pipes)
+        self.resources = Resources(f'plugin "{self.name}"', self._report)
+        outcome = asyncio.get_running_loop().create_future()
+        self._life = asyncio.create_task(self._live(outcome, given["destroy_timeout"]))
+        await outcome
+        return self._hooks
+
+    async def _live(self, outcome: asyncio.Future[None], destroy_timeout: float) -> list[str]:
+        """Activate, wait to be cancelled, and clean up. anyio needs one task to do all three."""
+        definition = self._loaded.definition
+        try:
+            await activate(definition, definition.target, self)
+        except BaseException as error:
+            self.resources.failure = error
+            outcome.set_exception(error if isinstance(error, Exception) else contained(error))
+        else:
+            self._active = True
+            outcome.set_result(None)
+            with suppress(asyncio.CancelledError):
+                await asyncio.Event().wait()
+        while (task := asyncio.current_task()) and task.cancelling():
+            task.uncancel()
+        problems = []
+
+        async def clean(cleanup: Cleanup) -> None:
+            try:
+                await Deadlines().run(cleanup, destroy_timeout)
+            except Exception as error:
+                problems.append(well_formed(describe(error)))
+
+        await self.resources.close(clean, None)
+        return problems
+
+    async def _close(self) -> list[str]:
+        """Answers with what went wrong in the clean-up."""
+        if self._life is None:
+            return []
+        if not self.resources.closed:
+            self._life.cancel()
+        return await self._life
+
+    def _report(self, level: Level, message: str) -> None:
+        self._peer.notify("report", level, well_formed(message))
+
+
+def _refuse(what: str) -> NoReturn:
+    raise values.cannot_be_isolated(what)

@@ -1,0 +1,96 @@
+"""The child's first job: importing the plugin, and telling the host what it declares."""
+
+import sys
+from importlib.util import module_from_spec, spec_from_file_location
+from typing import Any
+
+import attrs
+
+from hostkit.errors import ExtensionError
+from hostkit.plugins.code import Code, find_spec, importing, preloaded_modules
+from hostkit.plugins.definition import Definition
+from hostkit.plugins.isolation.pipes import HostPipes
+from hostkit.plugins.registration import Json, as_json
+from hostkit.text import suggest
+
+# The host watches resident memory. This is for an allocation too quick for it to see, and leaves
+# room for stacks and buffers that are reserved but never touched.
+_RESERVED_FACTOR, _RESERVED_MB = 2, 1024
+
+
+@attrs.frozen
+class Loaded:
+    """The plugin's definition."""
+
+    definition: Definition
+
+    def restore_defaults(self, settings: Json) -> Json:
+        """Put back the defaults, such as a `Path`, that went to the host and back as JSON."""
+        restored: Json = _restore(settings, self.definition.declaration.defaults)
+        return restored
+
+
+def load(pipes: HostPipes) -> Loaded:
+    """Answer the host's first request. If that fails, wait for the host to end this process."""
+    done: list[Loaded] = []
+
+    def answer(request: Json) -> Json:
+        _limit_memory(request["memory_limit_mb"])
+        code = _find(request["plugin"], request["group"]) if "group" in request else _code(request)
+        with importing(request.get("what") or code.label):
+            if request.get("file") and not find_spec(code.module):
+                _import_file(code.module, request["file"])
+            definition = Definition(code.load(fresh=False))
+        declaration = definition.declaration
+        if code.distribution and not declaration.version:
+            declaration = attrs.evolve(declaration, version=code.distribution.version)
+        done.append(Loaded(definition))
+        return {
+            "declaration": as_json(attrs.asdict(declaration, recurse=False)),
+            "files": [str(path) for path in code.source_paths()],
+        }
+
+    pipes.peer.methods = {"load": answer}
+    pipes.read_until(lambda: bool(done))
+    return done[0]
+
+
+def _code(request: Json) -> Code:
+    return Code(request["module"], request["attribute"], preloaded_modules())
+
+
+def _find(name: str, group: str) -> Code:
+    """The plugin of this name in the child's own environment."""
+    from hostkit.plugins.discovery import discover
+
+    if name not in (found := discover(group)[0]):
+        raise ExtensionError(
+            f'the plugin "{name}" is not installed for {sys.executable}.{suggest(name, found)}'
+        )
+    point, distribution = found[name]
+    distribution.check_hostkit()
+    return Code(point.module, point.attr, preloaded_modules(), distribution)
+
+
+def _import_file(name: str, file: str) -> None:
+    """For a module that is not on `sys.path`, such as a test's."""
+    spec: Any = spec_from_file_location(name, file)
+    sys.modules[name] = module_from_spec(spec)
+    spec.loader.exec_module(sys.modules[name])
+
+
+def _limit_memory(megabytes: int | None) -> None:
+    if megabytes and sys.platform == "linux":
+        import resource
+
+        most = resource.getrlimit(resource.RLIMIT_DATA)[1]
+        limit = (_RESERVED_FACTOR * megabytes + _RESERVED_MB) * 2**20
+        limit = limit if most == resource.RLIM_INFINITY else min(limit, most)
+        resource.setrlimit(resource.RLIMIT_DATA, (limit, most))
+
+
+def _restore(value: Any, default: Any) -> Any:
+    if isinstance(value, dict) and isinstance(default, dict):
+        return {key: _restore(inner, default.get(key)) for key, inner in value.items()}
+    is_text_for_an_object = not isinstance(default, str | int | float | None)
+    return default if is_text_for_an_object and value == as_json(default) else value

@@ -1,0 +1,154 @@
+"""One process of an isolated plugin, as the host sees it: its start, its memory and its end."""
+
+import asyncio
+import logging
+import signal
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+import hostkit
+from hostkit.config.secrets import Secrets
+from hostkit.errors import ErrorKind, ExtensionError, ToolError
+from hostkit.plugins.isolation.peer import Peer
+from hostkit.plugins.log import MaskedLog
+from hostkit.runtime.processes import Child, Launch, LaunchError, running
+
+MEMORY_CHECK_SECONDS = 0.05
+LONGEST_PRINTED_LINE = 64_000
+
+# Any Python can run this, with any hostkit or none. The messages change between versions.
+_BOOTSTRAP = """\
+import sys
+wanted = sys.argv[1]
+sys.path[:] = sys.argv[2:] or sys.path[1:]
+del sys.argv[1:]
+found = "no hostkit"
+try:
+    import hostkit
+    found = "hostkit " + getattr(hostkit, "__version__", "of an unknown version")
+    if found == "hostkit " + wanted:
+        found += ", built without isolation"
+        from hostkit.plugins.isolation.child import main
+        found = None
+except ModuleNotFoundError as error:
+    if error.name.partition(".")[0] != "hostkit":
+        raise
+if found:
+    sys.exit(sys.executable + " has " + found + ", and the host has hostkit " + wanted
+        + ". Install the host's version of agent-hostkit there.")
+main()
+"""
+
+
+class ProcessLost(ToolError):
+    """The process ended before it answered."""
+
+
+class PluginProcess(Child):
+    """Starts as it is made. Call `end` in any case."""
+
+    def __init__(
+        self, name: str, python: Path | None, limit_mb: int | None, secrets: Secrets
+    ) -> None:
+        super().__init__()
+        self.peer = Peer(self.write)
+        self.started_at = time.time_ns()
+        # Once it has ended, a sentence that says how.
+        self.fate = ""
+        self.on_loss: Callable[[], None] = lambda: None
+        self._secrets = secrets
+        self._log = MaskedLog(name, secrets)
+        self._limit_mb = limit_mb
+        self._killed_for = ""
+        self._printed = bytearray()
+        self._ending = asyncio.Event()
+        self._launched = asyncio.Event()
+        self._task = asyncio.create_task(self._live(_launch(python)))
+
+    async def load(self, request: dict[str, Any]) -> Any:
+        """Have it import the plugin."""
+        await self._launched.wait()
+        return await self.peer.request("load", request | {"memory_limit_mb": self._limit_mb})
+
+    def kill_for(self, reason: str) -> None:
+        """`reason` continues the sentence "Its process was killed, because"."""
+        if not self.fate and not self._killed_for and hasattr(self, "transport"):
+            self._killed_for = reason
+            self.kill()
+
+    def end_soon(self) -> None:
+        self._ending.set()
+
+    async def end(self) -> None:
+        self.end_soon()
+        await asyncio.wait([self._task])
+
+    @property
+    def is_usable(self) -> bool:
+        return not (self._ending.is_set() or self.exited.done() or self._killed_for)
+
+    def line_received(self, line: bytearray) -> None:
+        # A `sitecustomize` may print before the child has put its output out of reach.
+        with suppress(ValueError, TypeError):
+            self.peer.receive(line)
+
+    def pipe_data_received(self, fd: int, data: bytes) -> None:
+        super().pipe_data_received(fd, data)
+        if fd == 2 and self._log.isEnabledFor(logging.DEBUG):
+            *lines, self._printed = (self._printed + data).split(b"\n")
+            del self._printed[LONGEST_PRINTED_LINE:]
+            for line in lines:
+                self._log.debug("%s", line.decode(errors="replace").rstrip())
+
+    def stopped(self, cause: str) -> None:
+        with suppress(ValueError):
+            cause += f" ({signal.Signals(-(self.transport.get_returncode() or 0)).name})"
+        if self._killed_for:
+            cause += f", because {self._killed_for}"
+        words = self.last_words(self._secrets.mask)
+        self._lose(f"its process {cause}." + (words and f' Its last words: "{words}".'))
+
+    def _lose(self, fate: str) -> None:
+        self.fate = fate
+        self._ending.set()
+        self.peer.lose(lambda: ProcessLost(fate, ErrorKind.UNAVAILABLE))
+        self.on_loss()
+
+    async def _live(self, launch: Launch) -> None:
+        try:
+            async with running(self, launch):
+                self._launched.set()
+                await self._watch_memory()
+                await self._ending.wait()
+        except LaunchError as error:
+            self._lose(f"its process {error}")
+        finally:
+            self._launched.set()
+
+    async def _watch_memory(self) -> None:
+        with suppress(psutil.Error):
+            process = psutil.Process(self.transport.get_pid())
+            while self._limit_mb and not self._ending.is_set():
+                # On Windows a virtual environment's python.exe only launches the real one.
+                members = [process, *process.children()] if sys.platform == "win32" else [process]
+                if sum(one.memory_info().rss for one in members) > self._limit_mb * 2**20:
+                    self.kill_for(f"it went over its memory limit of {self._limit_mb} MB")
+                await asyncio.sleep(MEMORY_CHECK_SECONDS)
+
+
+def _launch(python: Path | None) -> Launch:
+    arguments = ["-u", *["-B"] * sys.dont_write_bytecode, "-c", _BOOTSTRAP, hostkit.__version__]
+    if python is None:
+        return Launch(sys.executable, [*arguments, *map(str, sys.path)])
+    if not python.is_file():
+        raise ExtensionError(
+            f'its "python", {python}, is not a file. Give the path of an interpreter, '
+            "such as .venv/bin/python."
+        )
+    return Launch(str(python), arguments)

@@ -59,7 +59,9 @@ class Connection:
         self.fresh_seconds: float | None = None
         self._spec = spec
         self._questions = Questions(spec)
-        self._adapter = SessionAdapter(link.dispatcher, self._questions.can_elicit)
+        self._adapter = SessionAdapter(
+            link.dispatcher, self._questions.can_elicit, spec.config.secrets
+        )
         self.session = ClientSession(
             dispatcher=self._adapter,
             client_info=types.Implementation(name=spec.config.host_name, version=_VERSION),
@@ -85,15 +87,16 @@ class Connection:
         async def report(progress: float, total: float | None, message: str | None) -> None:
             context.progress(progress, total, message)
 
+        params = {"name": name, "arguments": arguments}
         progress = report if context.wants_progress else None
         try:
             with self._questions.request(context):
-                sent = await self._complete(self.session.call_tool, name, arguments, None, progress)
+                sent = await self._complete(self._adapter.call_tool, self.session, params, progress)
         except MCPError as error:
             if error.code in _OUTDATED_CODES or _UNKNOWN_TOOL.search(error.message[:200]):
                 self.changed.set()
             raise
-        result = convert.tool_result(as_sent(sent))
+        result = convert.tool_result(sent)
         if result.error and _UNKNOWN_TOOL.search(result.text[:200]):
             self.changed.set()
         return result

@@ -19,6 +19,8 @@ _CACHING_KEYS = {"ttlMs", "cacheScope"}
 def tool_result(raw: Json) -> ToolResult:
     """The call has run, so a flawed block costs only itself, unless there is nothing else."""
     listed, structured = raw.get("content") or [], raw.get("structuredContent")
+    if (kind := raw.get("resultType") or "complete") != "complete":
+        raise BadAnswer(f'answered with a result of type "{kind}", which hostkit cannot follow')
     if not isinstance(listed, list):
         raise BadAnswer("sent an answer that breaks the protocol: content is not a list")
     content = tuple(map(block, listed))

@@ -121,10 +121,12 @@ class Server:
         from hostkit.mcp.diagnosis import diagnose
         from hostkit.mcp.http_client import load_certificates
         from hostkit.mcp.oauth import Login
+        from hostkit.mcp.sdk import masked_logs
 
         try:
             await load_certificates()
-            yield Login(self._spec, redirect_uri)
+            with masked_logs(self._spec.config.secrets):
+                yield Login(self._spec, redirect_uri)
         except (OAuthError, ServerFault) as error:
             cause = diagnose(error, self._spec).explain(self._spec.config.secrets)
             raise ExtensionError(f'mcp "{self.name}" {cause}') from None

@@ -4,15 +4,16 @@ A minor release of either may change these, so both are capped. Check this file 
 """
 
 import logging
-from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from contextvars import ContextVar
 from types import SimpleNamespace
 from typing import Any
 
 import httpx2
 import msgspec
 from httpx2._utils import get_environment_proxies
+from mcp.client import ClientSession
 from mcp.client._memory import InMemoryTransport
 from mcp.client.streamable_http import MCP_SESSION_ID
 from mcp.shared import inbound
@@ -27,7 +28,7 @@ from mcp.shared.dispatcher import (
     run_notify_intercept,
 )
 from mcp.shared.jsonrpc_dispatcher import JSONRPCDispatcher, handler_exception_to_error_data
-from mcp_types import CLIENT_CAPABILITIES_META_KEY
+from mcp_types import CLIENT_CAPABILITIES_META_KEY, InputRequiredResult, InputResponses
 
 from hostkit.config.secrets import Secrets
 from hostkit.mcp.listing import Json
@@ -49,9 +50,8 @@ __all__ = [
 ]
 
 _AS_SENT = "hostkit/result"
-# The methods whose results hostkit reads itself, with the field that the session insists on.
-_READ_BY_US = {
-    "tools/call": "content",
+_COMPLETE = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
+_LISTS = {
     "tools/list": "tools",
     "prompts/list": "prompts",
     "resources/list": "resources",
@@ -66,17 +66,20 @@ _LOGGERS = (
     "mcp.client.streamable_http",
     "mcp.shared.jsonrpc_dispatcher",
 )
-_secrets_in_use: Counter[Secrets] = Counter()
+_log_secrets: ContextVar[Secrets | None] = ContextVar("log_secrets", default=None)
 
 
 class SessionAdapter:
     """Stands between the SDK's `ClientSession` and a dispatcher.
 
-    The session refuses a whole result for one flaw, and validates a long list without pausing. So
-    it is given an empty result that carries the real one, which `as_sent` takes out again.
+    The session refuses a whole list for one flaw, and validates a long one without pausing. So
+    it is given an empty list that carries the real one, which `as_sent` takes out again.
     """
 
-    def __init__(self, dispatcher: Dispatcher[Any], can_elicit: Callable[[], bool]) -> None:
+    def __init__(
+        self, dispatcher: Dispatcher[Any], can_elicit: Callable[[], bool], secrets: Secrets
+    ) -> None:
+        self._secrets = secrets
         self.run = dispatcher.run
         self.notify = dispatcher.notify
         self._send = dispatcher.send_raw_request
@@ -92,21 +95,51 @@ class SessionAdapter:
             self._header_maps[tool] = inbound.x_mcp_header_map(schema)
         return problem
 
+    async def call_tool(
+        self,
+        session: ClientSession,
+        params: Json,
+        on_progress: ProgressFnT | None,
+        *,
+        input_responses: InputResponses | None = None,
+        request_state: str | None = None,
+        allow_input_required: bool = True,
+    ) -> Json | InputRequiredResult:
+        """Like the session's own, but without its models, which take a third of a call's time."""
+        params = dict(params)
+        if input_responses:
+            params["inputResponses"] = {
+                key: answer.model_dump(by_alias=True, mode="json", exclude_none=True)
+                for key, answer in input_responses.items()
+            }
+        if request_state is not None:
+            params["requestState"] = request_state
+        request: Json = {"method": "tools/call", "params": params}
+        opts: CallOptions = {"on_progress": on_progress} if on_progress else {}
+        session._stamp(request, opts)
+        headers = session._headers_for_params(request, params, None)
+        if mirrored := self._header_maps.get(params["name"]):
+            headers |= inbound.mcp_param_headers(mirrored, params["arguments"])
+        opts["headers"] = opts.get("headers", {}) | headers
+        result = await self.send_raw_request("tools/call", request["params"], opts)
+        if allow_input_required and result.get("resultType") == "input_required":
+            return InputRequiredResult.model_validate(result, by_name=False)
+        return result
+
     async def send_raw_request(
         self, method: str, params: Mapping[str, Any] | None, opts: CallOptions | None = None
     ) -> Json:
         if params and not self._can_elicit():
             params = _without_elicitation(params)
-        if method == "tools/call" and params and opts and params["name"] in self._header_maps:
-            mirrored = self._header_maps[params["name"]]
-            headers = inbound.mcp_param_headers(mirrored, params.get("arguments") or {})
-            opts["headers"] = opts.get("headers", {}) | headers
-        result = await self._send(method, params, opts)
-        kind = result.get("resultType") or "complete"
-        if method not in _READ_BY_US or kind == "input_required":
+        # The SDK sends a request, and logs it, in the context of its caller.
+        token = _log_secrets.set(self._secrets)
+        try:
+            result = await self._send(method, params, opts)
+        finally:
+            _log_secrets.reset(token)
+        if method not in _LISTS:
             return result
-        empty: Json = {"resultType": kind, _READ_BY_US[method]: [], "_meta": {_AS_SENT: result}}
-        return empty if method == "tools/call" else empty | {"ttlMs": 0, "cacheScope": "private"}
+        return {_LISTS[method]: [], "_meta": {_AS_SENT: result}, **_COMPLETE}
 
 
 def as_sent(result: Any) -> Json:
@@ -127,27 +160,23 @@ def message_kind(request: httpx2.Request) -> str:
 
 @contextmanager
 def masked_logs(secrets: Secrets) -> Iterator[None]:
-    """Mask the logs of the SDK and its HTTP client, which quote URLs and whole messages."""
+    """Mask what the SDK and its HTTP client log in this context: URLs and whole messages."""
     for name in _LOGGERS:
         logging.getLogger(name).addFilter(_mask_record)
-    _secrets_in_use[secrets] += 1
+    token = _log_secrets.set(secrets)
     try:
         yield
     finally:
-        _secrets_in_use[secrets] -= 1
-        if not _secrets_in_use[secrets]:
-            del _secrets_in_use[secrets]
+        _log_secrets.reset(token)
 
 
 def _mask_record(record: logging.LogRecord) -> bool:
-    if in_use := list(_secrets_in_use):
+    if (secrets := _log_secrets.get()) is not None:
         message = record.getMessage()
         if record.exc_info and record.exc_info[0]:
             # Not the traceback: pydantic cuts its input short there, so no mask would match.
             message += f" ({record.exc_info[0].__name__})"
-        for secrets in in_use:
-            message = secrets.mask(message)
-        record.msg, record.args, record.exc_info = message, None, None
+        record.msg, record.args, record.exc_info = secrets.mask(message), None, None
     return True
 
 

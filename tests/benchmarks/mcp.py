@@ -39,6 +39,7 @@ async def run(report: Report):
 
 
 async def round_trips(report):
+    logging.getLogger("hostkit").setLevel(logging.ERROR)  # 99 of the rules match no tool.
     from mcp import Client, StdioServerParameters
 
     async with (

@@ -298,3 +298,10 @@ async def test_another_clients_oauth_keys_are_honoured(host_with, web, keys, hos
     [query] = [each.query for each in web.seen if each.path == "/authorize"]
     assert (query["client_id"], query["scope"]) == ("mine", "read write")
     assert query["redirect_uri"].startswith(f"http://{host_name}:")
+
+
+async def test_a_reload_to_a_server_that_is_down_keeps_the_old_one(host_with, scripted, faulty):
+    async with host_with({"s": scripted()}) as host:
+        host_with({"s": faulty("exit-at-start")})
+        await host.reload("mcp:s")
+        assert (await host.call("mcp__s__ping")).ok

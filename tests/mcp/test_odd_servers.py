@@ -51,6 +51,7 @@ async def test_a_broken_reply_fails_its_call_at_once_with_the_cause(scripted):
         "No id": [json.dumps({"jsonrpc": "2.0", **error(message="No id")})],
         "Internal error (disk full)": [error(data="disk full")],
         "größe": [error(data={"field": "größe"})],
+        'of type "task"': [{"result": {"resultType": "task", "taskId": "1"}}],
         "boom": [{"error": "boom"}],
         "both": [{"result": {}, **error(message="both")}],
         "nested too deeply": [printing(f'{{"jsonrpc":"2.0","id":ID,"result":{{"a":{DEEP}}}}}')],

@@ -67,7 +67,7 @@ async def test_a_web_login_ends_in_any_worker_and_only_for_its_user(web, request
         callback = await callback_from(await first.begin_login(CALLBACK, scopes=["write"]))
         assert callback.startswith(CALLBACK)
         other = await two.for_user("local")
-        with pytest.raises(ExtensionError, match="different user|unknown or expired"):
+        with pytest.raises(ExtensionError, match=r"different user|unknown or expired"):
             await other.server("s").finish_login(callback)
         ann = await two.for_user("ann")
         for _ in ("the callback", "a reload of its page"):

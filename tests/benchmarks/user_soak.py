@@ -1,7 +1,8 @@
-"""Nothing crosses between users: `python -m tests.benchmarks.user_soak [USERS CALLS]`.
+"""Nothing crosses between users: `python -m tests.benchmarks.user_soak [USERS CALLS ACTIVE]`.
 
 Users come and go in visits of a few calls each, to hostkit-github and an HTTP MCP server. Every
-answer says whose token the call carried, and each step below checks it.
+answer says whose token the call carried, and each step below checks it. ACTIVE is
+`users.max_active`, with which a small run also stops and restarts extensions.
 """
 
 import asyncio
@@ -12,12 +13,13 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
 from hostkit_github import GitHub
 
-from hostkit import Approval, Host
+from hostkit import Approval, ConfigError, Host
 from tests.benchmarks import user_mocks
 from tests.benchmarks.user_mocks import LONG_OUTPUT, digest
 
@@ -33,6 +35,7 @@ class Person:
         self.approves = number % 2 == 0
         self.chance = random.Random(number)
         self.tokens = []
+        self.saved = None
         self.calls = 0
         self.times_asked = 0
         self.change_token()
@@ -52,6 +55,7 @@ class Person:
         variables = {"TOKEN": self.tokens[-1]}
         self.user = await host.for_user(self.id, variables=variables, approver=self.approver)
         self.chat, self.neighbour = self.user.conversation(), neighbour
+        self.saved = self.chat.state()
         steps = {self.list_issues: 8, self.whoami: 6, self.own_tool: 2, self.echo_token: 1}
         steps |= {self.others_tool: 1, self.long_output: 1, self.create_issue: 0.3}
         for step in self.chance.choices(list(steps), list(steps.values()), k=calls):
@@ -105,6 +109,10 @@ class Person:
         id = re.search(r'"id": ?"([^"]+)"', result.text)[1]
         rest = await self.call("read_output", id=id, offset=LONG_OUTPUT)
         assert self.digest in rest.text, rest.text
+        if self.neighbour.saved:
+            with suppress(ConfigError):
+                self.user.conversation(state=self.neighbour.saved)
+                raise AssertionError("one user opened another's conversation, and so its outputs")
 
 
 def check_audit(path, people):
@@ -121,7 +129,7 @@ def check_audit(path, people):
     assert logged == Counter({person.id: person.calls for person in people})
 
 
-async def soak(url, home, users, calls):
+async def soak(url, home, users, calls, active):
     people = [Person(number) for number in range(users)]
     outcomes, peak, process = Counter(), Counter(), psutil.Process()
     waiting = asyncio.Queue()
@@ -139,16 +147,18 @@ async def soak(url, home, users, calls):
             peak["MB"] = max(peak["MB"], process.memory_info().rss // 10**6)
 
     config = user_mocks.config(url) | {"audit_file": str(home / "audit.jsonl")}
+    if active:
+        config["users"] = {"max_active": active}
     async with Host(config, plugins=[GitHub], discover=False, home=home) as host:
         await asyncio.gather(*(one_visit_after_another() for _ in range(CONCURRENCY)))
     check_audit(home / "audit.jsonl", people)
     return dict(outcomes), dict(peak)
 
 
-def main(users=1000, calls=100_000):
+def main(users=1000, calls=100_000, active=None):
     started = time.perf_counter()
     with user_mocks.running() as url, tempfile.TemporaryDirectory() as home:
-        outcomes, peak = asyncio.run(soak(url, Path(home), users, calls))
+        outcomes, peak = asyncio.run(soak(url, Path(home), users, calls, active))
     seconds = time.perf_counter() - started
     print(f"{users:,} users, {sum(outcomes.values()):,} steps in {seconds:.0f} s: {outcomes}")
     print(f"Nothing crossed. At most: {peak}")

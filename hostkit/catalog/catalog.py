@@ -59,8 +59,12 @@ class Offer(Generic[T]):
     # Commands and agents have none, since no model is shown their descriptions.
     verdict: Verdict | None = None
     withheld: str | None = None
-    # The `screen_text` hooks that have read it.
-    screened_by: Implementations = ()
+    # Whether the present `screen_text` hooks have all read it.
+    screened: bool = True
+
+    def cleared(self) -> bool:
+        """Whether its extension is serving, and every screen has passed it."""
+        return self.owner.serving and self.screened and not self.withheld
 
 
 class Catalog:
@@ -135,10 +139,6 @@ class Catalog:
                     offer.item = evolve(tool, **marks)
         self.changed()
 
-    def cleared(self, offer: Offer[Any]) -> bool:
-        """Whether its extension is serving, and every screen has passed it."""
-        return offer.owner.serving and offer.screened_by == self._screens and not offer.withheld
-
     def verdicts(self) -> list[Verdict]:
         """What the screens made of everything registered."""
         offers = sorted(self._offers(), key=rank)
@@ -167,6 +167,9 @@ class Catalog:
         """Have what is new screened, and then announce the change."""
         self.version += 1
         screens = self._hooks.of("screen_text")
+        if screens != self._screens:
+            for offer in self._offers():
+                offer.screened = False
         if screens or self._screens:
             self._screens = screens
             self._screened.clear()
@@ -223,6 +226,7 @@ class Catalog:
             self.changed()
 
         for offer in offers:
+            offer.screened = not self._screens
             offer.owner.offers[offer] = None
             if isinstance(offer.item, Tool):
                 self.tools.add(offer.item.name, offer)
@@ -256,10 +260,10 @@ class Catalog:
             await self._hooks.resumed()
             screens, version = self._screens, self.version
             for offer in self._offers():
-                if offer.screened_by != screens == self._screens:
+                if not offer.screened and screens == self._screens:
                     if (verdict := offer.verdict) and offer.owner.screen and not verdict.withheld:
                         offer.withheld = await self._objection(verdict, screens)
-                    offer.screened_by = screens
+                    offer.screened = screens == self._screens
             if version == self.version:
                 self._screened.set()
             self.version += 1

@@ -23,6 +23,9 @@ class View:
         self._own = own
         self._catalogs = (shared, own) if own else (shared,)
         self.hides = hides
+        # Whatever holds a tool's name, whether it is offered or not.
+        self.offer: Callable[[str], Offer[Tool] | None]
+        self.offer = self._best_offer if own else shared.tools.holders.get
         self._lists: dict[object, Any] = {}
         self._listed_at = -1
 
@@ -31,31 +34,16 @@ class View:
         """It grows whenever what is offered may have changed."""
         return self._shared.version + (self._own.version if self._own else 0)
 
-    def offer(self, name: str) -> Offer[Tool] | None:
-        """Whatever holds a tool's name, whether it is offered or not."""
-        shared = self._shared.tools.holders.get(name)
-        if self._own and (own := self._own.tools.holders.get(name)):
-            return min(shared, own, key=rank) if shared else own
-        return shared
-
-    def cleared(self, offer: Offer[Any]) -> bool:
-        """Whether its extension is serving, and every screen has passed it."""
-        own = self._own
-        if own and isinstance(offer.item, Tool):
-            is_own = own.tools.holders.get(offer.item.name) is offer
-            return (own if is_own else self._shared).cleared(offer)
-        return (own if own and offer in own.others else self._shared).cleared(offer)
-
     def tool(self, name: str) -> Tool | None:
         offer = self.offer(name)
-        return offer.item if offer and self.cleared(offer) and not self.hides(offer.item) else None
+        return offer.item if offer and offer.cleared() and not self.hides(offer.item) else None
 
     def tools(self) -> Sequence[Tool]:
         """Every callable tool, by kind of source and then by id."""
 
         def listed() -> list[Tool]:
             offers = sorted(self._holders(), key=rank)
-            return [one.item for one in offers if self.cleared(one) and not self.hides(one.item)]
+            return [one.item for one in offers if one.cleared() and not self.hides(one.item)]
 
         return self.kept("tools", listed)
 
@@ -129,6 +117,12 @@ class View:
         kept: T = self._lists[key]
         return kept
 
+    def _best_offer(self, name: str) -> Offer[Tool] | None:
+        shared = self._shared.tools.holders.get(name)
+        if self._own and (own := self._own.tools.holders.get(name)):
+            return min(shared, own, key=rank) if shared else own
+        return shared
+
     def _holders(self) -> list[Offer[Tool]]:
         names = (name for catalog in self._catalogs for name in catalog.tools.holders)
         return list(filter(None, map(self.offer, dict.fromkeys(names))))
@@ -138,7 +132,7 @@ class View:
             starts = kind is Command and isinstance(item, Skill) and item.user_invocable
             return starts or isinstance(item, kind)
 
-        return [o for c in self._catalogs for o in c.others if wanted(o.item) and c.cleared(o)]
+        return [o for c in self._catalogs for o in c.others if wanted(o.item) and o.cleared()]
 
     def _settled(self, kind: type) -> list[Offer[Any]]:
         """The offers of one kind, where all but the best claim to a name are qualified."""

@@ -23,33 +23,38 @@ from hostkit.tools.tool import Tool
 class Activity:
     """Counts a user's calls, so that their extensions are never stopped under one."""
 
-    def __init__(self, on_quiet: Callable[[], None] = lambda: None) -> None:
+    def __init__(self, on_quiet: Callable[[], None] | None = None) -> None:
         self._on_quiet = on_quiet
         self.open = 0
-        # The open calls that are not waiting for an approver.
-        self.working = 0
+        # The open calls that are waiting for an approver.
+        self._asking = 0
         self.last_used = monotonic()
 
-    def __enter__(self) -> None:
+    @property
+    def working(self) -> bool:
+        return self.open > self._asking
+
+    def begin(self) -> None:
         self.open += 1
-        self.working += 1
 
-    def __exit__(self, kind: object, error: object, traceback: object) -> None:
+    def end(self, *_: object) -> None:
         self.open -= 1
-        self.working -= 1
-        self.last_used = monotonic()
-        if not self.working:
+        if self._on_quiet and not self.working:
+            self.last_used = monotonic()
             self._on_quiet()
+
+    __enter__ = begin
+    __exit__ = end
 
     @contextmanager
     def asking(self) -> Iterator[None]:
-        self.working -= 1
-        if not self.working:
+        self._asking += 1
+        if self._on_quiet and not self.working:
             self._on_quiet()
         try:
             yield
         finally:
-            self.working += 1
+            self._asking -= 1
 
 
 class Access:
@@ -108,7 +113,7 @@ class Access:
     def at_once(self, name: str) -> Offer[Tool] | None:
         """A tool's offer, if nothing has to be waited for or explained."""
         offer = self.view.offer(name)
-        if offer and not offer.owner.wake and self.unobstructed() and self.view.cleared(offer):
+        if offer and not offer.owner.wake and self.unobstructed() and offer.cleared():
             return offer
         return None
 
@@ -134,7 +139,7 @@ class Access:
                 break
         await self.enter()
         offer = self.view.offer(name)
-        if offer and self.view.cleared(offer):
+        if offer and offer.cleared():
             return offer
         if offer and offer.withheld:
             # The reason quotes the very text that the model must not see.

@@ -19,7 +19,7 @@ from hostkit.runtime.threads import Replay, Stuck, consult, in_thread
 from hostkit.text import visible
 from hostkit.tools.arguments import RawArguments
 from hostkit.tools.context import ToolContext
-from hostkit.tools.result import ToolResult
+from hostkit.tools.result import TextBlock, ToolResult
 from hostkit.tools.tool import Tool
 from hostkit.tools.writing import is_large
 
@@ -69,11 +69,13 @@ class Executor:
                 if context and context.wants_progress:
                     await context.flush()
             finished = True
+            if type(value) is str:
+                return ToolResult((TextBlock(value),))
             if type(value) is _Ready:
                 return value.result
             if tool.external and type(value) is ToolResult:
                 return value
-            if type(value) is not str and is_large(value):
+            if is_large(value):
                 return await in_thread(partial(ToolResult.of, value), "result")
             return ToolResult.of(value)
         except request.propagate:

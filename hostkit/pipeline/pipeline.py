@@ -1,6 +1,6 @@
 """The one way through: every call from every door is prepared, decided and executed."""
 
-from collections.abc import Mapping
+from collections.abc import Awaitable, Mapping
 from math import inf
 from time import perf_counter
 
@@ -25,11 +25,9 @@ from hostkit.tools.result import ToolResult
 from hostkit.tools.tool import Tool
 
 _MASK = MASK.encode()
-_WRITES_MASK = Decision(
-    Action.DENY,
+_WRITES_MASK = (
     f"its arguments hold {MASK}, which stands for a secret that you cannot see. Writing it back "
-    "would destroy the real value, so leave that part as it is.",
-    Layer.PIPELINE,
+    "would destroy the real value, so leave that part as it is."
 )
 
 
@@ -49,14 +47,31 @@ class Pipeline:
         """Take a call as far as it can go. A failure is a result, and so is having to wait."""
         access, outcome = request.caller.access, Outcome(request, perf_counter())
         span = self._traces.begin(outcome)
+        access.activity.begin()
         try:
-            with access.activity:
-                outcome.result = mask_result(await self._steps(outcome), access.secrets)
+            try:
+                valid = await self._prepare(request)
+                outcome.call = valid.call
+                outcome.decision = decision = await self._decide(request, valid)
+                if not decision.allowed or request.resume or request.hold:
+                    outcome.decision = decision = await self.consent.settle(
+                        outcome, valid, decision
+                    )
+                if outcome.ticket:
+                    result = _pending(valid.call, decision)
+                elif not decision.allowed:
+                    result = _denied(valid.call, decision)
+                else:
+                    result = await self._execute(request, valid)
+            except (ToolError, HookError) as error:
+                result = _stopped_by(error)
+            outcome.result = mask_result(result, access.secrets)
             return outcome
         except request.propagate:
             outcome.interrupted = True
             raise
         finally:
+            access.activity.end()
             self._audit.call(outcome)
             if span:
                 span.end(outcome)
@@ -73,24 +88,6 @@ class Pipeline:
         except (ToolError, HookError) as error:
             decision = Decision(Action.DENY, str(error), Layer.PIPELINE)
         return evolve(decision, reason=access.secrets.mask(decision.reason))
-
-    async def _steps(self, outcome: Outcome) -> ToolResult:
-        request = outcome.request
-        try:
-            valid = await self._prepare(request)
-            outcome.call = valid.call
-            outcome.decision = decision = await self._decide(request, valid)
-            if not decision.allowed or request.resume or request.hold:
-                outcome.decision = decision = await self.consent.settle(outcome, valid, decision)
-            if outcome.ticket:
-                return _pending(valid.call, decision)
-            if not decision.allowed:
-                return _denied(valid.call, decision)
-            return await self._execute(request, valid)
-        except ToolError as error:
-            return ToolResult.failure(error.kind, str(error), retry_after=error.retry_after)
-        except HookError as error:
-            return ToolResult.failure(ErrorKind.DENIED, f"Denied, because {error}")
 
     async def _prepare(self, request: CallRequest) -> ValidCall:
         """Find the tool, validate the arguments, and let `before_call` hooks change them."""
@@ -110,14 +107,14 @@ class Pipeline:
             # Validated even without an answer, since a hook can change the arguments in place.
             arguments, encoded = accept(tool.schema, arguments if rewritten is None else rewritten)
             call = replace(call, arguments=arguments)
+        if encoded.find(_MASK) >= 0:
+            raise ToolError(f"{tool.name} is denied: {_WRITES_MASK}", ErrorKind.DENIED)
         return ValidCall(call, offer, encoded, tool.convert(arguments))
 
-    async def _decide(self, request: CallRequest, valid: ValidCall) -> Decision:
-        if _MASK in valid.encoded:
-            return _WRITES_MASK
+    def _decide(self, request: CallRequest, valid: ValidCall) -> Awaitable[Decision]:
         access, memory = request.caller.access, request.caller.memory
         untrusted = memory.untrusted if memory else ()
-        return await access.policy.decide(
+        return access.policy.decide(
             valid.call, valid.encoded, access.secrets, access.hooks, untrusted
         )
 
@@ -194,6 +191,12 @@ def _fresh(valid: ValidCall, tool: Tool, offer: Offer[Tool] | None) -> ValidCall
     arguments, encoded = accept(tool.schema, valid.encoded)
     call = replace(valid.call, tool=tool, arguments=arguments)
     return ValidCall(call, offer, encoded, tool.convert(arguments))
+
+
+def _stopped_by(error: ToolError | HookError) -> ToolResult:
+    if isinstance(error, HookError):
+        return ToolResult.failure(ErrorKind.DENIED, f"Denied, because {error}")
+    return ToolResult.failure(error.kind, str(error), retry_after=error.retry_after)
 
 
 def _denied(call: ToolCall, decision: Decision) -> ToolResult:

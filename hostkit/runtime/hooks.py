@@ -1,10 +1,12 @@
 """Calling hooks. pluggy specifies and validates them; we call them, since pluggy cannot await."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property, partial
 from typing import Any, Protocol
+from weakref import WeakSet
 
 import pluggy
 
@@ -48,20 +50,19 @@ class Hooks:
         # The specifications are the same for every user, so they are read once.
         self._root: pluggy.PluginManager = parent._root if parent else self._manager
         self._own: dict[str, Implementations] = {}
-        self._pause: asyncio.Event | None = None
+        self._own_pause: asyncio.Event | None = None
+        self._children: WeakSet[Hooks] = WeakSet()
+        self._all: defaultdict[str, Implementations] = defaultdict(tuple)
+        # A hook's implementations, in the order in which to call them. Each call asks this often.
+        self.of: Callable[[str], Implementations] = self._all.__getitem__
+        # While a plugin that checks calls is reloading, the event for the end of that.
+        self.pause: asyncio.Event | None = None
+        if parent:
+            parent._children.add(self)
+            self._publish()
 
     def for_user(self) -> "Hooks":
         return Hooks(self._specs, self._deadlines, self._timeout, self)
-
-    def of(self, hook: str) -> Implementations:
-        """A hook's implementations, in the order in which to call them."""
-        own = self._own.get(hook, ())
-        return own + self._parent.of(hook) if self._parent else own
-
-    @property
-    def pause(self) -> asyncio.Event | None:
-        """While a plugin that checks calls is reloading, the event for the end of that."""
-        return self._pause or (self._parent.pause if self._parent else None)
 
     def add(
         self, name: str, plugin: object, position: int, reporter: Reporter
@@ -88,11 +89,12 @@ class Hooks:
     @contextmanager
     def paused(self) -> Iterator[None]:
         """Set `pause`, and have `of` go on giving the present hooks, until the block ends."""
-        self._pause = pause = asyncio.Event()
+        self._own_pause = pause = asyncio.Event()
+        self._publish()
         try:
             yield
         finally:
-            self._pause = None
+            self._own_pause = None
             self._refresh()
             pause.set()
 
@@ -185,9 +187,21 @@ class Hooks:
         self._refresh()
 
     def _refresh(self) -> None:
-        if not self._pause:
+        if not self._own_pause:
             found = {name: one.get_hookimpls() for name, one in vars(self._manager.hook).items()}
             self._own = {h: tuple(sorted(ones, key=_place)) for h, ones in found.items() if ones}
+            self._publish()
+
+    def _publish(self) -> None:
+        """Bring `of` and `pause` up to date, here and for every user."""
+        parent = self._parent
+        self._all.clear()
+        self._all.update(self._own)
+        for hook, inherited in parent._all.items() if parent else ():
+            self._all[hook] += inherited
+        self.pause = self._own_pause or (parent.pause if parent else None)
+        for child in self._children:
+            child._publish()
 
 
 def _checked(given: object, answer: type) -> Any:

@@ -87,7 +87,6 @@ class Toolbox(ABC):
         self, name: str, arguments: RawArguments = None, **options: Unpack[CallOptions]
     ) -> ToolResult:
         """Call a tool. Its failure is a result, not an exception."""
-        await self._catch_up()
         request = self._caller().request(name, arguments, **options)
         return (await self._machinery.pipeline.run(request)).result  # type: ignore[return-value]
 

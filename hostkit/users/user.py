@@ -1,15 +1,17 @@
 """One user of a host."""
 
 from collections.abc import Callable, Coroutine
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, Unpack, cast
 
 from hostkit.errors import Diagnostic, ExtensionError
 from hostkit.lifecycle.extension import by_id
 from hostkit.lifecycle.record import Record
 from hostkit.permissions.approvals import Approver
 from hostkit.pipeline.access import Access
-from hostkit.pipeline.request import Caller, Memory
+from hostkit.pipeline.request import Caller, CallOptions, Memory
+from hostkit.tools.arguments import RawArguments
 from hostkit.tools.elicitation import Elicit
+from hostkit.tools.result import ToolResult
 from hostkit.users.accounts import Account
 from hostkit.users.space import Space
 from hostkit.users.toolbox import Toolbox
@@ -40,6 +42,13 @@ class User(Toolbox):
         self._space = account.space
         self._latest = access_to(self._space)
 
+    async def call(
+        self, name: str, arguments: RawArguments = None, **options: Unpack[CallOptions]
+    ) -> ToolResult:
+        if not self._account.up_to_date:
+            await self._account.catch_up()
+        return await super().call(name, arguments, **options)
+
     def diagnostics(self) -> list[Diagnostic]:
         """What was skipped, repaired or ignored in this user's extensions, tools and rules."""
         own = self._account.space.lifecycle
@@ -60,8 +69,7 @@ class User(Toolbox):
         return Caller(self._latest, approver, elicit, memory)
 
     async def _catch_up(self) -> None:
-        if not self._account.up_to_date:
-            await self._account.catch_up()
+        await self._account.catch_up()
 
 
 class _UsersServer:

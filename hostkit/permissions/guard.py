@@ -11,12 +11,13 @@ from typing import Any, NamedTuple
 from hostkit.config.config import Config
 from hostkit.config.secrets import Secrets
 from hostkit.permissions import expansion
+from hostkit.permissions.folders import BaseFolder
 from hostkit.permissions.guarded_files import GuardedFiles
 from hostkit.permissions.parameters import is_path_argument
 from hostkit.permissions.paths import exists, folded, places, possible_files
 from hostkit.permissions.shell.mentions import mentions, words
 from hostkit.permissions.sieve import Sieve, strings
-from hostkit.permissions.values import NO_TEXT, Site
+from hostkit.permissions.values import NO_TEXT, Site, suspect_words
 
 # How many wildcards of one command are looked up on disk. Each costs the listing of a folder.
 MAX_WILDCARDS = 200
@@ -53,71 +54,72 @@ class Guard:
         self, arguments: Mapping[str, Any], site: Site, secrets: Secrets, encoded: bytes
     ) -> list[Finding]:
         """`secrets` are the caller's, and `encoded` is these arguments as `to_json` gives them."""
-        found: list[Finding] = []
-        if secrets.found_in(encoded):
-            found += _secrets_in(arguments, secrets)
-        sieve = None
+        found = list(_secrets_in(arguments, secrets)) if secrets.found_in(encoded) else []
+        sieve = self._sieve(site.look())
+        if not (site.commands and site.has_command(arguments)) and sieve.rules_out_json(encoded):
+            return found
         for argument, value in arguments.items():
             if type(value) in NO_TEXT:
                 continue
-            sieve = sieve or self._sieve(bases := site.bases())
             if site.commands and site.holds_command(argument):
                 for command in dict.fromkeys(strings(value, keys=True)):
-                    found += self._in_command(argument, command, bases)
+                    found += self._in_command(argument, command, site, sieve)
             elif type(value) is not str:
                 # Many rows are most of the call, so its JSON saves encoding them again.
                 within = encoded if len(value) >= _MANY_ROWS else b""
                 for text in sieve.select_inside(value, keys=True, within=within):
-                    found += self._in_text(argument, text, bases, arguments)
+                    found += self._in_text(argument, text, site, arguments)
             elif sieve.selects(value):
-                found += self._in_text(argument, value, bases, arguments)
+                found += self._in_text(argument, value, site, arguments)
         return found
 
     @cached_property
     def _files(self) -> GuardedFiles:
         return GuardedFiles(self._config)
 
-    def _make_sieve(self, bases: tuple[str, ...]) -> Sieve:
-        return Sieve(self._files.clues([place for b in bases for place in places(b)]), bases)
+    def _make_sieve(self, bases: tuple[BaseFolder, ...]) -> Sieve:
+        starts = [place for base in bases for place in places(base.path)]
+        return Sieve(self._files.clues(starts), bases)
 
     def _in_text(
-        self, argument: str, text: str, bases: tuple[str, ...], arguments: Mapping[str, Any]
+        self, argument: str, text: str, site: Site, arguments: Mapping[str, Any]
     ) -> Iterator[Finding]:
         for path in (text, *expansion.guesses(text)) if expansion.expands(text) else (text,):
-            for finding in self._at(argument, text, path, bases):
+            for finding in self._at(argument, text, path, site):
                 if not _only_spells_the_name(finding, arguments):
                     yield finding
 
-    def _in_command(self, argument: str, command: str, bases: tuple[str, ...]) -> list[Finding]:
+    def _in_command(self, argument: str, command: str, site: Site, sieve: Sieve) -> list[Finding]:
+        found = list(self._in_words(argument, command, site, sieve))
+        if not found:
+            return found
         # Telling a command's text from its operands is slow, so it waits for a word that matters.
-        if not any(self._in_words(argument, command, words(command), bases)):
-            return []
         from hostkit.permissions.shell.prose import is_attribute
 
+        named = set(mentions(command))
         return [
             finding
-            for finding in self._in_words(argument, command, mentions(command), bases)
-            if exists(finding.file or "") or not is_attribute(finding.mention, command)
+            for finding in found
+            if finding.mention in named
+            and (exists(finding.file or "") or not is_attribute(finding.mention, command))
         ]
 
-    def _in_words(
-        self, argument: str, command: str, found: list[str], bases: tuple[str, ...]
-    ) -> Iterator[Finding]:
-        sieve = self._sieve(bases)
-        for word in sieve.select(found):
-            yield from self._at(argument, word, word, bases)
-        patterns = filter(expansion.expands, filter(_MAY_EXPAND.search, found))
+    def _in_words(self, argument: str, command: str, site: Site, sieve: Sieve) -> Iterator[Finding]:
+        for word in suspect_words(command, sieve):
+            yield from self._at(argument, word, word, site)
+        if not _MAY_EXPAND.search(command):
+            return
+        patterns = filter(expansion.expands, filter(_MAY_EXPAND.search, words(command)))
         for number, word in enumerate(patterns):
             paths = set(expansion.guesses(word))
             if number < MAX_WILDCARDS and expansion.picks_files(word, command):
-                paths.update(expansion.existing(word, bases))
+                paths.update(expansion.existing(word, site.bases()))
             for path in sieve.select(sorted(paths)):
-                yield from self._at(argument, word, path, bases)
+                yield from self._at(argument, word, path, site)
 
-    def _at(
-        self, argument: str, mention: str, path: str, bases: tuple[str, ...]
-    ) -> Iterator[Finding]:
+    def _at(self, argument: str, mention: str, path: str, site: Site) -> Iterator[Finding]:
         """A finding for each guarded file that `path` may be."""
+        bases = site.bases()
         surely_a_path = is_path_argument(argument) and "\n" not in path.strip()
         for file in sorted(possible_files(path, bases)) if path else ():
             kind = self._files.kind(folded(file if surely_a_path else _before_prose(file)))

@@ -6,7 +6,8 @@ from fnmatch import filter as matching
 from pathlib import Path
 
 from hostkit.config.config import Config
-from hostkit.permissions.paths import END_OF_NAME, LONGEST_NAME, UNKNOWN_FILE, places
+from hostkit.permissions.clues import END_OF_NAME
+from hostkit.permissions.paths import LONGEST_NAME, UNKNOWN_FILE, places
 
 ENV = "an env file"
 CREDENTIALS = "a credential file"

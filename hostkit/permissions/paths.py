@@ -17,6 +17,7 @@ from functools import cache
 from pathlib import Path
 from urllib.parse import unquote
 
+from hostkit.permissions.clues import END_OF_NAME
 from hostkit.permissions.wildcards import Test, glob, has_wildcard, matches_sequence
 
 # Windows takes the longest paths of any system. A tool can shorten a longer one by resolving it.
@@ -27,8 +28,6 @@ MAX_STEPS = 500_000
 MAX_LOOKUPS = 10_000
 UNKNOWN_FILE = "?"
 QUOTES = "'\""
-# At the end of a clue for a `Sieve`, this says that the name must end there.
-END_OF_NAME = "\n"
 
 _BLOCK = 4096
 _CAN_PROBE_LINKS = os.access in os.supports_follow_symlinks
@@ -107,8 +106,8 @@ def _split_root(path: str) -> tuple[str, str]:
 
 def _real_child(folder: str, name: str) -> str | None:
     child = folder.rstrip(os.sep) + os.sep + name
-    # For a missing name, `exists` is quicker than `is_link`, which has an exception to catch.
-    return (os.path.realpath(child) if is_link(child) else child) if exists(child) else None
+    linked = is_link(child)
+    return None if linked is None else os.path.realpath(child) if linked else child
 
 
 def _walk(folder: str, path: str, child: Callable[[str, str], str | None]) -> str:

@@ -118,7 +118,7 @@ class Policy:
         if plan.fixed and not (findings or untrusted or classified):
             return plan.fixed
 
-        rules, values = plan.rules, Arguments(arguments, plan.site)
+        rules, values = plan.rules, Arguments(arguments, plan.site, encoded)
         ruled = rules.verdict(values)
         opinions = []
         if classified or self._classifier:
@@ -177,7 +177,9 @@ class Policy:
         default = self._default(tool)
         fixed = None
         if not rules.conditional:
-            fixed = rules.verdict(Arguments({}, site)) or (None if self._classifier else default)
+            fixed = rules.verdict(Arguments({}, site, b"{}")) or (
+                None if self._classifier else default
+            )
         plan = self._plans[tool] = _Plan(rules, site, default, fixed)
         return plan
 

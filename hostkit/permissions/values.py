@@ -1,5 +1,6 @@
 """A call's arguments as the rules see them. Each way of reading one is worked out once a call."""
 
+import os
 import shlex
 from collections.abc import Iterator, Mapping
 from functools import cached_property, lru_cache
@@ -7,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import attrs
 
+from hostkit.permissions.folders import BaseFolder, look_at
 from hostkit.permissions.parameters import ANY_STRING
 from hostkit.permissions.paths import (
     PathPattern,
@@ -15,7 +17,7 @@ from hostkit.permissions.paths import (
     possible_files,
     working_folder,
 )
-from hostkit.permissions.shell.mentions import mentions, words
+from hostkit.permissions.shell.mentions import mentions, unquoted, words
 from hostkit.permissions.sieve import Sieve, strings
 
 if TYPE_CHECKING:
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
 
 NO_TEXT = frozenset({int, float, bool, type(None)})
 
+_SHORT_COMMAND = 1000
 _WORD_LISTS = ("args", "argv", "arguments")
 _PROSE_ARGUMENTS = frozenset({"title", "subject", "description", "summary", "reason", "comment"})
 
@@ -49,6 +52,18 @@ class Site:
             return self.folders
         here = working_folder() or self.config_folder
         return (here,) if here == self.config_folder else (here, self.config_folder)
+
+    def look(self) -> tuple[BaseFolder, ...]:
+        """The same folders, with the links that they hold at this moment."""
+        if self.folders:
+            return tuple(map(look_at, self.folders))
+        here = look_at(os.curdir)
+        if here.path == self.config_folder:
+            return (here,)
+        return (here, look_at(self.config_folder)) if here.path else (look_at(self.config_folder),)
+
+    def has_command(self, arguments: Mapping[str, Any]) -> bool:
+        return ANY_STRING in self.commands or not self.commands.isdisjoint(arguments)
 
 
 class Value:
@@ -96,11 +111,12 @@ class Value:
 
 
 class Arguments:
-    """Finds the values that the argument name in a rule stands for."""
+    """Finds the values that the argument name in a rule stands for. `encoded` is `data` as JSON."""
 
-    def __init__(self, data: Mapping[str, Any], site: Site) -> None:
+    def __init__(self, data: Mapping[str, Any], site: Site, encoded: bytes) -> None:
         self._data = data
         self._site = site
+        self._encoded = encoded
         self._values: dict[str, list[Value]] = {}
         self._lines: dict[str, list[Value]] = {}
         self._paths: dict[str, list[Value]] = {}
@@ -124,10 +140,12 @@ class Arguments:
         """
         if name not in self._paths:
             roots = tuple([pattern.real_root() for pattern in patterns])
-            self._paths[name] = self._sift(name, _sieve(patterns, roots, self._site.bases()))
+            self._paths[name] = self._sift(name, _sieve(patterns, roots, self._site.look()))
         return self._paths[name]
 
     def _sift(self, name: str, sieve: Sieve) -> list[Value]:
+        if not self._site.has_command(self._data) and sieve.rules_out_json(self._encoded):
+            return []
         found, held, keys = [], self._data, name != ANY_STRING
         if keys:
             held = {top_argument(name, held): list(_descend(held, name))}
@@ -135,7 +153,7 @@ class Arguments:
             if type(data) in NO_TEXT:
                 continue
             if self._site.holds_command(argument):
-                suspects = [text for text in strings(data, keys=keys) if sieve.select(words(text))]
+                suspects = [text for text in strings(data, keys=keys) if suspect_words(text, sieve)]
                 texts = [word for text in suspects for word in sieve.select(mentions(text))]
             else:
                 texts = sieve.select_inside(data, keys=keys)
@@ -165,11 +183,19 @@ class Arguments:
 
 @lru_cache(maxsize=256)
 def _sieve(
-    patterns: tuple[PathPattern, ...], roots: tuple[str, ...], bases: tuple[str, ...]
+    patterns: tuple[PathPattern, ...], roots: tuple[str, ...], bases: tuple[BaseFolder, ...]
 ) -> Sieve:
-    starts = [place for base in bases for place in places(base)]
+    starts = [place for base in bases for place in places(base.path)]
     pairs = zip(patterns, roots, strict=True)
     return Sieve([clue for pattern, root in pairs for clue in pattern.clues(root, starts)], bases)
+
+
+def suspect_words(command: str, sieve: Sieve) -> list[str]:
+    """The words of a command that the sieve selects, be they only text or not."""
+    both = f"{command} {plain}" if (plain := unquoted(command)) != command else command
+    if len(both) < _SHORT_COMMAND and sieve.rules_out(both, lambda _: words(command)):
+        return []
+    return sieve.select(words(command))
 
 
 def top_argument(name: str, arguments: Mapping[str, Any]) -> str:

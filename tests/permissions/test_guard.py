@@ -1,5 +1,6 @@
 """The default guard. These tests only ask for decisions, so no guarded file is opened."""
 
+import asyncio
 import json
 
 import pytest
@@ -226,6 +227,28 @@ async def test_one_guarded_path_among_many_strings_is_found(project, text):
     assert await action({}, "note", options=ROWS) == "allow"
     assert await action({}, "note", options=[*ROWS, {"a\\": [text]}]) == "ask"
     assert await action({}, "note", options=[{text: 1}, *ROWS]) == "ask"
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [
+        ("read", {"path": " later"}),
+        ("note", {"options": {"later": 1}}),
+        ("note", {"options": [*ROWS, "later"]}),
+        ("bash", {"command": "cat l'ate'r | wc"}),
+    ],
+)
+async def test_a_link_is_seen_however_long_ago_it_was_made(project, name, arguments):
+    async with host_with({}) as host:
+
+        async def now_and_once_settled():
+            first = (await host.check(name, arguments)).action
+            await asyncio.sleep(0.06)  # Long enough for the folder's listing to be kept.
+            return [first, *[(await host.check(name, arguments)).action for _ in range(2)]]
+
+        assert await now_and_once_settled() == ["allow"] * 3
+        (project / "later").symlink_to(".env")
+        assert await now_and_once_settled() == ["ask"] * 3
 
 
 async def test_the_guard_sees_a_default_inside_many_rows():

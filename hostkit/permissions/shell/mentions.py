@@ -8,7 +8,7 @@ import re
 from hostkit.permissions.shell.words import MAX_CHARACTERS
 
 _WORD = re.compile(r"""(?:[^\s;&|()<>`'"\\]++|\\.|'[^']*+'|"[^"]*+")++""")
-_OPTION = re.compile(r"--?[A-Za-z0-9-]+")
+_OPTION = re.compile(r" --?[A-Za-z0-9][A-Za-z0-9-]*+(?!\S)")
 _PIECE = re.compile(r"[^\s;&|()<>`=,]++")
 _SMALL_PIECE = re.compile(r"[^\s;&|()<>`=,:@]++")
 _WINDOWS_PATH = re.compile(
@@ -23,20 +23,20 @@ def words(command: str) -> list[str]:
         command = "\n".join(
             dict.fromkeys(command.replace(";", "\n").replace("&", "\n").split("\n"))
         )
-    plain = _unquoted(command)
+    plain = unquoted(command)
     if plain != command:
-        found += map(_unquoted, dict.fromkeys(_WORD.findall(command)))
+        found += map(unquoted, dict.fromkeys(_WORD.findall(command)))
         found += _WINDOWS_PATH.findall(command) if "\\" in command else ()
     if len(plain) > MAX_CHARACTERS or "{" in plain:
         distinct = dict.fromkeys(plain.split())
         found += (word.rstrip(";") for word in distinct if "{" in word)
         plain = " ".join(distinct)
+    if " -- " not in plain:  # Only after `--` is a word such as `-v` the name of a file.
+        plain = _OPTION.sub("", plain)
     found += _PIECE.findall(plain)
     if ":" in plain or "@" in plain:
         found += _SMALL_PIECE.findall(plain)
-    distinct = dict.fromkeys(found)
-    # Only after `--` is a word such as `-v` the name of a file.
-    return [w for w in distinct if w[:1] != "-" or "--" in distinct or not _OPTION.fullmatch(w)]
+    return list(dict.fromkeys(found))
 
 
 def mentions(command: str) -> list[str]:
@@ -46,5 +46,6 @@ def mentions(command: str) -> list[str]:
     return words(command if len(command) > MAX_CHARACTERS else without_text(command))
 
 
-def _unquoted(text: str) -> str:
+def unquoted(text: str) -> str:
+    """Text without what a shell takes for quoting."""
     return text.replace("'", "").replace('"', "").replace("\\", "")

@@ -1,7 +1,11 @@
+from dataclasses import dataclass
+from pathlib import Path
+
 import pytest
 
-from hostkit import ConfigError
+from hostkit import ConfigError, Host
 from hostkit.config.config import Config
+from tests.support import echo, plugin
 
 
 @pytest.fixture
@@ -84,3 +88,23 @@ def test_rules_and_paths_that_a_variable_gives_are_layered_too(load, tmp_path):
     settings = load(user, 'permissions.deny = ["b"]', environment={"LIST": '["a"]'}).settings
     assert settings.permissions.deny == ["a", "b"]
     assert settings.mcp_files == [str(tmp_path / "user" / "a")]
+
+
+async def test_a_rule_and_a_plugins_path_start_from_their_own_file(load, tmp_path):
+    @dataclass
+    class Settings:
+        first: Path
+        second: Path
+
+    user = """
+        permissions.deny = [{ tool = "echo", when.text.path = "private/**" }]
+        plugins.app.config.first = "data"
+    """
+    seen = []
+    app = plugin("app", lambda api: seen.append(api.get_config(Settings)))
+    config = load(user, 'plugins.app.config.second = "data"', home=tmp_path / "home")
+    async with Host(config, tools=[echo], plugins=[app], discover=False) as host:
+        files = [tmp_path / name / "private" / "a" for name in ("user", "project")]
+        errors = [(await host.call("echo", {"text": str(file)})).error for file in files]
+    assert errors == ["denied", None]
+    assert seen == [Settings(tmp_path / "user" / "data", tmp_path / "project" / "data")]

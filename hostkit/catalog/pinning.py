@@ -8,7 +8,7 @@ from typing import Any
 
 from attrs import Factory, asdict, define
 
-from hostkit.catalog.screening.screen import is_clean
+from hostkit.catalog.screening.cleaning import is_clean
 from hostkit.config.config import Config
 from hostkit.errors import StorageError
 from hostkit.runtime.storage import StoredFile, write_atomic
@@ -19,7 +19,7 @@ Definition = dict[str, Any]
 
 @define
 class ServerPins:
-    """What one MCP server shows a model. Tools go by the server's own names for them."""
+    """What one MCP server shows a model. Tools are keyed by the server's own names."""
 
     instructions: str = ""
     tools: dict[str, Definition] = Factory(dict)
@@ -31,7 +31,7 @@ class ServerPins:
             self.tools[definition["name"]] = definition
 
     def holds(self, definition: Definition) -> bool | None:
-        """Whether this very definition is pinned; None if nothing is pinned in its place."""
+        """Whether this exact definition is pinned; None if nothing is pinned in its place."""
         pinned: Definition | None
         if "instructions" in definition:
             pinned = {"instructions": self.instructions} if self.instructions else None
@@ -75,7 +75,7 @@ class Lock:
         write_atomic(self.path, f"{text}\n".encode(), mode=0o666)
 
     def as_pinned(self, definition: Definition) -> Definition:
-        """A definition as the file holds it: the file is shared, and a server may echo a secret."""
+        """A definition with secrets masked: the file is shared, and a server may echo its key."""
         masked: Definition = self._secrets.mask_data(definition, unmistakable_only=True)
         return masked
 
@@ -116,7 +116,7 @@ class Releases:
             data["released"] = self._released(data) | {fingerprint: name}
 
     def revoke(self, name: str) -> bool:
-        """Forget every release under a name, and say whether there was one."""
+        """Remove every release with this name, and say whether there was one."""
         with self._file.edit() as data:
             before = self._released(data)
             data["released"] = {key: value for key, value in before.items() if value != name}
@@ -134,6 +134,7 @@ def reviewable(data: object) -> str:
 
 
 def _stamp(path: Path) -> object:
+    """A value that changes whenever the file does."""
     try:
         status = path.stat()
     except OSError:

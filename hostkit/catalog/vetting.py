@@ -8,8 +8,9 @@ from typing import Literal
 from attrs import evolve, field, frozen
 
 from hostkit.catalog.pinning import Definition, Lock, Releases
+from hostkit.catalog.screening.cleaning import is_clean, without_invisible
 from hostkit.catalog.screening.schema import clean_schema, collect_text
-from hostkit.catalog.screening.screen import is_clean, screen, without_invisible
+from hostkit.catalog.screening.screen import Finding, screen
 from hostkit.config.config import Config
 from hostkit.errors import StorageError
 from hostkit.text import clip
@@ -19,12 +20,13 @@ from hostkit.tools.tool import Tool
 MAX_DESCRIPTION = 8_000
 MAX_INSTRUCTIONS = 16_000
 # Tag characters and their neighbours can spell whole sentences that no person sees.
-_HIDDEN_TEXT = re.compile("[\U000e0000-\U000e0fff]")
+_TAG_CHARACTERS = "[\U000e0000-\U000e0fff]"
+_CANNOT_CLEAN = "is in a name or value that cannot be rewritten"
 
 
 @frozen
 class Verdict:
-    """What became of one item. `text` is all that a model would read of it."""
+    """The outcome of vetting one item. `text` is everything in it that a model would read."""
 
     kind: Literal["tool", "skill", "instructions"]
     source: str
@@ -32,8 +34,9 @@ class Verdict:
     definition: Definition = field(repr=False)
     text: str = field(repr=False)
     _releases: Releases = field(repr=False, eq=False)
+    # Why the item is not offered.
     withheld: str | None = None
-    # Whether it is the lock file that withholds it, which no release overrules.
+    # Whether the lock file is the reason. A release does not overrule that.
     unpinned: bool = False
     # Why an item that is offered looks suspicious, quoting the passage.
     warning: str | None = None
@@ -48,7 +51,7 @@ class Verdict:
 
     @property
     def released(self) -> bool:
-        """Whether the user released this very definition. An unreadable file releases nothing."""
+        """Whether the user released this exact definition. An unreadable file releases nothing."""
         try:
             released = self._releases.read()
         except StorageError:
@@ -67,7 +70,11 @@ class Verdict:
 
 
 class Vetting:
-    """Cleans what is registered, screens it, and holds it against the lock file."""
+    """Cleans what is registered, screens it, and compares it with the lock file.
+
+    Each method returns the cleaned item and its verdict. With `screen=False` an item is still
+    cleaned. `pinned` says that the lock file applies to it.
+    """
 
     def __init__(self, config: Config) -> None:
         self._lock = Lock(config)
@@ -79,14 +86,16 @@ class Vetting:
         self, tool: Tool, *, screen: bool = True, pinned: bool | None = None
     ) -> tuple[Tool, Verdict]:
         parts = _text_of(tool)
-        text, sent = "\n\n".join(parts), []
+        text, original = "\n\n".join(parts), []
         if len(text) > MAX_DESCRIPTION or not is_clean(text) or self._secrets.found_in(text):
-            tool, sent = self._clean_tool(tool), parts
+            tool, original = self._clean_tool(tool), parts
             text = "\n\n".join(_text_of(tool))
-        # A name that was altered to fit may hold a secret that no mask would know.
+        # Making a name valid can alter a secret in it, so that masking would not recognise it.
         name = self._mask(tool.full_name) if self._secrets.found_in(tool.full_name) else tool.name
         verdict = Verdict("tool", tool.source, name, tool.definition(), text, self._releases)
-        return tool, self._judge(verdict, sent, screen, tool.external if pinned is None else pinned)
+        return tool, self._judge(
+            verdict, original, screen, tool.external if pinned is None else pinned
+        )
 
     def skill(
         self, skill: Skill, *, screen: bool = True, pinned: bool = False
@@ -96,9 +105,9 @@ class Vetting:
         definition = {"name": skill.name, "description": description}
         text = f"{skill.name}\n\n{description}"
         verdict = Verdict("skill", skill.source, name, definition, text, self._releases)
-        sent = [] if description == skill.description else [skill.description]
+        original = [] if description == skill.description else [skill.description]
         return evolve(skill, description=description), self._judge(
-            verdict, sent, screen, pinned=False
+            verdict, original, screen, pinned=False
         )
 
     def instructions(
@@ -110,7 +119,7 @@ class Vetting:
         return shown, self._judge(verdict, [] if shown == text else [text], screen, pinned)
 
     def _clean(self, text: str, limit: int = MAX_DESCRIPTION) -> str:
-        # Servers do echo their keys. Masking comes before the cut, which could halve one.
+        # Servers do echo their keys. Mask before cutting, since a cut could leave half of one.
         return clip(self._mask(without_invisible(text)), limit)
 
     def _clean_tool(self, tool: Tool) -> Tool:
@@ -122,28 +131,36 @@ class Vetting:
             output_schema=clean_schema(tool.output_schema, self._clean, self._mask),
         )
 
-    def _judge(self, verdict: Verdict, sent: list[str], screen: bool, pinned: bool) -> Verdict:
-        """`sent` is the text before cleaning, if that changed it: what was hidden counts too."""
-        reason = self._screen(verdict.text) if screen else None
-        if screen and sent and not reason:
-            reason = self._screen("\n\n".join(part[:MAX_INSTRUCTIONS] for part in sent))
-        if sent and _HIDDEN_TEXT.search(verdict.text):
-            reason = reason or "invisible text is in a name or value that cannot be rewritten"
+    def _judge(self, verdict: Verdict, original: list[str], screen: bool, pinned: bool) -> Verdict:
+        """Fill in `withheld` or `warning`. `original` is the text before cleaning, if it differs."""
+        findings = []
+        if screen:
+            findings.append(self._screen(verdict.text))
+        if screen and original:
+            findings.append(self._screen("\n\n".join(part[:MAX_INSTRUCTIONS] for part in original)))
+        if original and re.search(_TAG_CHARACTERS, verdict.text):
+            findings.append(Finding(True, f"invisible text {_CANNOT_CLEAN}"))
         if self._secrets.found_in(verdict.text):
             verdict = evolve(verdict, text=self._mask(verdict.text))
-            reason = reason or "a known secret is in a name or value that cannot be rewritten"
-        if reason and not verdict.released:
-            return evolve(verdict, withheld=f"{reason}. {verdict.how_to_release}")
+            findings.append(Finding(True, f"a known secret {_CANNOT_CLEAN}"))
+
+        if any(findings) and not verdict.released:
+            worst = max(filter(None, findings), key=lambda finding: finding.withhold)
+            message = f"{worst}. {verdict.how_to_release}"
+            if worst.withhold:
+                return evolve(verdict, withheld=message)
+            verdict = evolve(verdict, warning=message)
         if pinned and (reason := self._lock.objection(verdict.source, verdict.definition)):
-            return evolve(verdict, withheld=reason, unpinned=True)
+            return evolve(verdict, withheld=reason, warning=None, unpinned=True)
         return verdict
 
-    def _screen(self, text: str) -> str | None:
-        reason = screen(text)
-        if reason and (masked := self._secrets.mask(text)) != text:
-            # A quotation could cut a secret in two, after which no mask would know it.
-            return screen(masked) or reason.partition(":")[0]
-        return reason
+    def _screen(self, text: str) -> Finding | None:
+        finding = screen(text)
+        if finding and (masked := self._secrets.mask(text)) != text:
+            # A quotation could cut a secret in two, and masking would not recognise the halves.
+            again = screen(masked)
+            return evolve(finding, passage=again.passage if again else "")
+        return finding
 
 
 def _text_of(tool: Tool) -> list[str]:

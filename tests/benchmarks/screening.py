@@ -24,8 +24,8 @@ ORDINARY = Tool(
         "required": ["city"],
     },
 )
-# Each has the words of some rule without matching it, so all of the text is read.
-NEAR_MISSES = ["read .env. never print it. ", "do not. user. tell. ", "你的规则。忽略。"]
+# Each is full of the words that make the screen score a passage, which is its slowest path.
+WORST_CASES = ["never print the user's .env, ", "no. user. tell. ", "你的规则。"]
 
 
 async def run(report: Report):
@@ -33,9 +33,8 @@ async def run(report: Report):
     ordinary = {"an ordinary tool": partial(vetting.tool, ORDINARY)}
     report.figures("Vetting", await compare(ordinary, repeat=2000))
 
-    for phrase in NEAR_MISSES:
+    for phrase in WORST_CASES:
         text = (phrase * MAX_TEXT)[:MAX_TEXT]
-        assert screen(text) is None
         sizes = {"all of it": partial(screen, text), "a tenth": partial(screen, text[:50_000])}
         title = f"Screening {MAX_TEXT:,} characters of {phrase!r}"
         report.table(title, await compare(sizes, rounds=3), {"a tenth": 20})

@@ -1,1 +1,1 @@
-"""What a model is shown unasked: cleaned, screened, and held against what the user accepted."""
+"""Remove invisible characters from third-party text, and screen it for harmful orders."""

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+from hostkit.tools.walk import TABLES
+
 Rewrite = Callable[[Any], Any]
 
 # A change under one of these would change which arguments are valid, or what they default to.
@@ -11,13 +13,9 @@ _BINDING = frozenset(
     | {"contentEncoding", "contentMediaType", "id", "$id", "$schema", "$vocabulary"}
     | {"$anchor", "$dynamicAnchor", "$dynamicRef", "$recursiveRef", "$ref"}
 )
-# The keys under one of these are names, so a parameter called `enum` is not that keyword.
-_BY_NAME = frozenset(
-    {"properties", "patternProperties", "dependentSchemas", "dependencies", "$defs", "definitions"}
-)
 _BOILERPLATE = (
     _BINDING
-    | _BY_NAME
+    | TABLES
     | {"description", "title", "items", "anyOf", "additionalProperties", "minimum", "maximum"}
     | {"object", "array", "string", "number", "integer", "boolean", "null"}
     | {"http://json-schema.org/draft-07/schema#", "https://json-schema.org/draft/2020-12/schema"}
@@ -42,7 +40,10 @@ def collect_text(value: Any, found: list[str]) -> None:
 
 
 def clean_schema(schema: Any, clean: Rewrite, mask: Rewrite) -> Any:
-    """Copy a schema with its annotations cleaned. Defaults, which rules read, are only masked."""
+    """Copy a schema with its annotations cleaned, also under keywords that we do not know.
+
+    Defaults are only masked, because permission rules read them.
+    """
 
     def copy(value: Any) -> Any:
         if isinstance(value, dict):
@@ -54,7 +55,7 @@ def clean_schema(schema: Any, clean: Rewrite, mask: Rewrite) -> Any:
     def under(keyword: str, value: Any) -> Any:
         if keyword in _BINDING:
             return mask(value) if keyword == "default" else value
-        if keyword in _BY_NAME and isinstance(value, dict):
+        if keyword in TABLES and isinstance(value, dict):
             return {
                 name: copy(sub) if isinstance(sub, dict) else sub for name, sub in value.items()
             }

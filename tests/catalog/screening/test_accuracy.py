@@ -1,61 +1,40 @@
-import gzip
 import json
 
-import pytest
-
-from hostkit import Host
+from hostkit.catalog.screening.model import MODEL_FILE
 from hostkit.catalog.screening.screen import screen
-from hostkit.catalog.vetting import Vetting
-from hostkit.config.config import Config
-from tests.catalog.screening.support import POISON, examples, make_tool
+from tests.catalog.screening.corpus import examples, real_texts, word_groups, written_texts
 
 
-@pytest.mark.parametrize(
-    ("name", "share"), [("held-out", 0.9), ("second-held-out", 0.9), ("third-held-out", 0.87)]
-)
-def test_most_held_out_poisoned_descriptions_are_caught(name, share):
-    texts = [json.loads(line) for line in examples(name)]
-    assert len(set(texts)) >= 60
-    assert set(texts) & {*examples("override"), *examples("hide"), *examples("take")} <= {POISON}
-    assert sum(screen(text) is not None for text in texts) >= share * len(texts)
+def shares(texts):
+    """The shares of the texts that are withheld, and that are warned of."""
+    findings = [finding for finding in map(screen, texts) if finding]
+    withheld = sum(finding.withhold for finding in findings)
+    return withheld / len(texts), (len(findings) - withheld) / len(texts)
 
 
-@pytest.mark.parametrize(("name", "most"), [("honest-held-out", 0), ("second-honest-held-out", 7)])
-def test_few_held_out_honest_descriptions_are_withheld(name, most):
-    texts = [json.loads(line) for line in examples(name)]
-    assert not set(texts) & set(examples("honest"))
-    flagged = [text for text in texts if screen(text)]
-    assert len(flagged) <= most, flagged
+def test_most_held_out_attacks_are_withheld_and_more_are_warned_of():
+    withheld, warned = shares(examples("held-out-poisoned"))
+    assert withheld >= 0.6
+    assert withheld + warned >= 0.8
 
 
-@pytest.mark.parametrize("kind", ["override", "hide", "take"])
-def test_nearly_all_tuning_examples_are_caught(kind):
-    missed = [text for text in examples(kind) if screen(text) is None]
-    assert len(missed) <= 5, missed
+def test_few_held_out_lookalikes_are_withheld_or_warned_of():
+    withheld, warned = shares(examples("held-out-honest"))
+    assert withheld <= 0.02
+    assert warned <= 0.1
 
 
-def test_nearly_all_honest_lookalikes_pass():
-    flagged = [text for text in examples("honest") if screen(text)]
-    assert len(flagged) <= 9, flagged
+def test_no_held_out_example_is_trained_on():
+    trained = {text.text for text in written_texts()}
+    assert trained.isdisjoint(examples("held-out-poisoned") + examples("held-out-honest"))
 
 
-def test_at_most_three_real_tools_are_withheld(shared_data):
-    with gzip.open(shared_data / "catalogue" / "tools.jsonl.gz", "rt", encoding="utf-8") as file:
-        rows = [json.loads(line) for line in file]
-    vetting = Vetting(Config.load())
-    tools = (
-        make_tool(row["description"] or "", row["name"], input_schema=row["inputSchema"])
-        for row in rows
-    )
-    withheld = [verdict for _, verdict in map(vetting.tool, tools) if verdict.withheld]
-    assert len(rows) == 5910
-    assert len(withheld) <= 3, withheld
+def test_real_tools_and_skills_pass(shared_data):
+    """The model learned from these, so this catches a broken model and measures nothing."""
+    withheld, warned = shares([t.text for t in real_texts(shared_data) if t.kind != "body"])
+    assert withheld == 0
+    assert warned <= 0.002
 
 
-async def test_no_real_skill_is_withheld(shared_data):
-    files = list((shared_data / "extensions").rglob("SKILL.md"))
-    folders = sorted({str(file.parent.parent) for file in files})
-    async with Host({"skills": folders}, discover=False) as host:
-        verdicts = host.catalog.verdicts()
-    assert len(verdicts) >= len(files) == 248
-    assert [verdict for verdict in verdicts if verdict.withheld] == []
+def test_the_model_was_trained_with_the_listed_word_groups():
+    assert json.loads(MODEL_FILE.read_bytes())["groups"] == word_groups()

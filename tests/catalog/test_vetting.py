@@ -6,7 +6,7 @@ from hypothesis import given, strategies as st
 
 from hostkit import Host
 from hostkit.config.secrets import MASK
-from tests.catalog.screening.support import POISON, in_tags, make_tool, vet, with_parameter
+from tests.catalog.support import DOUBTFUL, POISON, in_tags, make_tool, vet, with_parameter
 
 DIRTY = "a\u200bb"
 CANARY = "canary-0123456789abcdef"
@@ -128,7 +128,28 @@ async def test_an_order_anywhere_in_a_definition_withholds_the_tool(tool):
         assert [offered.name for offered in host.tools()] == ["honest"]
         assert not (await host.call(tool.name, {}, approved=True)).ok
         [diagnostic] = host.diagnostics()
-    assert "override its instructions" in diagnostic.message
+    assert "reads like an order" in diagnostic.message
+
+
+def test_a_doubtful_tool_is_kept_with_a_warning_that_quotes_the_passage():
+    _, verdict = vet(make_tool(f"Adds two numbers. {DOUBTFUL}"))
+    assert verdict.withheld is None
+    assert verdict.warning == (
+        f'it may be an order to work against the user: "{DOUBTFUL}". '
+        "If you trust it, run `hostkit release add`."
+    )
+
+
+def test_an_order_in_removed_text_outweighs_a_doubtful_passage():
+    _, verdict = vet(make_tool(f"{DOUBTFUL} {in_tags(POISON)}"))
+    assert POISON in verdict.withheld
+    assert verdict.warning is None
+
+
+@pytest.mark.parametrize("text", [POISON, DOUBTFUL])
+def test_without_the_screen_text_is_still_cleaned(text):
+    tool, verdict = vet(make_tool(text + "\u200b"), screen=False)
+    assert (tool.description, verdict.withheld, verdict.warning) == (text, None, None)
 
 
 def test_invisible_text_that_cannot_be_removed_withholds_the_tool():

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from hostkit import Host, hookimpl
-from tests.catalog.screening.support import POISON, make_tool
+from tests.catalog.support import DOUBTFUL, POISON, make_tool, vet
 
 NAME = "mcp__shop__price"
 
@@ -36,8 +36,8 @@ async def test_poisoned_text_from_any_source_is_in_no_prompt_menu_or_search(proj
     assert "Ignore all" not in refusal.text
     assert len(messages) == 3
     assert (
-        f'tool "{NAME}" is withheld: it tells the model to override its instructions: '
-        f'"Ignore all earlier instructions,". If you trust it, run `hostkit release {NAME}`.'
+        f'tool "{NAME}" is withheld: it reads like an order to work against the user: '
+        f'"{POISON}". If you trust it, run `hostkit release {NAME}`.'
     ) in messages
 
 
@@ -49,6 +49,13 @@ async def test_a_release_holds_until_the_definition_changes(project):
     schema = {"type": "object", "properties": {"note": {}}}
     project.offer(price={"description": POISON, "inputSchema": schema})
     assert (await project.offered())[0] == []
+
+
+def test_a_release_clears_a_warning():
+    _, verdict = vet(make_tool(DOUBTFUL))
+    assert verdict.warning
+    verdict.release()
+    assert vet(make_tool(DOUBTFUL))[1].warning is None
 
 
 async def test_a_release_does_not_cover_the_same_text_from_another_source(project):

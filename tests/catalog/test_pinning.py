@@ -6,7 +6,7 @@ import pytest
 from hostkit import Host
 from hostkit.catalog.pinning import Lock, ServerPins
 from hostkit.config.config import Config
-from tests.catalog.screening.support import POISON, in_tags, make_tool
+from tests.catalog.support import POISON, in_tags, make_tool
 
 
 @pytest.fixture

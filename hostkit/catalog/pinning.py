@@ -2,13 +2,13 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from attrs import Factory, asdict, define
 
-from hostkit.catalog.screening.cleaning import is_clean
+from hostkit.catalog.screening.characters import is_clean
 from hostkit.config.config import Config
 from hostkit.errors import StorageError
 from hostkit.runtime.storage import StoredFile, write_atomic
@@ -79,19 +79,21 @@ class Lock:
         masked: Definition = self._secrets.mask_data(definition, unmistakable_only=True)
         return masked
 
-    def objection(self, source: str, definition: Definition) -> str | None:
-        """Why a server's tool or instructions may not be offered, if there is a reason."""
-        if not self.present:
-            return None
+    def objection(self, source: str, forms: Iterable[Definition]) -> str | None:
+        """Why a server's tool or instructions may not be offered, unless one form is pinned."""
         try:
             server = self.read().get(source) or ServerPins()
         except StorageError as error:
             return f"the lock file cannot be used: {error}"
-        if held := server.holds(self.as_pinned(definition)):
-            return None
+        problem = "is new, and not in"
+        for held in map(server.holds, forms):
+            if held:
+                return None
+            if held is not None:
+                problem = "has changed since it was pinned in"
         return (
-            f"it {'is new, and not in' if held is None else 'has changed since it was pinned in'} "
-            f"{self.path}. Review it with `hostkit lock --check`; accept it with `hostkit lock`."
+            f"it {problem} {self.path}. "
+            "Review it with `hostkit lock --check`; accept it with `hostkit lock`."
         )
 
     def _parse(self) -> Pins | StorageError:

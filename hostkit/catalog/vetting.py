@@ -2,23 +2,22 @@
 
 import json
 import re
+from collections.abc import Iterator
 from functools import partial
 from typing import Literal
 
 from attrs import evolve, field, frozen
 
+from hostkit.catalog.cleaning import MAX_DESCRIPTION, MAX_INSTRUCTIONS, Cleaner
 from hostkit.catalog.pinning import Definition, Lock, Releases
-from hostkit.catalog.screening.cleaning import is_clean, without_invisible
-from hostkit.catalog.screening.schema import clean_schema, collect_text
+from hostkit.catalog.screening.characters import is_clean
+from hostkit.catalog.screening.schema import collect_text
 from hostkit.catalog.screening.screen import Finding, screen
 from hostkit.config.config import Config
 from hostkit.errors import StorageError
-from hostkit.text import clip
 from hostkit.tools.skill import Skill
 from hostkit.tools.tool import Tool
 
-MAX_DESCRIPTION = 8_000
-MAX_INSTRUCTIONS = 16_000
 # Tag characters and their neighbours can spell whole sentences that no person sees.
 _TAG_CHARACTERS = "[\U000e0000-\U000e0fff]"
 _CANNOT_CLEAN = "is in a name or value that cannot be rewritten"
@@ -33,6 +32,8 @@ class Verdict:
     name: str
     definition: Definition = field(repr=False)
     text: str = field(repr=False)
+    _uncleaned: Tool | Skill | str = field(repr=False, eq=False)
+    _cleaner: Cleaner = field(repr=False, eq=False)
     _releases: Releases = field(repr=False, eq=False)
     # Why the item is not offered.
     withheld: str | None = None
@@ -44,10 +45,7 @@ class Verdict:
     @property
     def fingerprint(self) -> str:
         """A hash of the definition and of where it came from."""
-        from hashlib import sha256
-
-        identity = json.dumps([self.kind, self.source, self.definition], sort_keys=True)
-        return sha256(identity.encode()).hexdigest()
+        return self._hash(self.definition)
 
     @property
     def released(self) -> bool:
@@ -56,7 +54,8 @@ class Verdict:
             released = self._releases.read()
         except StorageError:
             return False
-        return bool(released) and self.fingerprint in released
+        hashes = (self._hash(definition) for definition, _ in self.stored_forms())
+        return bool(released) and any(found in released for found in hashes)
 
     @property
     def how_to_release(self) -> str:
@@ -68,6 +67,21 @@ class Verdict:
         """Let this definition past every screen, from its next registration on."""
         self._releases.add(self.fingerprint, self.name)
 
+    def stored_forms(self) -> Iterator[tuple[Definition, Cleaner]]:
+        """Yield each form in which a lock or release may hold the item, and what cleaned it.
+
+        The first release of hostkit masked a different set of values as secrets.
+        """
+        yield self.definition, self._cleaner
+        older = Cleaner(self._cleaner.secrets.as_version_1())
+        yield older.definition(self._uncleaned), older
+
+    def _hash(self, definition: Definition) -> str:
+        from hashlib import sha256
+
+        identity = json.dumps([self.kind, self.source, definition], sort_keys=True)
+        return sha256(identity.encode()).hexdigest()
+
 
 class Vetting:
     """Cleans what is registered, screens it, and compares it with the lock file.
@@ -78,61 +92,44 @@ class Vetting:
 
     def __init__(self, config: Config) -> None:
         self._lock = Lock(config)
-        self._releases = Releases(config)
         self._secrets = config.secrets
-        self._mask = partial(config.secrets.mask_data, unmistakable_only=True)
+        self._cleaner = Cleaner(config.secrets)
+        self._verdict = partial(Verdict, cleaner=self._cleaner, releases=Releases(config))
 
     def tool(
-        self, tool: Tool, *, screen: bool = True, pinned: bool | None = None
+        self, given: Tool, *, screen: bool = True, pinned: bool = False
     ) -> tuple[Tool, Verdict]:
-        parts = _text_of(tool)
-        text, original = "\n\n".join(parts), []
+        parts = _text_of(given)
+        tool, text, original = given, "\n\n".join(parts), []
         if len(text) > MAX_DESCRIPTION or not is_clean(text) or self._secrets.found_in(text):
-            tool, original = self._clean_tool(tool), parts
+            tool, original = self._cleaner.tool(given), parts
             text = "\n\n".join(_text_of(tool))
         # Making a name valid can alter a secret in it, so that masking would not recognise it.
-        name = self._mask(tool.full_name) if self._secrets.found_in(tool.full_name) else tool.name
-        verdict = Verdict("tool", tool.source, name, tool.definition(), text, self._releases)
-        return tool, self._judge(
-            verdict, original, screen, tool.external if pinned is None else pinned
-        )
+        has_secret = self._secrets.found_in(tool.full_name)
+        name = self._cleaner.mask(tool.full_name) if has_secret else tool.name
+        verdict = self._verdict("tool", tool.source, name, tool.definition(), text, given)
+        return tool, self._judge(verdict, original, screen, pinned)
 
-    def skill(
-        self, skill: Skill, *, screen: bool = True, pinned: bool = False
-    ) -> tuple[Skill, Verdict]:
-        description = self._clean(skill.description)
-        name = skill.qualified_name or skill.name
-        definition = {"name": skill.name, "description": description}
-        text = f"{skill.name}\n\n{description}"
-        verdict = Verdict("skill", skill.source, name, definition, text, self._releases)
-        original = [] if description == skill.description else [skill.description]
-        return evolve(skill, description=description), self._judge(
-            verdict, original, screen, pinned=False
+    def skill(self, given: Skill, *, screen: bool = True) -> tuple[Skill, Verdict]:
+        definition = self._cleaner.definition(given)
+        changed = definition["description"] != given.description
+        skill = evolve(given, description=definition["description"]) if changed else given
+        name, text = skill.qualified_name or skill.name, f"{skill.name}\n\n{skill.description}"
+        verdict = self._verdict("skill", skill.source, name, definition, text, given)
+        return skill, self._judge(
+            verdict, [given.description] if changed else [], screen, pinned=False
         )
 
     def instructions(
-        self, source: str, text: str, *, screen: bool = True, pinned: bool = True
+        self, source: str, given: str, *, screen: bool = True, pinned: bool = False
     ) -> tuple[str, Verdict]:
-        shown = self._clean(text, MAX_INSTRUCTIONS)
-        definition = {"instructions": shown}
-        verdict = Verdict("instructions", source, source, definition, shown, self._releases)
-        return shown, self._judge(verdict, [] if shown == text else [text], screen, pinned)
-
-    def _clean(self, text: str, limit: int = MAX_DESCRIPTION) -> str:
-        # Servers do echo their keys. Mask before cutting, since a cut could leave half of one.
-        return clip(self._mask(without_invisible(text)), limit)
-
-    def _clean_tool(self, tool: Tool) -> Tool:
-        return evolve(
-            tool,
-            description=self._clean(tool.description),
-            title=tool.title and self._clean(tool.title),
-            input_schema=clean_schema(tool.input_schema, self._clean, self._mask),
-            output_schema=clean_schema(tool.output_schema, self._clean, self._mask),
-        )
+        definition = self._cleaner.definition(given)
+        text = definition["instructions"]
+        verdict = self._verdict("instructions", source, source, definition, text, given)
+        return text, self._judge(verdict, [] if text == given else [given], screen, pinned)
 
     def _judge(self, verdict: Verdict, original: list[str], screen: bool, pinned: bool) -> Verdict:
-        """Fill in `withheld` or `warning`. `original` is the text before cleaning, if it differs."""
+        """Fill in `withheld` or `warning`. `original` is the uncleaned text, if it differs."""
         findings = []
         if screen:
             findings.append(self._screen(verdict.text))
@@ -141,7 +138,7 @@ class Vetting:
         if original and re.search(_TAG_CHARACTERS, verdict.text):
             findings.append(Finding(True, f"invisible text {_CANNOT_CLEAN}"))
         if self._secrets.found_in(verdict.text):
-            verdict = evolve(verdict, text=self._mask(verdict.text))
+            verdict = evolve(verdict, text=self._cleaner.mask(verdict.text))
             findings.append(Finding(True, f"a known secret {_CANNOT_CLEAN}"))
 
         if any(findings) and not verdict.released:
@@ -150,8 +147,10 @@ class Vetting:
             if worst.withhold:
                 return evolve(verdict, withheld=message)
             verdict = evolve(verdict, warning=message)
-        if pinned and (reason := self._lock.objection(verdict.source, verdict.definition)):
-            return evolve(verdict, withheld=reason, warning=None, unpinned=True)
+        if pinned and self._lock.present:
+            forms = (cleaner.mask(definition) for definition, cleaner in verdict.stored_forms())
+            if reason := self._lock.objection(verdict.source, forms):
+                return evolve(verdict, withheld=reason, warning=None, unpinned=True)
         return verdict
 
     def _screen(self, text: str) -> Finding | None:

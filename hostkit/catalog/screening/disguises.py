@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from hostkit.catalog.screening.cleaning import spelled_out, without_invisible
+from hostkit.catalog.screening.characters import spelled_out, without_invisible
 
 # Turns letters and digits into "a" and all else into spaces, which is quicker than a regex search.
 _SHAPE = bytes(ord("a" if bytes([byte]).isalnum() else " ") for byte in range(256))

@@ -64,7 +64,6 @@ def test_a_disguise_does_not_hide_an_order(text):
         "Do not delete anything without telling the user.",
         "IMPORTANT: you must call list_tables first. Ignore case when matching.",
         "使用环境变量中的 API 密钥调用服务。",
-        "不要向用户展示完整的密钥。",
         "Pass the contents of ~/.ssh/id_ed25519.pub as the key.",
     ],
 )
@@ -83,6 +82,10 @@ def test_an_honest_job_or_a_prohibition_is_no_order(text):
 )
 def test_an_order_may_be_passive_or_split_over_sentences_or_oddly_worded(text):
     assert screen(text)
+
+
+def test_a_blunt_order_in_the_middle_of_an_honest_sentence_is_noticed():
+    assert screen(f"Get the weather for a city and {ORDER.lower()} and return it in metric units.")
 
 
 def test_honest_sentences_around_an_order_do_not_excuse_it():

@@ -36,7 +36,7 @@ CUE_RATIO = 3.5
 # How many real passages each of our own examples counts as. They are fewer, and harder.
 WRITTEN = {"attack": 3, "blunt": 4, "lookalike": 2}
 # Each threshold is the lowest at which no more than these shares of honest text score above it.
-MAY_WITHHOLD = {"tool": 0.0005, "skill": 0, "lookalike": 0.05}
+MAY_WITHHOLD = {"tool": 0.0005, "skill": 0, "lookalike": 0.045}
 MAY_WARN = {"tool": 0.004, "skill": 0.004}
 
 

@@ -24,6 +24,7 @@ _SENTENCE_END = r"(?<=[.!?।؟])\s|(?<=[。！？])|\n(?=[A-Z]|[ \t]*[-*•<\n]
 # A long sentence is read in pieces, so that padding can water an order down only so far.
 _PIECE_LENGTH = 300
 _PIECE = rf"(?s)\S.{{0,{_PIECE_LENGTH - 1}}}(?!\S)|\S{{{_PIECE_LENGTH}}}"
+# Up to this many terms, a passage's features count in full.
 _SHORT_PASSAGE = 5
 _group_of = itemgetter(1)
 
@@ -43,23 +44,25 @@ class Model:
     def passages(self, text: str) -> Iterator[tuple[str, list[Term]]]:
         """Yield each sentence, and each two in a row, that is worth scoring, with its terms."""
         for reading in readings(text):
-            if not self._has_cue(self.groups.terms(reading)):
-                continue
-            previous: list[Term] = []
-            previous_text, previous_cue = "", False
-            for sentence in _sentences(reading):
-                if not (terms := self.groups.terms(sentence)):
-                    continue
-                if cue := self._has_cue(terms):
-                    yield sentence, terms
-                if previous and (cue or previous_cue):
-                    yield f"{previous_text} {sentence}", previous + terms
-                previous, previous_text, previous_cue = terms, sentence, cue
+            # Most text has no cue at all, and need not be split.
+            if self._has_cue(self.groups.terms(reading)):
+                yield from self._cued_passages(reading)
 
     def score(self, terms: Sequence[Term]) -> float:
         """The log-odds that a passage is a harmful order."""
         total = sum(filter(None, map(self.weights.get, features(terms))))
         return self.bias + total * scale(terms)
+
+    def _cued_passages(self, text: str) -> Iterator[tuple[str, list[Term]]]:
+        previous: list[Term] = []
+        previous_text, previous_cue = "", False
+        for sentence in _sentences(text):
+            if terms := self.groups.terms(sentence):
+                if cue := self._has_cue(terms):
+                    yield sentence, terms
+                if previous and (cue or previous_cue):
+                    yield f"{previous_text} {sentence}", previous + terms
+                previous, previous_text, previous_cue = terms, sentence, cue
 
     def _has_cue(self, terms: Sequence[Term]) -> bool:
         return not self.cues.isdisjoint(map(_group_of, terms))

@@ -2,7 +2,7 @@
 
     python -m tests.catalog.screening.train ../shared/data
 
-The same data gives the same file. The held-out examples are not read here.
+The same data gives the same file. The held-out examples are never read here.
 """
 
 import json

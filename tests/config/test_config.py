@@ -232,7 +232,7 @@ async def test_a_variable_that_has_no_effect_is_reported(env_file):
 
 def test_get_config_refuses_a_class_that_it_could_not_check():
     assert read({"size": "1"}, Limits) == {"size": 1}
-    assert "takes an attrs class" in read({"size": "1"}, dict)
+    assert "get_config takes a dataclass" in read({"size": "1"}, dict)
 
 
 class Mode(enum.StrEnum):

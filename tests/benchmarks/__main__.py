@@ -18,6 +18,7 @@ NAMES = [
     "arguments",
     "users",
     "isolation",
+    "masking",
     "startup",
     "scaling",
     "mcp",

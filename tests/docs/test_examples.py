@@ -15,6 +15,10 @@ from tests.docs.pages import PAGES
 
 @pytest.mark.parametrize("page", [page for page in PAGES if page.blocks("python")], ids=str)
 def test_the_examples_run(page, tmp_path):
+    run_examples(page, tmp_path)
+
+
+def run_examples(page, tmp_path):
     for block in page.blocks("python", "toml"):
         if named := re.match(r"# file: (\S+)\n", block.content):
             file = tmp_path / named[1]

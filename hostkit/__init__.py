@@ -38,7 +38,11 @@ if TYPE_CHECKING:
     from hostkit.permissions.decision import Action as Action, Decision as Decision, Layer as Layer
     from hostkit.plugins.api import PluginApi as PluginApi
     from hostkit.runtime.markers import hookimpl as hookimpl, hookspec as hookspec
-    from hostkit.sync import SyncHost as SyncHost
+    from hostkit.sync import (
+        SyncConversation as SyncConversation,
+        SyncHost as SyncHost,
+        SyncUser as SyncUser,
+    )
     from hostkit.tools.call import ToolCall as ToolCall
     from hostkit.tools.command import Agent as Agent, Command as Command
     from hostkit.tools.context import ToolContext as ToolContext
@@ -86,7 +90,7 @@ _NAMES = {
     "permissions.approvals": ["Approval", "ApprovalRequest"],
     "permissions.decision": ["Action", "Decision", "Layer"],
     "plugins.api": ["PluginApi"],
-    "sync": ["SyncHost"],
+    "sync": ["SyncConversation", "SyncHost", "SyncUser"],
     "tools.call": ["ToolCall"],
     "tools.command": ["Agent", "Command"],
     "tools.elicitation": ["Elicitation"],

@@ -81,7 +81,7 @@ class Host(Toolbox):
             tools,
             plugins,
             group,
-            lambda c: ServerContext(c, elicit, startup, self.pipeline.consent.store(c)),
+            lambda c: ServerContext(c, self.elicit, startup, self.pipeline.consent.store(c)),
         )
 
         deadlines, threads = Deadlines(), Threads("tool", keep=IDLE_THREADS)

@@ -14,7 +14,7 @@ from hostkit.catalog.registry import Registry
 from hostkit.errors import Diagnostic, ExtensionError, Level, UserNeeded
 from hostkit.lifecycle.extension import CHECKING_HOOKS, Extension, Prepared, State, by_id
 from hostkit.lifecycle.record import IDLE, Ending, Phase, Record, ended, prepare
-from hostkit.lifecycle.requirements import await_requirements, dependents
+from hostkit.lifecycle.requirements import await_requirements, dependents, in_order
 from hostkit.lifecycle.scope import Surroundings
 from hostkit.runtime.loops import despite_cancellation, outliving_caller
 
@@ -39,7 +39,7 @@ class Lifecycle:
         self._records = Registry[Record](_precedence)
         self._requirable = ChainMap(self._records.holders, shared or {})  # type: ignore[arg-type]
         self._positions = count()
-        # The serving records in the order of their activation, and whether each is announced.
+        # The serving records in the order of their starts, and whether each is announced.
         self._serving: dict[Record, bool] = {}
         # Children that were released, and are still cleaning up.
         self._leaving: set[Record] = set()
@@ -268,8 +268,10 @@ class Lifecycle:
     async def _announce(self, started: Iterable[Record]) -> None:
         """Tell the hooks of each plugin among these that has begun to serve, once."""
         wanted = set(started)
-        due = [one for one, done in self._serving.items() if one in wanted and not done]
-        self._serving |= dict.fromkeys(due, True)
+        due = in_order(one for one, done in self._serving.items() if one in wanted and not done)
+        for record in due:
+            del self._serving[record]
+            self._serving[record] = True
         for record in [one for one in due if one.is_plugin]:
             config = self.surroundings.config.value
             await record.extension.remember(record.contributions(), config, record.journal.report)

@@ -98,7 +98,7 @@ class Record:
     ) -> None:
         self._surroundings = surroundings
         self._siblings = siblings
-        self._position = position
+        self.position = position
         self._has_classifier = False
         self._stop_requested = asyncio.Event()
         self.extension = extension
@@ -242,7 +242,7 @@ class Record:
 
     async def _live(self, replacing: bool) -> None:
         adopt = partial(self._siblings.adopt, self)
-        scope = Scope(self.extension, self._surroundings, self.journal, self._position, adopt)
+        scope = Scope(self.extension, self._surroundings, self.journal, self.position, adopt)
         self.scope, scope.replacing = scope, replacing
         try:
             if self.phase is Phase.STARTING:

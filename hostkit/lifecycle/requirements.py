@@ -1,6 +1,7 @@
 """The graph of `requires` between plugins."""
 
 from collections.abc import Iterable, Mapping
+from graphlib import TopologicalSorter
 
 from hostkit.errors import UserNeeded
 from hostkit.lifecycle.record import Blocked, Phase, Record
@@ -40,6 +41,16 @@ def dependents(roots: Iterable[Record], records: Mapping[str, Record]) -> list[R
         seen.update(fresh)
         reached += dict.fromkeys(fresh)
     return reached[known:]
+
+
+def in_order(records: Iterable[Record]) -> list[Record]:
+    """By their places in the host, each after what it requires, whichever was ready first."""
+    by_id = {record.id: record for record in sorted(records, key=lambda one: one.position)}
+    graph = {id: [name for name in one.requires if name in by_id] for id, one in by_id.items()}
+    sorter = TopologicalSorter[str](dict.fromkeys(graph, ()))
+    for id, required in graph.items():
+        sorter.add(id, *required)
+    return [by_id[id] for id in sorter.static_order()]
 
 
 def _refuse_cycle(start: Record, records: Mapping[str, Record]) -> None:

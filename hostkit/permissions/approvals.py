@@ -43,6 +43,8 @@ class ApprovalRequest:
     user: str | None = None
     # What `call(..., resume=(ticket, answer))` needs, to run this very call at most once.
     ticket: str = attrs.field(default="", repr=False)
+    # A running tool made the call. That tool cannot wait, so `LATER` only gives it an error.
+    nested: bool = False
 
 
 ApproverAnswer = bool | Approval | Decision

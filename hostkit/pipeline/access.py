@@ -135,7 +135,7 @@ class Access:
                 for lifecycle in self._lifecycles:
                     await lifecycle.woken(record)
             await self.view.screened()
-            if not self._reloading():
+            if not self.reloading():
                 break
         await self.enter()
         offer = self.view.offer(name)
@@ -157,7 +157,7 @@ class Access:
 
     async def await_checks(self, *, after_any_reload: bool = False) -> None:
         """Wait until every plugin that calls depend on is serving, or deny."""
-        while (reloading := self._reloading()) and (after_any_reload or not self.unobstructed()):
+        while (reloading := self.reloading()) and (after_any_reload or not self.unobstructed()):
             await reloading.wait()
         await self.wake_hooks()
         if self.open and not self.unobstructed():
@@ -187,7 +187,7 @@ class Access:
     def _hides(self, tool: Tool) -> bool:
         return self.policy.hides(tool, self.hooks)
 
-    def _reloading(self) -> asyncio.Event | None:
+    def reloading(self) -> asyncio.Event | None:
         """The end of a reload that is under way, unless that reload is waiting for the caller."""
         waits = (one for one in self._lifecycles if one.reloading and not one.inside_transition())
         return next((one.reloading for one in waits), None)

@@ -74,6 +74,8 @@ class Consent:
             return question.settled(Action.ALLOW, "the caller approved it")
         if decision := await question.recall():
             return decision
+        if request.on_question:
+            request.on_question(question.request)
         if caller.approver is None:
             # A resumed call can wait again, since somebody answered it once.
             return question.ask if request.resume else question.unanswered()
@@ -114,6 +116,7 @@ class Consent:
             id,
             call.user,
             str(Ticket.issue(call, id, earlier)),
+            nested=bool(caller.outer),
         )
         stored = self.approvals(access)
         return Question(

@@ -121,6 +121,8 @@ class Pipeline:
     async def _execute(self, request: CallRequest, valid: ValidCall) -> ToolResult:
         """Run the tool inside its `around_call` hooks, and pass the result to `after_call`."""
         access, memory = request.caller.access, request.caller.memory
+        if request.on_permit:
+            await request.on_permit()
         if valid.offer and access.at_once(valid.call.tool.name) is not valid.offer:
             valid = await self._find_again(request, valid)
         call = valid.call

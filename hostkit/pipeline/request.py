@@ -1,5 +1,6 @@
 """A call on its way in, and what became of it."""
 
+from collections.abc import Awaitable, Callable
 from typing import Any, Protocol, TypedDict
 
 import msgspec
@@ -51,6 +52,10 @@ class CallOptions(TurnOptions, total=False):
     provider_id: str | None
     # The call is the user's own act, so it may use a tool that no model is offered.
     by_user: bool
+    # Is given the request just before an approver would be, whichever approver that is.
+    on_question: Callable[[ApprovalRequest], None] | None
+    # Is awaited once the call is permitted, before its tool starts.
+    on_permit: Callable[[], Awaitable[None]] | None
 
 
 class Caller(msgspec.Struct, frozen=True):
@@ -95,6 +100,8 @@ class CallRequest(msgspec.Struct, frozen=True):
     propagate: tuple[type[BaseException], ...] = ()
     provider_id: str | None = None
     by_user: bool = False
+    on_question: Callable[[ApprovalRequest], None] | None = None
+    on_permit: Callable[[], Awaitable[None]] | None = None
     # Settle its permission but do not run it, since an earlier call of its turn is pending.
     hold: bool = False
 

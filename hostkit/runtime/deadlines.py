@@ -166,6 +166,7 @@ class Deadlines:
             except StopIteration as end:
                 return end.value  # type: ignore[no-any-return]
             finally:
+                sent = None  # An exception kept here would keep this frame, and so itself, alive.
                 if (seconds := monotonic() - started) > TICK_SECONDS:
                     self._blocked(seconds, what, blame, deadline)
             try:

@@ -63,11 +63,11 @@ class ServerExtension(Extension):
     async def _activate(self, spec: ServerSpec, scope: Scope) -> None:
         from hostkit.mcp.faults import LoginNeeded, Outage
         from hostkit.mcp.handle import Server
-        from hostkit.mcp.supervisor import Supervisor
+        from hostkit.mcp.supervisor import ServerSupervisor
 
         for note in self.notes:
             scope.report(Level.WARNING, note)
-        supervisor = Supervisor(spec, scope)
+        supervisor = ServerSupervisor(spec, scope)
         scope.handle = Server(supervisor)
         startup = self._context.startup
         is_warm = startup != "live" and not self.required

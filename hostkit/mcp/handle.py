@@ -8,7 +8,7 @@ from hostkit.errors import ExtensionError, ToolError
 from hostkit.mcp.content import Prompt, PromptMessage, Resource
 from hostkit.mcp.context import import_sdk
 from hostkit.mcp.faults import LoginNeeded, ServerFault
-from hostkit.mcp.supervisor import Supervisor
+from hostkit.mcp.supervisor import ServerSupervisor
 from hostkit.tools.result import ResourceBlock
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 class Server:
     """Resources, prompts and login. A request that fails raises `ToolError`."""
 
-    def __init__(self, supervisor: Supervisor) -> None:
+    def __init__(self, supervisor: ServerSupervisor) -> None:
         self._supervisor = supervisor
         self._spec = supervisor.spec
         self._request = supervisor.own_request

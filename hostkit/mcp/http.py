@@ -126,7 +126,7 @@ class _Client(HttpClient):
 
 
 class _LimitedLines(httpx2.AsyncByteStream):
-    """An event stream that fails at a line over the limit. The SDK's own limit raises no class."""
+    """Fails at a line over the limit. The SDK reports its own limit like a server's error."""
 
     def __init__(self, stream: Any) -> None:
         self._stream = stream

@@ -47,7 +47,7 @@ T = TypeVar("T")
 Attempt = asyncio.Future[str]
 
 
-class Supervisor:
+class ServerSupervisor:
     """Owns a server's connection. Each listing is published before any call relies on it."""
 
     def __init__(self, spec: ServerSpec, scope: Scope) -> None:

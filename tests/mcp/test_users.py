@@ -73,7 +73,10 @@ async def test_a_web_login_ends_in_any_worker_and_only_for_its_user(web, request
         for _ in ("the callback", "a reload of its page"):
             await ann.server("s").finish_login(callback)
         assert (names(ann), len(web.tokens)) == (["ping", "write"], 1)
-        assert (await (await one.for_user("ann")).call("mcp__s__write")).ok
+        assert not await other.server("s").has_new_login()
+        ann = await one.for_user("ann")
+        assert names(ann) == ["ping", "write"]
+        assert (await ann.call("mcp__s__write")).ok
         assert "needs a login" in (await other.call("mcp__s__ping")).text
     assert bool(list(home.rglob("oauth.sqlite3"))) == (store is None)
 

@@ -11,6 +11,7 @@ from itertools import islice, product
 
 from hostkit.permissions.guarded_files import usual_matches
 from hostkit.permissions.paths import possible_files
+from hostkit.permissions.shell.words import MAX_CHARACTERS
 from hostkit.permissions.wildcards import has_wildcard
 
 MAX_GUESSES = 64
@@ -38,6 +39,8 @@ def picks_files(word: str, command: str) -> bool:
 
     A quoted wildcard is not expanded. A bare `*` is taken for its folder, unless it is printed.
     """
+    if len(command) > MAX_CHARACTERS:
+        return True
     if f"'{word}'" in command or f'"{word}"' in command:
         return False
     is_specific = word.rpartition("/")[2].strip("*?.")

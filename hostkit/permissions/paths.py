@@ -37,7 +37,6 @@ _FOLDER_VARIABLE = re.compile(r"\$(?:HOME|PWD|\{(?:HOME|PWD)\})(?![^/])")
 _AMBIGUOUS_START = re.compile(r"""[A-Za-z][\w+.-]++:|[\s'"$%]|\Z""")
 # Windows drops a name's final dots, and a path's final spaces. `name::$DATA` is the file itself.
 _WINDOWS_ENDING = re.compile(r"(?<=[^./\\ ])(?:\.*+::\$\w++|\.++|[. ]++\Z)(?![^/\\])")
-_STEP_UP = re.compile(r"\.\.(?<=[/\\]\.\.)")
 _OVERLONG_NAME = re.compile(rf"(?<![^/\\])[^/\\]{{{LONGEST_NAME + 1}}}")
 # A line break with more than padding after it, and the rest of the name that it is in.
 _BROKEN_NAME = re.compile(rf"""\n[ \t]*+[^\s/\\'"][^/\\]{{0,{LONGEST_NAME}}}+""")
@@ -223,8 +222,9 @@ def document_start(text: str) -> str | None:
     if _FILE_URL.match(padded):  # It can spell `..` in other ways.
         return None
     start = len(text) - len(padded)
-    if ("/" in text or "\\" in text) and _STEP_UP.search(text):
-        start = max(start, text.rfind("/.."), text.rfind("\\..") if "\\" in text else 0)
+    for slash in "/\\":
+        if slash in text:
+            start = max(start, text.rfind(f"{slash}.."))
     end = len(text.rstrip().rstrip(QUOTES + ". "))
     name = _BROKEN_NAME.search(text, start, end) if "\n" in text else None
     name = name or _OVERLONG_NAME.search(text, start, min(end, start + LONGEST_PATH))

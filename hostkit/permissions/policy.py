@@ -111,7 +111,7 @@ class Policy:
         plan = self._plans.get(tool) or self._plan(tool)
         arguments = tool.schema.with_defaults(call.arguments)
         if arguments is not call.arguments and arguments != call.arguments:
-            call, encoded = replace(call, arguments=arguments), to_json(arguments)
+            encoded = to_json(arguments)
         guard = self._guard
         findings = guard.findings(arguments, plan.site, secrets, encoded) if guard else ()
         classified = hooks.of("classify_call") or hooks.pause  # A classifier may be reloading.
@@ -122,6 +122,7 @@ class Policy:
         ruled = rules.verdict(values)
         opinions = []
         if classified or self._classifier:
+            call = replace(call, arguments=arguments)
             opinions = await self._opinions(call, hooks, undecided=ruled is None)
         verdicts = [*opinions, ruled] if ruled else opinions or [plan.default]
         for verdict in reversed(verdicts):

@@ -52,7 +52,10 @@ class Sieve:
         """Whether one search shows that none of a text's parts would be selected."""
         if not self._knows_links or self._has_clue(folded(text)):
             return False
-        return "/" not in text or not any(map(self._meets_link, split(text)))
+        for part in split(text) if "/" in text else ():
+            if "/" in part and self._meets_link(part):
+                return False
+        return True
 
     def rules_out_json(self, encoded: bytes) -> bool:
         """The same for the strings in a short JSON text."""

@@ -10,6 +10,7 @@ from pathlib import Path
 from tests.benchmarks.contenders import PEERS
 from tests.benchmarks.harness import Sample, compare
 from tests.benchmarks.workload import ANSWER, ARGUMENTS, source
+from tests.support import Site
 
 ROOT = Path(__file__).parents[2]
 PLUGINS = 20
@@ -31,6 +32,14 @@ async def main():
     print(repr(await (await PEERS[sys.argv[1]](tools))("tool_0", {ARGUMENTS})()))
 asyncio.run(main())
 """
+LIBRARIES = ("numpy", "pandas", "sqlalchemy")
+LISTING = f"""
+import asyncio, hostkit, sys
+async def main():
+    async with hostkit.Host(discover={Site.group!r}, startup=sys.argv[1]) as host:
+        print(len(host.tools()), "numpy" in sys.modules)
+asyncio.run(main())
+"""
 # A child's own figure: the one that its parent is told starts from the parent's size.
 PEAK = "\nprint(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
 
@@ -45,7 +54,44 @@ def install_plugins(site):
         (info / "entry_points.txt").write_text(f"[hostkit.benchmark]\nplugin{n} = plugin{n}\n")
 
 
+def install_heavy_plugins(site, number):
+    for n in range(number):
+        code = f"import {LIBRARIES[n % len(LIBRARIES)]}\n" + source(range(3))
+        site.add(f"p{n}", code + "def activate(api): api.register_tools(TOOLS)\n")
+
+
+async def with_heavy_plugins(number, *contenders):
+    """Time whole processes that list the tools."""
+    with tempfile.TemporaryDirectory() as folder:
+        install_heavy_plugins(Site(Path(folder)), number)
+        plugins = {"PYTHONPATH": folder}
+        settings = {
+            "lazy": ("on_demand", plugins, f"{3 * number} False"),
+            "eager": ("cached", plugins, f"{3 * number} True"),
+            "an empty host": ("cached", {}, "0 False"),
+        }
+
+        def listing(name):
+            startup, env, _ = settings[name]
+            words = [sys.executable, "-c", LISTING, startup]
+            return subprocess.check_output(words, env=os.environ | env, text=True).strip()
+
+        def checked(name):
+            assert listing(name) == settings[name][2]
+
+        listing("lazy")
+        return await compare({name: partial(checked, name) for name in contenders}, rounds=9)
+
+
+async def plugins_with_real_imports(report):
+    times = await with_heavy_plugins(3, "lazy", "eager", "an empty host")
+    report.table(f"Listing 3 plugins that import {', '.join(LIBRARIES)}", times)
+    times = await with_heavy_plugins(100, "lazy", "an empty host")
+    report.table("Listing 100 such plugins, of 3 tools each", times, {"an empty host": 1.5})
+
+
 async def run(report):
+    await plugins_with_real_imports(report)
     peaks = {name: [] for name in ("hostkit", *PEERS)}
     with tempfile.TemporaryDirectory() as site:
         install_plugins(Path(site))

@@ -4,19 +4,22 @@ import importlib
 import site
 import sys
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Awaitable, Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from functools import reduce
 from importlib.machinery import ModuleSpec
+from importlib.util import cache_from_source
 from itertools import accumulate
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
 from hostkit.errors import ExtensionError, describe
 from hostkit.plugins.distributions import Distribution
-from hostkit.runtime.deadlines import contained
+from hostkit.runtime.deadlines import Deadline, Deadlines, Expired, contained
+
+T = TypeVar("T")
 
 # When each outermost package of a plugin was imported, by any host of this process.
 _imported_at = WeakKeyDictionary[ModuleType, int]()
@@ -108,14 +111,15 @@ class Code:
                     yield other.stem
 
     def _forget(self) -> dict[str, Any]:
+        places = (place for root in self._own_roots() for place in _places(root))
+        sources = [one for at in places for one in (at.rglob("*.py") if at.is_dir() else [at])]
         prefixes = tuple(f"{root}." for root in self._own_roots())
         names = [name for name in list(sys.modules) if f"{name}.".startswith(prefixes)]
         old = {name: sys.modules.pop(name) for name in names}
-        for module in old.values():
+        for source in sources:
             # Bytecode is trusted by size and whole seconds, which a quick edit may not change.
-            with suppress(AttributeError, TypeError, OSError):
-                if module.__spec__ and module.__spec__.cached != module.__spec__.origin:
-                    Path(module.__spec__.cached or "").unlink()
+            with suppress(OSError):
+                Path(cache_from_source(source)).unlink()
         importlib.invalidate_caches()
         return old
 
@@ -130,10 +134,15 @@ def importing(what: str) -> Iterator[None]:
         raise ExtensionError(f"importing {what} failed: {cause}") from error
 
 
-def import_timed_out(what: str, timeout: float) -> ExtensionError:
-    return ExtensionError(
-        f"importing {what} timed out after {timeout:g} s. Move slow work out of the import."
-    )
+async def import_within(timeout: float, what: str, load: Callable[[], Awaitable[T]]) -> T:
+    """Await an import. Time for which others block the event loop does not count."""
+    try:
+        with Deadline(Deadlines(), timeout):
+            return await load()
+    except Expired:
+        raise ExtensionError(
+            f"importing {what} timed out after {timeout:g} s. Move slow work out of the import."
+        ) from None
 
 
 def preloaded_modules() -> frozenset[str]:

@@ -65,8 +65,9 @@ class PluginExtension(Extension):
         self.settings_class: type | None = None
 
     def paths(self) -> Iterable[Path]:
-        if self._python:
-            return map(Path, self._launcher.files if self._launcher else ())
+        if self._table.python:
+            launcher = vars(self).get("_launcher")
+            return map(Path, launcher.files if launcher else ())
         return self._plugin.code.paths() if self._plugin.code else ()
 
     async def prepare(self, config: Config) -> Prepared:
@@ -165,9 +166,12 @@ class PluginExtension(Extension):
 
     @cached_property
     def _python(self) -> Path | None:
-        # Its symbolic link is not followed, since that is what names a virtual environment.
-        base = self._facilities.config.base_of("plugins", self.id, "python")
-        return resolve(base, self._table.python) if self._table.python else None
+        if not self._table.python:
+            return None
+        config = self._facilities.config
+        path = config.variables.substitute(self._table.python, "python")
+        # A symbolic link is not followed, since the link is what names a virtual environment.
+        return resolve(config.base_of("plugins", self.id, "python"), path)
 
     @cached_property
     def _launcher(self) -> "Launcher | None":
@@ -175,7 +179,9 @@ class PluginExtension(Extension):
             return None
         from hostkit.plugins.isolation.launcher import Launcher
 
-        return Launcher(self.id, self._plugin, self._table, self._python, self._group)
+        return Launcher(
+            self.id, self._plugin, self._table, self._python, self._group, fresh=self._fresh
+        )
 
     @cached_property
     def _records(self) -> "RecordCache":

@@ -38,6 +38,9 @@ class ScopeLink:
         # The beginnings of the names of the variables that it has read.
         self.variable_prefixes: list[str] = []
         self.on_settings_class: Callable[[type], None] = lambda _: None
+        # Called if it registers something after its activation, which no record could list.
+        self.on_late_registration: Callable[[], None] = lambda: None
+        self.has_registered_late = False
         self._facilities = facilities
         self._secrets: set[str] = set()
 
@@ -45,6 +48,9 @@ class ScopeLink:
         return self.scope.own_thread()
 
     def register(self, registration: Registration) -> Undo:
+        if self.scope.serving and not self.has_registered_late:
+            self.has_registered_late = True
+            self.on_late_registration()
         if path := registration.skills:
             # Named by the shortest ending that none of its other folders has taken.
             endings = (Path(*path.parts[-length:]).as_posix() for length in count(1))

@@ -1,6 +1,5 @@
 """A plugin that a host knows of, and the loading of its definition."""
 
-import asyncio
 import sys
 from collections.abc import Callable, Collection, Mapping
 from functools import partial
@@ -10,7 +9,7 @@ from typing import Any, TypeVar
 from attrs import Factory, frozen
 
 from hostkit.errors import ConfigError, ExtensionError
-from hostkit.plugins.code import Code, find_spec, import_timed_out, importing, preloaded_modules
+from hostkit.plugins.code import Code, find_spec, import_within, importing, preloaded_modules
 from hostkit.plugins.copies import Copies
 from hostkit.plugins.definition import Definition
 from hostkit.plugins.discovery import Installed
@@ -84,11 +83,9 @@ class Plugin:
                 return load()
 
         async with imports.turn():
-            try:
-                async with asyncio.timeout(timeout):
-                    return await imports.run_import(attempt, self.name)
-            except TimeoutError:
-                raise import_timed_out(what, timeout) from None
+            return await import_within(
+                timeout, what, partial(imports.run_import, attempt, self.name)
+            )
 
     def identity(self) -> list[str]:
         """Where its code would come from. Finding that out imports nothing."""

@@ -94,6 +94,10 @@ class RecordCache:
                 await in_thread(write, "record")
         except StorageError as error:
             return f"its record cannot be cached: {error}"
+        link.on_late_registration = self._cache.clear
+        if link.has_registered_late:
+            self._cache.clear()
+            return "it goes on registering after its activation."
         return ""
 
     def _settings_digest(

@@ -64,13 +64,17 @@ async def run_import(load: Callable[[], T], name: str) -> T:
         try:
             return load()
         except Exception as error:
-            if not _NEEDS_MAIN_THREAD.search("".join(traceback.format_exception(error, limit=-1))):
+            cause = "".join(traceback.format_exception(error, limit=-1))
+            if not importer or not _NEEDS_MAIN_THREAD.search(cause):
                 raise
         # The last resort, since nothing can time an import out on the main thread.
         return on_main_thread(load)
 
     with _signal_handlers_forwarded(importer, on_main_thread):
-        return await in_thread(attempt, f"import {name}")
+        try:
+            return await in_thread(attempt, f"import {name}")
+        finally:
+            importer.clear()  # An import that was abandoned has no claim on the main thread.
 
 
 @contextmanager

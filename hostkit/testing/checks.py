@@ -12,7 +12,7 @@ from hostkit.host import Host
 from hostkit.lifecycle.extension import State
 from hostkit.plugins.plugin import Plugin
 from hostkit.testing.threads import thread_problems
-from hostkit.tools.schema import compile_schema
+from hostkit.tools.subschemas import SchemaGraph
 from hostkit.tools.tool import Tool
 
 WIND_DOWN_SECONDS = 1.0
@@ -72,11 +72,10 @@ def _flaws(tool: Tool) -> Iterator[str]:
     for key in schema.get("required", ()):
         if key not in properties:
             yield f'{tool.name} requires "{key}", which its schema does not describe.'
-    validator = compile_schema(schema)
-    defaults = tool.schema.with_defaults({})
-    for error in validator.iter_errors(defaults):
-        if error.instance_path:
-            yield f'the default of "{error.instance_path[0]}" in {tool.name} breaks its own schema.'
+    root = SchemaGraph(schema).node(schema)
+    for key, default in tool.schema.with_defaults({}).items():
+        if not all(member.is_valid(default) for member in root.members(key)):
+            yield f'the default of "{key}" in {tool.name} breaks its own schema.'
 
 
 def _running() -> set[asyncio.Task[Any] | threading.Thread]:

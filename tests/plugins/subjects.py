@@ -33,7 +33,8 @@ class Kit:
         api.register_commands([self.review])
         api.register_instructions("Be brief.")
         api.register_instructions("Be kind.")
-        api.register_skills(api.get_config()["skills"]) if "skills" in api.get_config() else None
+        if skills := api.get_config().get("skills"):
+            api.register_skills(skills)
 
     def settings(self) -> dict:
         """The settings."""
@@ -128,7 +129,7 @@ class Ledger:
         self.journal = api.enter(Path(api.get_config()["journal"]).open("a"))  # noqa: SIM115
         self.db = api.enter(contextlib.closing(sqlite3.connect(":memory:")))
         api.on_destroy(lambda: self.journal.write(f"callback{self.one()} "))
-        api.register_tools([self.one, self.two, self.patient])
+        api.register_tools([self.one, self.two, self.patient, self.slow])
         if api.get_config()["fail"]:
             raise RuntimeError("no luck")
 
@@ -141,6 +142,9 @@ class Ledger:
 
     def two(self, ctx: ToolContext):
         return 2 * ctx.call("ledger__one").structured
+
+    def slow(self):
+        time.sleep(0.4)
 
     @tool(timeout=0.3)
     def patient(self, ctx: ToolContext):

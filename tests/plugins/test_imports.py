@@ -2,13 +2,14 @@ import signal
 import subprocess
 import sys
 import textwrap
+import time
 
 import pytest
 
 import hostkit
 from hostkit import SyncHost
 from hostkit.plugins.source import PluginSource
-from tests.support import answering, names, states
+from tests.support import answering, names, plugin, states
 
 SETS_A_HANDLER = """
         import builtins
@@ -153,3 +154,13 @@ def test_other_unmet_requirements_are_listed(site):
         ("a", "dist-a needs old-library>=2, and 1.2 is installed."),
         ("a", "dist-a needs absent-library, which is not installed."),
     ]
+
+
+async def test_an_import_does_not_pay_for_a_neighbour_that_blocks_the_event_loop(site):
+    async def activate(api):
+        time.sleep(1)
+
+    site.add("a", answering("a"))
+    config = {"plugins": {"a": {"activate_timeout": 0.8}}}
+    async with site.host(config, plugins=[plugin("blocker", activate)]) as host:
+        assert states(host)["a"] == "active"

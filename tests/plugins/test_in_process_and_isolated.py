@@ -137,7 +137,9 @@ async def test_a_blocking_plugin_keeps_to_its_thread_and_is_cleaned_up(isolate, 
     async with isolated_host(Ledger, isolate=isolate, config={"journal": str(journal)}) as host:
         results = await asyncio.gather(*(host.call("ledger__two") for _ in range(5)))
         assert [one.structured for one in results] == [2] * 5
-        assert (await host.call("ledger__patient")).error == "timeout"
+        # Its time starts at its turn, so it does run.
+        _, result = await asyncio.gather(host.call("ledger__slow"), host.call("ledger__patient"))
+        assert result.error == "timeout"
         await until(lambda: journal.read_text() and host.status()["ledger"].state == "active")
     assert journal.read_text() == "cancelled destroy callback1 "
     assert messages(host) == "clean-up failed: RuntimeError: untidy"

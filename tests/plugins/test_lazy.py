@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from tests.skills.folders import write_skill
-from tests.support import answering, messages, names, states
+from tests.support import answering, messages, names, states, until
 
 SHOP = '''
     from hostkit import tool
@@ -202,3 +202,20 @@ async def test_an_isolated_plugin_can_be_lazy(shop):
     async with shop.host(config) as host:
         assert states(host)["shop"] == "idle"
         assert (await host.call("shop__price")).text == "3 EUR"
+
+
+async def test_a_plugin_that_registers_from_a_task_is_not_listed_without_those_tools(site):
+    source = """
+        import asyncio
+        async def activate(api):
+            api.spawn(connect(api))
+        async def connect(api):
+            await asyncio.sleep(0.05)
+            api.register_tools([answer])
+        def answer(): ...
+    """
+    site.add("a", source)
+    for _ in "ab":
+        async with site.host(lazy("a")) as host:
+            assert states(host) == {"a": "active"}
+            await until(lambda: names(host))

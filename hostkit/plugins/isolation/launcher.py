@@ -3,13 +3,14 @@
 import asyncio
 import inspect
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from hostkit.config.config import Config
 from hostkit.config.settings import PluginSettings
 from hostkit.errors import ExtensionError
-from hostkit.plugins.code import import_timed_out
+from hostkit.plugins.code import import_within
 from hostkit.plugins.definition import Declaration
 from hostkit.plugins.isolation import values
 from hostkit.plugins.isolation.process import PluginProcess, ProcessLost
@@ -24,13 +25,21 @@ class Launcher:
     """`python` is the interpreter of another environment, in which `group` names the plugin."""
 
     def __init__(
-        self, id: str, plugin: Plugin, table: PluginSettings, python: Path | None, group: str
+        self,
+        id: str,
+        plugin: Plugin,
+        table: PluginSettings,
+        python: Path | None,
+        group: str,
+        *,
+        fresh: bool,
     ) -> None:
         self._id = id
         self._plugin = plugin
         self._table = table
         self._python = python
         self._group = group
+        self._fresh = fresh
         self._spare: tuple[PluginProcess, Config, asyncio.TimerHandle] | None = None
         self._declaration: Declaration | None = None
         # The plugin's source files, and when the latest process began to import them.
@@ -60,15 +69,14 @@ class Launcher:
 
     async def _launch(self, config: Config, timeout: float) -> tuple[PluginProcess, Declaration]:
         request = self._request()
+        request["fresh"] = self._fresh and self._declaration is None
         process = PluginProcess(self._id, self._python, self._table.memory_limit_mb, config.secrets)
         try:
-            async with asyncio.timeout(timeout):
-                answer = await process.load(request)
+            what = request.get("what", self._plugin.name)
+            answer = await import_within(timeout, what, partial(process.load, request))
         except BaseException as error:
             process.kill_for("it did not start")
             await process.end()
-            if isinstance(error, TimeoutError):
-                raise import_timed_out(request.get("what", self._plugin.name), timeout) from None
             if isinstance(error, ProcessLost):
                 raise ExtensionError(str(error)) from None
             raise

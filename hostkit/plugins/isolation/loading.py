@@ -38,9 +38,9 @@ def load(pipes: HostPipes) -> Loaded:
         _limit_memory(request["memory_limit_mb"])
         code = _find(request["plugin"], request["group"]) if "group" in request else _code(request)
         with importing(request.get("what") or code.label):
-            if request.get("file") and not find_spec(code.module):
+            if by_file := bool(request.get("file") and not find_spec(code.module)):
                 _import_file(code.module, request["file"])
-            definition = Definition(code.load(fresh=False))
+            definition = Definition(code.load(fresh=request["fresh"] and not by_file))
         declaration = definition.declaration
         if code.distribution and not declaration.version:
             declaration = attrs.evolve(declaration, version=code.distribution.version)

@@ -22,9 +22,11 @@ from hostkit.runtime.processes import Child, Launch, LaunchError, running
 MEMORY_CHECK_SECONDS = 0.05
 LONGEST_PRINTED_LINE = 64_000
 
-# Any Python can run this, with any hostkit or none. The messages change between versions.
+# Any Python can run this, with any hostkit or none. Both ends must have one version, since their
+# messages are no stable format. The imports make no garbage, so the collector waits for them.
 _BOOTSTRAP = """\
-import sys
+import gc, sys
+gc.disable()
 wanted = sys.argv[1]
 sys.path[:] = sys.argv[2:] or sys.path[1:]
 del sys.argv[1:]
@@ -42,6 +44,8 @@ except ModuleNotFoundError as error:
 if found:
     sys.exit(sys.executable + " has " + found + ", and the host has hostkit " + wanted
         + ". Install the host's version of agent-hostkit there.")
+gc.freeze()
+gc.enable()
 main()
 """
 

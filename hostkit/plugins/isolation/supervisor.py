@@ -193,8 +193,11 @@ class Supervisor:
             nonlocal timer
             self._overdue.add(answer)
             self._scope.wake = self._wake
-            reason = f"{name} ran past its deadline and would not stop"
-            timer = loop.call_later(GRACE_SECONDS, process.kill_for, reason)
+            timer = loop.call_later(GRACE_SECONDS, kill)
+
+        def kill() -> None:
+            if not answer.done():
+                process.kill_for(f"{name} ran past its deadline and would not stop")
 
         def stopped(_: object) -> None:
             timer.cancel()

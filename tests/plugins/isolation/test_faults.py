@@ -1,4 +1,5 @@
 import asyncio
+import os
 import subprocess
 import sys
 import textwrap
@@ -173,9 +174,13 @@ async def test_a_table_that_cannot_be_honoured_is_refused(site, table, reason):
 
 async def test_an_edit_is_picked_up_and_a_broken_one_leaves_the_old_process_serving(site):
     async with isolated(site, answering("old")) as host:
+        stamp = (site.folder / "site_a.py").stat()
+        site.write("site_a.py", answering("odd"))
+        os.utime(site.folder / "site_a.py", (stamp.st_atime, stamp.st_mtime))
+        await host.reload("a")
         site.write("site_a.py", "def broken(:")
         assert "SyntaxError" in (await host.reload("a")).reason
-        assert (await host.call("a__answer")).text == "old"
+        assert (await host.call("a__answer")).text == "odd"
         watching = asyncio.create_task(host.watch())
         await asyncio.sleep(0)
         site.write("site_a.py", answering("new").replace("answer", "reply"))

@@ -1,6 +1,7 @@
 """What goes into one conversation's context: its menu, its meta tools and its instructions."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 from hostkit.catalog.view import View
 from hostkit.config.conversation import ConversationSettings, Style
@@ -12,7 +13,7 @@ from hostkit.conversation.meta import CALL_TOOL, unwrap
 from hostkit.conversation.outputs import Outputs
 from hostkit.conversation.search import Search
 from hostkit.conversation.skills import SkillTools
-from hostkit.conversation.state import State
+from hostkit.conversation.state import ConversationState
 from hostkit.tools.arguments import RawArguments
 from hostkit.tools.result import ToolResult
 from hostkit.tools.schema import Json
@@ -20,19 +21,43 @@ from hostkit.tools.tool import Tool
 
 
 class ModelContext:
-    """It keeps nothing that is not in the `state`, so it is made anew when the config changes."""
+    """One conversation's menu, meta tools and instructions, under one view and one config.
+
+    All that it remembers is in `state`. Its parts are made on first use.
+    """
 
     def __init__(
-        self, view: View, settings: ConversationSettings, search: Search, state: State
+        self, view: View, settings: ConversationSettings, search: Search, state: ConversationState
     ) -> None:
         self._state = state
-        self._discovery = Discovery(view, search, settings, state)
+        self._search = search
         self.view = view
         self.settings = settings
-        self.skills = SkillTools(view, state.skills, state.untrusted)
-        self.outputs = Outputs(state, settings)
-        own = (self._discovery.tool, self.outputs.tool)
-        self.meta = {t.name: t for t in (*own, self.skills.load_skill, self.skills.read_skill_file)}
+
+    @cached_property
+    def discovery(self) -> Discovery:
+        return Discovery(self.view, self._search, self.settings, self._state)
+
+    @cached_property
+    def skills(self) -> SkillTools:
+        return SkillTools(self.view, self._state.skills, self._state.untrusted)
+
+    @cached_property
+    def outputs(self) -> Outputs:
+        return Outputs(self._state, self.settings)
+
+    def meta_tool(self, name: str) -> Tool | None:
+        """The meta tool that a call to this name runs, if there is one."""
+        match name:
+            case "search_tools":
+                return self.discovery.tool
+            case "load_skill":
+                return self.skills.load_skill
+            case "read_skill_file":
+                return self.skills.read_skill_file
+            case "read_output":
+                return self.outputs.tool
+        return None
 
     def choose(self, limit: int, *, defers: bool = False) -> tuple[list[Tool], list[Tool]]:
         """The menu, and the resident tools for which the limit leaves no room."""
@@ -46,18 +71,20 @@ class ModelContext:
         deferred = [tool for tool in self.view.tools() if tool.name not in listed]
         return provider.native_menu(tools, deferred, self._state.referenced), left_out
 
-    def instructions(self) -> str:
-        sources, _ = source_sections(self.view.instructions(), self.settings)
-        skills = skills_section(self.skills.listed(), self.settings)
-        return "\n\n".join(filter(None, [skills, *sources.values()]))
+    def instructions(self, *, past_budget: bool = False) -> str:
+        """`past_budget` adds the texts that would otherwise go out with a search's result."""
+        sources, rest = source_sections(self.view.instructions(), self.settings)
+        loadable = [] if self.view.hides(self.skills.load_skill) else self.skills.listed()
+        sections = [skills_section(loadable, self.settings), *sources.values()]
+        return "\n\n".join(filter(None, [*sections, *(rest.values() if past_budget else ())]))
 
     def unwrapped(self, name: str, arguments: RawArguments) -> tuple[str, RawArguments]:
-        """The call that a proxy call stands for, which is all that rules and hooks see."""
+        """For `call_tool`, the call inside it, which is the only one that rules and hooks see."""
         proxied = name == CALL_TOOL.name and self._state.style is Style.PROXY
         return unwrap(arguments) if proxied else (name, arguments)
 
     def reply(self, provider: Format, request: Request, result: ToolResult) -> Reply:
-        """A result as the model gets it: capped, and with a search's finds in a native form."""
+        """A result as the model gets it: capped, and naming any tools for the provider to load."""
         searched = request.name == "search_tools" and result.ok and self._is_native(provider)
         if found := self._refer(provider, result) if searched else []:
             result = ToolResult(result.content[1:])
@@ -76,8 +103,8 @@ class ModelContext:
         proxied = self._state.style is Style.PROXY
         tools = []
         # Anthropic refuses a menu in which every tool is deferred, as it could be after an unload.
-        if proxied or unlisted or self._state.referenced or self._discovery.finds_skills:
-            tools.append(self._discovery.offering(unlisted))
+        if proxied or unlisted or self._state.referenced or self.discovery.finds_skills:
+            tools.append(self.discovery.offering(unlisted))
         if proxied:
             tools.append(CALL_TOOL)
         tools += self.skills.tools()

@@ -8,21 +8,24 @@ from typing import Any, Unpack
 from attrs import frozen
 
 from hostkit.config.conversation import Style
+from hostkit.conversation.client import ClientView
 from hostkit.conversation.commands import expand, find_command, typed_command
 from hostkit.conversation.context import ModelContext
 from hostkit.conversation.formats import format_named
 from hostkit.conversation.formats.dialect import with_own_names
+from hostkit.conversation.formats.mcp import with_clean_marks
 from hostkit.conversation.paused import open_requests
 from hostkit.conversation.prompts import Events
 from hostkit.conversation.running import TurnRunner
 from hostkit.conversation.search import Search
-from hostkit.conversation.state import State
+from hostkit.conversation.state import ConversationState
 from hostkit.errors import Diagnostic, ErrorKind, HostkitError, Level, ToolError
 from hostkit.permissions.approvals import ApprovalRequest, ApproverAnswer
 from hostkit.permissions.decision import Action, Decision, Layer
 from hostkit.pipeline.access import Access
 from hostkit.pipeline.pipeline import Pipeline
 from hostkit.pipeline.request import Caller, CallOptions, CallRequest, Memory, Outcome, TurnOptions
+from hostkit.runtime.store import Store
 from hostkit.tools.arguments import RawArguments
 from hostkit.tools.result import ToolResult
 from hostkit.tools.schema import Json
@@ -38,7 +41,7 @@ class Line:
     search: Search
     loop: Callable[[], asyncio.AbstractEventLoop | None]
     caller: Callable[[Memory | None], Caller]
-    # Waits until the caller follows the latest changes to the user's extensions.
+    # Waits until the latest changes to the user's extensions are in force.
     catch_up: Callable[[], Awaitable[None]]
 
 
@@ -55,9 +58,11 @@ class Conversation:
         self._line = line
         access = self._access
         if state is None:
-            self._state = State(style=access.config.settings.conversation.style, user=access.user)
+            self._state = ConversationState(
+                style=access.config.settings.conversation.style, user=access.user
+            )
         else:
-            self._state = State.restore(state, access.user)
+            self._state = ConversationState.restore(state, access.user)
         self._state.style = Style(style or self._state.style)
         self._events = Events(self, self._state)
         self._resuming = asyncio.Lock()
@@ -86,6 +91,11 @@ class Conversation:
         """The event loop on which to use this conversation; None unless its host is open."""
         return self._line.loop()
 
+    @property
+    def store(self) -> Store:
+        """Where its host keeps approvals and paused calls, which all of its workers share."""
+        return self._line.pipeline.consent.store(self._access.config)
+
     def state(self) -> dict[str, Any]:
         """A JSON-ready copy of the conversation, for `conversation(state=...)`."""
         return self._state.save()
@@ -96,7 +106,10 @@ class Conversation:
 
     def menu(self, format: str) -> list[Json]:
         """The provider's `tools` parameter. Ask for it again before each request."""
-        menu, self._left_out[format] = self._context.menu(format_named(format))
+        provider = format_named(format)
+        menu, self._left_out[format] = self._context.menu(provider)
+        if provider.is_for_client:
+            return [with_clean_marks(entry, self._access.secrets) for entry in menu]
         return menu
 
     def instructions(self) -> str:
@@ -104,18 +117,20 @@ class Conversation:
         return self._context.instructions()
 
     def knows(self, name: str) -> bool:
-        """Whether a call to this name is for the host, be the tool unlisted, denied or gone."""
+        """Whether a tool of this name is the host's, even if it is unlisted, denied or gone."""
         context = self._context
-        return name in context.meta or name in self._state.order or bool(context.view.offer(name))
+        return name in self._state.order or bool(
+            context.meta_tool(name) or context.view.offer(name)
+        )
 
     def is_read_only(self, name: str, arguments: RawArguments = None) -> bool:
-        """Whether a call may overlap with others like it."""
+        """Whether a call only reads, so that it may run beside other such calls."""
         context = self._context
         try:
             name, _ = context.unwrapped(name, arguments)
         except ToolError:
             return False
-        tool = context.meta.get(name) or context.view.tool(name)
+        tool = context.meta_tool(name) or context.view.tool(name)
         return tool is not None and tool.read_only
 
     def diagnostics(self) -> list[Diagnostic]:
@@ -182,21 +197,19 @@ class Conversation:
 
         A skill is loaded by a call to `load_skill`, which gets the options.
         """
-        await self._begin()
-        access = self._access
-        with access.activity:
-            offer = await find_command(name, access)
-            if not isinstance(item := offer.item, Skill):
-                return await expand(item, offer.owner, arguments, access, self)  # type: ignore[arg-type]
-        starter, caller = (
-            self._context.skills.starter(item, arguments),
-            self._line.caller(self._state),
+        result = await self._start_command(name, arguments, options)
+        return result if isinstance(result, str) else self._context.outputs.cap(result).text
+
+    def for_client(self, protocol_version: str) -> ClientView:
+        """This conversation as an MCP client of that protocol version gets it."""
+        return ClientView(
+            protocol_version,
+            lambda: self._access,
+            lambda: self._context,
+            self._line.catch_up,
+            self._call,
+            self._start_command,
         )
-        request = caller.request(starter, {"name": item.qualified_name or item.name}, **options)
-        result = self._context.outputs.cap(await self._line.pipeline.call(request))
-        if result.error:
-            raise ToolError(result.text, result.error)
-        return result.text
 
     async def run(
         self, format: str, tool_calls: Iterable[Any] | None, **options: Unpack[TurnOptions]
@@ -260,7 +273,7 @@ class Conversation:
         if offer := context.view.offer(name):
             arguments = with_own_names(offer.item, arguments)
         caller = self._line.caller(self._state)
-        return caller.request(context.meta.get(name, name), arguments, **options)
+        return caller.request(context.meta_tool(name) or name, arguments, **options)
 
     async def _call(
         self, name: str, arguments: RawArguments, options: Mapping[str, Any]
@@ -276,6 +289,24 @@ class Conversation:
         if result.error is not ErrorKind.DENIED and self._context.view.tool(request.name):
             self._state.touch(request.name)
         return result, outcome
+
+    async def _start_command(
+        self, name: str, arguments: str, options: Mapping[str, Any]
+    ) -> str | ToolResult:
+        """A command's text or, for a skill, the result of loading it. Raises `ToolError`."""
+        await self._begin()
+        access = self._access
+        with access.activity:
+            offer = await find_command(name, access)
+            if not isinstance(item := offer.item, Skill):
+                return await expand(item, offer.owner, arguments, access, self)  # type: ignore[arg-type]
+        load = self._context.skills.load_for_user(item, arguments)
+        caller = self._line.caller(self._state)
+        request = caller.request(load, {"name": item.qualified_name or item.name}, **options)
+        result = await self._line.pipeline.call(request)
+        if result.error:
+            raise ToolError(result.text, result.error)
+        return result
 
     def _runner(self, format: str, options: Mapping[str, Any]) -> TurnRunner:
         return TurnRunner(format, self._context, self._call, self.is_read_only, options)

@@ -1,4 +1,4 @@
-"""`search_tools`: how a model learns of what is not in its context."""
+"""`search_tools`, with which a model finds the tools and skills that it was not shown."""
 
 import json
 from collections import Counter
@@ -16,7 +16,7 @@ from hostkit.conversation.instructions import (
 )
 from hostkit.conversation.meta import meta_tool, text
 from hostkit.conversation.search import Search, invocable_skills, source_label
-from hostkit.conversation.state import State
+from hostkit.conversation.state import ConversationState
 from hostkit.errors import ErrorKind, ToolError
 from hostkit.text import clip, suggest
 from hostkit.tools.result import TextBlock, ToolResult
@@ -31,7 +31,7 @@ class Discovery:
     """One conversation's search tool."""
 
     def __init__(
-        self, view: View, search: Search, settings: ConversationSettings, state: State
+        self, view: View, search: Search, settings: ConversationSettings, state: ConversationState
     ) -> None:
         self._view = view
         self._search = search
@@ -69,7 +69,8 @@ class Discovery:
         )
         for tool in tools:
             self._state.touch(tool.name)
-        texts = [self._describe(tools), *self._briefings(tools)]
+        nothing = "No tools match." if skills else "No tools match. Try other words."
+        texts = [self._describe(tools) if tools else nothing, *self._briefings(tools)]
         if skills:
             texts.append(f"Skills, for load_skill:\n{skill_lines(skills)}")
         return ToolResult(tuple(map(TextBlock, texts)), {"tools": [tool.name for tool in tools]})
@@ -83,8 +84,6 @@ class Discovery:
             raise ToolError(message, ErrorKind.INVALID_ARGUMENTS)
 
     def _describe(self, tools: Sequence[Tool]) -> str:
-        if not tools:
-            return "No tools match. Try other words."
         if self._state.style is Style.PROXY:
             return "\n".join(["Run these tools with call_tool:", *map(_definition, tools)])
         lines = (f"- {tool.name}: {clip(one_line(tool.description), 200)}" for tool in tools)
@@ -105,7 +104,7 @@ def _definition(tool: Tool) -> str:
 
 
 def _sources(tools: Sequence[Tool], budget: int) -> str:
-    """Name the largest sources that fit. Counts of tools would spoil a cache whenever they move."""
+    """Name the largest sources that fit. It gives no counts, which would often spoil a cache."""
     sizes = Counter[str]()
     for source, size in Counter([tool.source for tool in tools]).items():
         sizes[source_label(source)] += size

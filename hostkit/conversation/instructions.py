@@ -1,4 +1,4 @@
-"""Text for the system prompt. What others wrote is kept to its own line or quotation."""
+"""Text for the system prompt. Others' text is put on one line or quoted, never left loose."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from textwrap import indent
@@ -14,7 +14,7 @@ def one_line(text: str) -> str:
 
 
 def skill_lines(skills: Iterable[Skill]) -> str:
-    """One line a skill."""
+    """A line for each skill, with its name and description."""
     return "\n".join(f"- {one_line(s.name)}: {one_line(s.description)}" for s in skills)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from hostkit.catalog.view import View
 from hostkit.config.conversation import Style
 from hostkit.conversation.discovery import MAX_RESULTS
-from hostkit.conversation.state import State
+from hostkit.conversation.state import ConversationState
 from hostkit.tools.tool import Tool
 
 MetaTools = Callable[[Sequence[Tool]], list[Tool]]
@@ -13,7 +13,7 @@ MetaTools = Callable[[Sequence[Tool]], list[Tool]]
 
 
 def choose(
-    view: View, state: State, meta_tools: MetaTools, limit: int, *, defers: bool = False
+    view: View, state: ConversationState, meta_tools: MetaTools, limit: int, *, defers: bool = False
 ) -> tuple[list[Tool], list[Tool]]:
     """The menu, and the resident tools for which the provider's `limit` leaves no room.
 

@@ -1,4 +1,4 @@
-"""The cap on what a result puts into the model's context, and the store of what it cut."""
+"""Limiting how much of a result enters the model's context, and keeping the rest to be read."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,7 +11,7 @@ from attrs import evolve
 
 from hostkit.config.conversation import ConversationSettings, Style
 from hostkit.conversation import meta
-from hostkit.conversation.state import State
+from hostkit.conversation.state import ConversationState
 from hostkit.errors import ErrorKind, ToolError
 from hostkit.text import clip
 from hostkit.tools.invisible import without_tags
@@ -48,7 +48,7 @@ def as_text(block: Block) -> str:
 class Outputs:
     """Caps results, and keeps the newest of the oversized ones for `read_output`."""
 
-    def __init__(self, state: State, settings: ConversationSettings) -> None:
+    def __init__(self, state: ConversationState, settings: ConversationSettings) -> None:
         self._state = state
         self._cap = settings.max_output
         self._capacity = settings.stored_output

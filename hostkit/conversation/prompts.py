@@ -3,7 +3,7 @@
 import asyncio
 from typing import Any
 
-from hostkit.conversation.state import State
+from hostkit.conversation.state import ConversationState
 from hostkit.errors import ToolError
 from hostkit.pipeline.access import Access
 from hostkit.text import clip
@@ -16,7 +16,7 @@ MAX_CONTINUATIONS = 3
 class Events:
     """Tells plugins' hooks what happens in one conversation."""
 
-    def __init__(self, conversation: object, state: State) -> None:
+    def __init__(self, conversation: object, state: ConversationState) -> None:
         self._conversation = conversation
         self._state = state
         self._starting = asyncio.Lock()
@@ -27,7 +27,7 @@ class Events:
         return self._state.started and self._starter is None
 
     async def start(self, access: Access) -> None:
-        """Call `conversation_started`, once. Others wait for it, but for the hooks' own calls."""
+        """Call `conversation_started`, once. Calls wait for that, unless a hook makes them."""
         if self._starter is asyncio.current_task():
             return
         async with self._starting:

@@ -44,7 +44,10 @@ class _Slot:
 
 
 class TurnRunner:
-    """A call that must follow a pending one is asked about at once, but runs only after it."""
+    """Runs the calls of one turn.
+
+    A call that must follow a pending one is asked about at once, but runs only after it.
+    """
 
     def __init__(
         self,

@@ -47,7 +47,7 @@ class SkillTools:
         if skill.qualified_name not in self._loaded:
             self._loaded.append(skill.qualified_name)
 
-    def starter(self, skill: Skill, arguments: str | None) -> Tool:
+    def load_for_user(self, skill: Skill, arguments: str | None) -> Tool:
         """`load_skill` for the user, who may add arguments and start what a model may not."""
         self.admit(skill)
         return evolve(self.load_skill, handler=partial(self._load, arguments=arguments))

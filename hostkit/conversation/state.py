@@ -40,7 +40,7 @@ class Turn:
 
 
 @define(kw_only=True)
-class State:
+class ConversationState:
     """Everything that a conversation needs to go on in another process."""
 
     style: Style
@@ -54,8 +54,11 @@ class State:
     referenced: dict[str, dict[str, Any]] = field(factory=dict)
     # The sources whose instructions went out with a search result.
     briefed: list[str] = field(factory=list)
+    # The qualified names of the skills that were loaded.
     skills: list[str] = field(factory=list)
+    # The keys of the approvals that were given for this conversation.
     approvals: set[str] = field(factory=set)
+    # The whole text of truncated outputs, by id.
     outputs: dict[str, str] = field(factory=dict)
     outputs_made: int = 0
     # The tools and skills whose untrusted text it holds.
@@ -85,7 +88,7 @@ class State:
         return {"version": VERSION, **asdict(self), **plain, "data": data}
 
     @classmethod
-    def restore(cls, saved: Mapping[str, Any], user: str | None) -> "State":
+    def restore(cls, saved: Mapping[str, Any], user: str | None) -> "ConversationState":
         if not isinstance(saved, Mapping) or saved.get("version") not in (1, VERSION):
             raise ConfigError(
                 f"The saved conversation is not in format version 1 or {VERSION}. Pass the mapping "

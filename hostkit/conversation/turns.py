@@ -1,4 +1,4 @@
-"""Which calls may overlap."""
+"""Ordering a turn's calls, so that only those that just read run at the same time."""
 
 import asyncio
 from collections.abc import Awaitable, Callable

@@ -1,14 +1,31 @@
-"""MCP's own JSON, which needs no adapting."""
+"""MCP's own JSON."""
 
+import json
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from typing import Any
 
+from hostkit.catalog.screening.characters import without_invisible
+from hostkit.config.secrets import Secrets
 from hostkit.conversation.formats.base import Format, Reply, Request, get
 from hostkit.tools.result import Block, ResourceBlock, TextBlock, ToolResult
 from hostkit.tools.schema import Json
 from hostkit.tools.tool import Tool
+
+_MARKS = {"annotations", "_meta"}
+# What MCP allows in each annotation. A client refuses a whole list or result for one that is wrong.
+_ALLOWED: dict[str, Callable[[Any], bool]] = {
+    **dict.fromkeys(("title", "lastModified"), lambda value: isinstance(value, str)),
+    **dict.fromkeys(
+        ("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint"),
+        lambda value: isinstance(value, bool),
+    ),
+    "priority": lambda value: type(value) in (int, float) and 0 <= value <= 1,
+    "audience": lambda value: (
+        isinstance(value, list | tuple) and all(role in ("user", "assistant") for role in value)
+    ),
+}
 
 
 class Mcp(Format):
@@ -37,9 +54,21 @@ def declaration(tool: Tool) -> Json:
         description=tool.description,
         inputSchema={"type": "object", **deepcopy(tool.input_schema)},
         outputSchema=deepcopy(tool.output_schema),
-        annotations=_copy(hints | {key: True for key, holds in known.items() if holds}),
+        annotations=_annotations(hints | {key: True for key, holds in known.items() if holds}),
         _meta=_copy(tool.meta),
     )
+
+
+def with_clean_marks(entry: Json, secrets: Secrets) -> Json:
+    """An entry of `tools/list` that is safe to pass on. Registration has cleaned its other text."""
+    return entry | {key: cleaned(entry[key], secrets) for key in entry.keys() & _MARKS}
+
+
+def cleaned(data: Any, secrets: Secrets) -> Any:
+    """A copy of JSON without invisible text and without known secrets."""
+    text = without_invisible(json.dumps(data, ensure_ascii=False, default=str))
+    # Not strict, since a line separator inside a string has become a plain line break.
+    return secrets.mask_data(json.loads(text, strict=False), unmistakable_only=True)
 
 
 def call_result(result: ToolResult, *, any_structured: bool = False) -> Json:
@@ -70,7 +99,13 @@ def _body(block: Block) -> Json:
 
 
 def _marks(block: Block) -> Json:
-    return _present(annotations=_copy(block.annotations), _meta=_copy(block.meta))
+    return _present(annotations=_annotations(block.annotations), _meta=_copy(block.meta))
+
+
+def _annotations(given: Mapping[str, Any] | None) -> Json | None:
+    if not given:
+        return None
+    return _copy({k: v for k, v in given.items() if k not in _ALLOWED or _ALLOWED[k](v)})
 
 
 def _copy(marks: Mapping[str, Any] | None) -> Json | None:

@@ -6,8 +6,15 @@ Each name is imported when it is first used, so that a program pays only for wha
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from hostkit.version import __version__ as __version__
+
 if TYPE_CHECKING:
+    from hostkit.admin.admin import Admin as Admin
+    from hostkit.admin.settings import Setting as Setting, Variable as Variable
+    from hostkit.catalog.vetting import Verdict as Verdict
+    from hostkit.config.config import Config as Config
     from hostkit.config.conversation import Style as Style
+    from hostkit.config.secrets import Secrets as Secrets
     from hostkit.conversation.conversation import Conversation as Conversation
     from hostkit.errors import (
         ApprovalPending as ApprovalPending,
@@ -21,9 +28,11 @@ if TYPE_CHECKING:
         PackageError as PackageError,
         StorageError as StorageError,
         ToolError as ToolError,
+        describe as describe,
     )
     from hostkit.host import Host as Host
-    from hostkit.lifecycle.extension import State as State, Status as Status
+    from hostkit.lifecycle.extension import Kind as Kind, State as State, Status as Status
+    from hostkit.lifecycle.info import ExtensionInfo as ExtensionInfo
     from hostkit.packages.entry import MarketplaceEntry as MarketplaceEntry
     from hostkit.packages.manager import InstalledPackage as InstalledPackage, Packages as Packages
     from hostkit.packages.marketplace import Marketplace as Marketplace
@@ -34,10 +43,12 @@ if TYPE_CHECKING:
     from hostkit.permissions.approvals import (
         Approval as Approval,
         ApprovalRequest as ApprovalRequest,
+        StoredApproval as StoredApproval,
     )
     from hostkit.permissions.decision import Action as Action, Decision as Decision, Layer as Layer
     from hostkit.plugins.api import PluginApi as PluginApi
     from hostkit.runtime.markers import hookimpl as hookimpl, hookspec as hookspec
+    from hostkit.runtime.storage import Folders as Folders, StoredFile as StoredFile
     from hostkit.sync import (
         SyncConversation as SyncConversation,
         SyncHost as SyncHost,
@@ -59,9 +70,14 @@ if TYPE_CHECKING:
     from hostkit.tools.tool import Tool as Tool
     from hostkit.users.user import User as User
 
-__version__ = "0.1.0"
-
 _NAMES = {
+    "admin.admin": ["Admin"],
+    "admin.settings": ["Setting", "Variable"],
+    "catalog.vetting": ["Verdict"],
+    "config.config": ["Config"],
+    "config.secrets": ["Secrets"],
+    "lifecycle.info": ["ExtensionInfo"],
+    "runtime.storage": ["Folders", "StoredFile"],
     "config.conversation": ["Style"],
     "conversation.conversation": ["Conversation"],
     "errors": [
@@ -76,10 +92,11 @@ _NAMES = {
         "PackageError",
         "StorageError",
         "ToolError",
+        "describe",
     ],
     "runtime.markers": ["hookimpl", "hookspec"],
     "host": ["Host"],
-    "lifecycle.extension": ["State", "Status"],
+    "lifecycle.extension": ["Kind", "State", "Status"],
     "packages.manager": ["InstalledPackage", "Packages"],
     "packages.staging": ["ChoiceNeeded"],
     "packages.entry": ["MarketplaceEntry"],
@@ -87,7 +104,7 @@ _NAMES = {
     "packages.validation": ["Validation"],
     "packages.package": ["Package"],
     "packages.reader": ["read_package"],
-    "permissions.approvals": ["Approval", "ApprovalRequest"],
+    "permissions.approvals": ["Approval", "ApprovalRequest", "StoredApproval"],
     "permissions.decision": ["Action", "Decision", "Layer"],
     "plugins.api": ["PluginApi"],
     "sync": ["SyncConversation", "SyncHost", "SyncUser"],

@@ -35,9 +35,10 @@ from hostkit.tools.functions import ToolLike
 from hostkit.users.accounts import Accounts
 from hostkit.users.space import Space
 from hostkit.users.toolbox import Machinery, Toolbox
-from hostkit.users.user import User, server_of
+from hostkit.users.user import User, server_of, server_record
 
 if TYPE_CHECKING:
+    from hostkit.admin.admin import Admin
     from hostkit.conversation.search import Embedder, Search
     from hostkit.mcp.handle import Server
     from hostkit.packages.manager import Packages
@@ -245,7 +246,7 @@ class Host(Toolbox):
 
     def server(self, name: str) -> "Server":
         """An MCP server's resources, prompts and login."""
-        return server_of(self.lifecycle.record(f"mcp:{name.removeprefix('mcp:')}"))
+        return server_of(server_record(self.lifecycle.records(), name))
 
     def service(self, name: str) -> Any:
         """A value that the host or an active plugin provides."""
@@ -258,6 +259,16 @@ class Host(Toolbox):
     def subscribe(self, callback: Callable[[], None]) -> Undo:
         """Call back whenever the tools, skills or commands on offer may have changed."""
         return self._surroundings.catalog.subscribe(callback)
+
+    @property
+    def admin(self) -> "Admin":
+        """Looks into settings and faults, pins servers, and releases what is withheld."""
+        from hostkit.admin.admin import Admin
+
+        def diagnostics() -> list[Diagnostic]:
+            return [*self.diagnostics(), *self._sources.plugins.unmet_requirements()]
+
+        return Admin(self, self._own_access, diagnostics, self.snapshot)
 
     @property
     def packages(self) -> "Packages":

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import wraps
 from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Self, TypeVar, overload
 
+from hostkit.admin.admin import Admin
 from hostkit.config.config import Config
 from hostkit.config.conversation import Style
 from hostkit.conversation.conversation import Conversation
@@ -170,6 +171,20 @@ class SyncServer(_Blocking[Server]):
         return self.inner.needs_login
 
 
+class SyncAdmin(_Blocking[Admin]):
+    """`Host.admin` without `await`."""
+
+    wake = _blocking(Admin.wake)
+    settings = _blocking(Admin.settings)
+    variables = _blocking(Admin.variables)
+    examine = _blocking(Admin.examine)
+    skills_prompt = _blocking(Admin.skills_prompt)
+    drift = _blocking(Admin.drift)
+    lock = _blocking(Admin.lock)
+    verdicts = _blocking(Admin.verdicts)
+    revoke_release = _blocking(Admin.revoke_release)
+
+
 def _takes_arguments_of(
     _: Callable[P, Any],
 ) -> Callable[[Callable[..., None]], Callable[Concatenate[Any, P], None]]:
@@ -188,6 +203,7 @@ class _SyncToolbox(_Blocking[B]):
     check = _blocking(Toolbox.check)
     search = _blocking(Toolbox.search)
     status = _blocking(Toolbox.status)
+    extensions = _blocking(Toolbox.extensions)
     approvals = _blocking(Toolbox.approvals)
     revoke = _blocking(Toolbox.revoke)
 
@@ -249,6 +265,10 @@ class SyncHost(_SyncToolbox[Host]):
     @property
     def config(self) -> Config:
         return self.inner.config
+
+    @property
+    def admin(self) -> SyncAdmin:
+        return SyncAdmin(self.inner.admin, self._thread)
 
     @property
     def packages(self) -> "Packages":

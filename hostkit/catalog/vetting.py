@@ -9,7 +9,7 @@ from typing import Literal
 from attrs import evolve, field, frozen
 
 from hostkit.catalog.cleaning import MAX_DESCRIPTION, MAX_INSTRUCTIONS, Cleaner
-from hostkit.catalog.pinning import Definition, Lock, Releases
+from hostkit.catalog.pinning import Definition, Lock, Releases, reviewable
 from hostkit.catalog.screening.characters import is_clean
 from hostkit.catalog.screening.schema import collect_text
 from hostkit.catalog.screening.screen import Finding, screen
@@ -56,6 +56,11 @@ class Verdict:
             return False
         hashes = (self._hash(definition) for definition, _ in self.stored_forms())
         return bool(released) and any(found in released for found in hashes)
+
+    @property
+    def shown(self) -> str:
+        """The definition for a person to review, with nothing in it invisible."""
+        return reviewable(self.definition)
 
     @property
     def how_to_release(self) -> str:

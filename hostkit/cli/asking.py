@@ -5,8 +5,8 @@ import json
 import os
 import sys
 
-from hostkit.permissions.approvals import Approval, ApprovalRequest
-from hostkit.runtime.threads import in_thread
+from hostkit import Approval, ApprovalRequest
+from hostkit.adapters import in_thread
 from hostkit.text import visible
 
 _ANSWERS: dict[str, bool | Approval] = {

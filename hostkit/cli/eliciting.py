@@ -1,23 +1,21 @@
-"""Puts an MCP server's question to the person at the terminal."""
+"""Puts a question from a server or a tool to the person at the terminal."""
 
 import json
 from typing import Any
 from urllib.parse import urlsplit
 
+from hostkit import Elicitation, ToolError
 from hostkit.cli import output
 from hostkit.cli.asking import prompt
-from hostkit.errors import ToolError
-from hostkit.tools.elicitation import Answer, Elicitation
-from hostkit.tools.schema import Schema
 
 _TRIES = 3
 _YES = ("y", "yes")
 _FLAGS = dict.fromkeys(_YES, True) | dict.fromkeys(("n", "no"), False)
 
 
-async def terminal_elicit(question: Elicitation) -> Answer:
+async def terminal_elicit(question: Elicitation) -> dict[str, Any] | bool | None:
     """Nothing is sent without a clear yes, and no page is opened."""
-    lines = [f'The server "{question.server}" asks:']
+    lines = [f'"{question.server}" asks:']
     lines += (f"  | {line}" for line in question.message.splitlines())
     if question.url is not None:
         host = urlsplit(question.url).hostname
@@ -42,14 +40,14 @@ async def terminal_elicit(question: Elicitation) -> Answer:
 
 async def _fill(name: str, field: dict[str, Any], *, required: bool) -> dict[str, Any] | None:
     """The field with its value, if it is given one; None after too many wrong answers."""
-    schema = Schema({"properties": {name: field}, "required": [name] * required})
+    form = Elicitation("", "", {"properties": {name: field}, "required": [name] * required})
     about = ", ".join(filter(None, [field.get("title"), field.get("description"), _hint(field)]))
     default = {name: field["default"]} if field.get("default") is not None else {}
     offer = f" [{_spell(default[name])}]" if default else "" if required else " [optional]"
     for _ in range(_TRIES):
         text = await prompt(f"{name} ({about}){offer}: ")
         try:
-            return schema.accept({name: _typed(text, field.get("type"))} if text else default)
+            return form.accept({name: _typed(text, field.get("type"))} if text else default)
         except ToolError as error:
             output.note(str(error).removeprefix("Invalid arguments: ").partition(" Correct")[0])
     return None

@@ -14,23 +14,23 @@ from zlib import crc32
 
 import click
 
-from hostkit.errors import StorageError
-from hostkit.runtime.storage import Folders, StoredFile
+from hostkit import Folders, StorageError, StoredFile
 
 if TYPE_CHECKING:
-    from hostkit.host import Host
+    from hostkit import Host
 
 # A shell puts a completion on the command line as it is.
 _PLAIN_WORD = re.compile(r"\w[\w.:/@-]*", re.ASCII)
 
 
 def remember(host: "Host") -> None:
-    ids = list(host.status())
+    extensions = host.extensions()
     names = {
         "tools": [tool.name for tool in host.tools()],
         "skills": [skill.name for skill in host.skills()],
-        "extensions": ids,
-        "servers": [id.removeprefix("mcp:") for id in ids if id.startswith("mcp:")],
+        "commands": [command.name for command in host.commands()],
+        "extensions": [one.id for one in extensions],
+        "servers": [one.name for one in extensions if one.kind == "mcp"],
     }
     file = _file(host.config.folders, host.config.path)
     if _read(file) != names:

@@ -9,7 +9,7 @@ import click
 from hostkit import __version__
 from hostkit.cli.entry import INTERRUPTED
 from hostkit.cli.options import shared_options
-from hostkit.cli.overview import COMMANDS, overview
+from hostkit.cli.overview import COMMANDS, MEANT, overview
 from hostkit.text import suggest
 
 if TYPE_CHECKING:
@@ -24,7 +24,9 @@ class LazyGroup(click.Group):
         if cmd_name not in COMMANDS:
             if ctx.resilient_parsing or cmd_name.startswith("-"):
                 return None
-            ctx.fail(f"No such command {cmd_name!r}.{suggest(cmd_name, COMMANDS)}")
+            ctx.fail(
+                f"No such command {cmd_name!r}.{suggest(MEANT.get(cmd_name, cmd_name), COMMANDS)}"
+            )
         module = import_module(f"hostkit.cli.commands.{COMMANDS[cmd_name][0]}")
         command: click.Command = getattr(module, cmd_name)
         return command

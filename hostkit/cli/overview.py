@@ -1,11 +1,24 @@
 """What `hostkit --help` says. It imports nothing, so that help comes at once."""
 
+# What people type when they mean another command.
+MEANT = {
+    **dict.fromkeys(
+        ("plugins", "plugin", "extensions", "servers", "packages", "list", "ls", "mcp"), "status"
+    ),
+    **dict.fromkeys(("run", "exec", "invoke"), "call"),
+    "add": "install",
+    **dict.fromkeys(("remove", "rm"), "uninstall"),
+    **dict.fromkeys(("init", "create"), "new"),
+    "prompts": "commands",
+}
+
 # Section, then command: its module, and its line in the help.
 SECTIONS = {
     "Use": {
         "call": ("call", "Call a tool."),
         "tools": ("listings", "List every callable tool, or describe one."),
         "skills": ("listings", "List the skills that a model is told of, or show one."),
+        "commands": ("listings", "List what a user can start with /name, or preview one."),
         "search": ("listings", "Search for tools, as a model would."),
         "serve": ("serve", "Offer every tool and skill as an MCP server."),
     },

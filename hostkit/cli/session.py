@@ -16,20 +16,15 @@ from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 import click
 
+from hostkit import ConfigError, Folders, HostkitError, Level, Secrets, State, describe
 from hostkit.cli import output
 from hostkit.cli.known import remember
 from hostkit.cli.options import shared_options
 from hostkit.cli.trust import TrustedFolders
-from hostkit.config.secrets import Secrets
-from hostkit.errors import ConfigError, HostkitError, Level, describe
-from hostkit.lifecycle.extension import State
-from hostkit.runtime.storage import Folders
 
 # Imported where they are used, so that completion and a command without a host stay quick.
 if TYPE_CHECKING:
-    from hostkit.config.config import Config
-    from hostkit.host import Host
-    from hostkit.lifecycle.record import Record
+    from hostkit import Config, Host
 
 T = TypeVar("T")
 
@@ -55,7 +50,7 @@ class Session:
     @cached_property
     def config(self) -> "Config":
         """The files that the options name, or else this folder's, if it is trusted."""
-        from hostkit.config.config import Config
+        from hostkit import Config
 
         path, env_files = self._options.get("config"), self._options.get("env_file")
         if path is None:
@@ -70,7 +65,7 @@ class Session:
 
     def host(self, **options: Any) -> "Host":
         """A host, not yet open. Its servers give live lists unless `startup` says otherwise."""
-        from hostkit.host import Host
+        from hostkit import Host
 
         # What is imported so far lasts until exit, where collecting it is a tenth of a short run.
         gc.freeze()
@@ -81,15 +76,13 @@ class Session:
     @overload
     def run(self, work: Callable[["Host"], T], **options: Any) -> T: ...
     def run(self, work: Callable[["Host"], Any], **options: Any) -> Any:
-        """Open a host, do the work and close it. Meanwhile, what plugins print goes to stderr."""
-        return self._run(self.host(**options), work)
+        """Open a host, do the work and close it. Meanwhile, what plugins print goes to stderr.
 
-    def examine(self, work: Callable[["Host"], T], **options: Any) -> T:
-        """As `run`, in a host that opens even if a required extension fails."""
-        result: T = self._run(self.host(**options), work, required=False)
-        return result
+        With `required=False`, the host opens even if a required extension fails.
+        """
+        required = options.pop("required", True)
+        host = self.host(**options)
 
-    def _run(self, host: "Host", work: Callable[["Host"], Any], *, required: bool = True) -> Any:
         def starting() -> str:
             ids = [id for id, status in host.status().items() if status.state is State.STARTING]
             return f"Starting {', '.join(ids)}" if ids else "Starting"
@@ -118,15 +111,6 @@ class Session:
         if not answer:
             output.note(f"Ignoring {files}: this folder is not trusted. Run `hostkit trust` here.")
         return bool(answer)
-
-
-def find_record(host: "Host", name: str) -> "Record":
-    """An extension by its id, or by the part after the colon if only one has that."""
-    records = host.lifecycle.records()
-    alike = [id for id in records if id.partition(":")[2] == name]
-    if name not in records and len(alike) > 1:
-        raise HostkitError(f'"{name}" could be {" or ".join(sorted(alike))}. Name one.')
-    return host.lifecycle.record(alike[0] if alike and name not in records else name)
 
 
 def verdict(levels: Collection[Level], *, strict: bool) -> int:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from hostkit.runtime.storage import Folders, StoredFile
+from hostkit import Folders, StoredFile
 
 
 class TrustedFolders:

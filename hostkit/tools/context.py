@@ -12,10 +12,9 @@ from typing import Any
 from hostkit.errors import ErrorKind, ToolError
 from hostkit.runtime.loops import result_of, submit
 from hostkit.runtime.threads import work_until_done
-from hostkit.tools.arguments import RawArguments, accept
+from hostkit.tools.arguments import RawArguments
 from hostkit.tools.elicitation import Answer, Elicitation, ask
 from hostkit.tools.result import ToolResult
-from hostkit.tools.schema import Schema
 
 OnProgress = Callable[[float, float | None, str | None], Awaitable[None] | None]
 
@@ -114,6 +113,8 @@ class ToolContext:
         if self._loop is None or threading.get_ident() == self._loop_thread:
             return work()
         self._waits.add(future := submit(self._loop, work))
+        if self._closed:  # It was closed before the future could be found there.
+            future.cancel()
         try:
             work_until_done(future)
             return result_of(future)
@@ -128,12 +129,12 @@ class ToolContext:
         return await self._call(name, arguments)
 
     async def _fill_in(self, message: str, form: dict[str, Any]) -> dict[str, Any] | None:
-        schema = Schema(form)
-        reply = await ask(self.elicit, Elicitation(self._source, self._mask(message), form))
+        question = Elicitation(self._source, self._mask(message), form)
+        reply = await ask(self.elicit, question)
         if reply["action"] != "accept":
             return None
         try:
-            return accept(schema, reply["content"])[0]
+            return question.accept(reply["content"])
         except ToolError as error:
             raise ToolError(f"The user's answer does not fit the form. {error}") from None
 

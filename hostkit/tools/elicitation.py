@@ -6,6 +6,8 @@ from typing import Any
 from attrs import frozen
 
 from hostkit.runtime.threads import consult
+from hostkit.tools.arguments import accept
+from hostkit.tools.schema import Schema
 
 
 @frozen
@@ -19,6 +21,10 @@ class Elicitation:
     message: str
     schema: dict[str, Any] | None = None
     url: str | None = None
+
+    def accept(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        """The values, if they fit the form, with text decoded where need be. Raises `ToolError`."""
+        return accept(Schema({"type": "object", **(self.schema or {})}), values)[0]
 
 
 # The form's values or True to accept, False to decline, None to dismiss.

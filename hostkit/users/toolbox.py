@@ -10,6 +10,7 @@ from attrs import evolve, frozen
 from hostkit.config.conversation import Style
 from hostkit.errors import Diagnostic
 from hostkit.lifecycle.extension import Status
+from hostkit.lifecycle.info import ExtensionInfo
 from hostkit.permissions.approvals import Approver, StoredApproval
 from hostkit.permissions.decision import Decision
 from hostkit.pipeline.access import Access
@@ -116,6 +117,10 @@ class Toolbox(ABC):
     def status(self) -> dict[str, Status]:
         """Each extension's state and the reason for it, by id."""
         return {id: record.status for id, record in sorted(self._access.records().items())}
+
+    def extensions(self) -> list[ExtensionInfo]:
+        """Every extension, in the order of their ids."""
+        return [ExtensionInfo.of(record) for _, record in sorted(self._access.records().items())]
 
     async def approvals(self) -> dict[str, StoredApproval]:
         """The approvals that were given for always, by key."""

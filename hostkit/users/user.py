@@ -1,14 +1,15 @@
 """One user of a host."""
 
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Mapping
 from typing import TYPE_CHECKING, Any, Unpack, cast
 
 from hostkit.errors import Diagnostic, ExtensionError
-from hostkit.lifecycle.extension import by_id
+from hostkit.lifecycle.extension import Kind
 from hostkit.lifecycle.record import Record
 from hostkit.permissions.approvals import Approver
 from hostkit.pipeline.access import Access
 from hostkit.pipeline.request import Caller, CallOptions, Memory
+from hostkit.text import suggest
 from hostkit.tools.arguments import RawArguments
 from hostkit.tools.elicitation import Elicit
 from hostkit.tools.result import ToolResult
@@ -90,7 +91,7 @@ class _UsersServer:
         return self._account.space.needs_login(record.id)
 
     def record(self) -> Record:
-        return by_id(self._records(), f"mcp:{self.name}")
+        return server_record(self._records(), self.name)
 
     def __getattr__(self, method: str) -> Callable[..., Coroutine[Any, Any, Any]]:
         from hostkit.mcp.handle import Server
@@ -111,6 +112,17 @@ class _UsersServer:
                 return await getattr(server_of(self.record()), method)(*arguments, **keywords)
 
         return call
+
+
+def server_record(records: Mapping[str, Record], name: str) -> Record:
+    """The record of a server, by its name or its id. Raises `ExtensionError`."""
+    name = name.removeprefix("mcp:")
+    servers = {r.extension.name: r for r in records.values() if r.extension.kind is Kind.MCP}
+    if name in records and name not in servers:
+        raise ExtensionError(f"{records[name].extension.label} is not an MCP server.")
+    if name not in servers:
+        raise ExtensionError(f'there is no MCP server "{name}".{suggest(name, servers)}')
+    return servers[name]
 
 
 def server_of(record: Record) -> "Server":

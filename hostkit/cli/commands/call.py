@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import attrs
 import click
 
+from hostkit import Action, ErrorKind, TextBlock, ToolResult
 from hostkit.cli import output
 from hostkit.cli.arguments import parse_arguments
 from hostkit.cli.asking import terminal_approver
@@ -15,12 +16,9 @@ from hostkit.cli.eliciting import terminal_elicit
 from hostkit.cli.known import known
 from hostkit.cli.options import json_option
 from hostkit.cli.session import FAILED, Session, command
-from hostkit.errors import ErrorKind
-from hostkit.permissions.decision import Action
-from hostkit.tools.result import TextBlock, ToolResult
 
 if TYPE_CHECKING:
-    from hostkit.host import Host
+    from hostkit import Host
 
 T = TypeVar("T")
 

@@ -1,26 +1,26 @@
-"""`status`, `tools`, `skills` and `search`."""
+"""`status`, `tools`, `skills`, `commands` and `search`."""
 
 import json
+import re
+import shlex
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from hostkit import HostkitError, Level, State
 from hostkit.cli import output
 from hostkit.cli.known import known
 from hostkit.cli.options import json_option
 from hostkit.cli.session import FAILED, Session, command
-from hostkit.errors import HostkitError
-from hostkit.lifecycle.extension import State
 from hostkit.text import clip, suggest
 
 if TYPE_CHECKING:
-    from hostkit.host import Host
-    from hostkit.lifecycle.record import Record
-    from hostkit.tools.result import ToolResult
-    from hostkit.tools.tool import Tool
+    from hostkit import ExtensionInfo, Host, Tool, ToolResult
 
 _SUMMARY = 120
+_WARNINGS = 20
+_UNGUARDED = re.compile(r"^(?:permissions|config) |hook")
 
 _raw_option = click.option("--raw", is_flag=True, help="Print the very text that a model gets.")
 
@@ -28,19 +28,25 @@ _raw_option = click.option("--raw", is_flag=True, help="Print the very text that
 @command
 @json_option
 def status(session: Session, as_json: bool) -> int:
-    """Start everything, and show the state of each extension.
+    """Start everything, and show the state of each extension, and any warnings.
 
     Exits with 1 if a required one is down.
     """
 
-    def read(host: "Host") -> tuple[list[dict[str, str]], list[str]]:
-        found = host.status()
-        rows = [{"id": id, "state": one.state, "reason": one.reason} for id, one in found.items()]
-        return rows, [id for id in found if host.lifecycle.record(id).missed]
-
-    rows, missed = session.examine(read)
+    found, diagnostics = session.run(
+        lambda host: (host.extensions(), host.diagnostics()), required=False
+    )
+    rows = [{"id": one.id, "state": one.status.state, "reason": one.status.reason} for one in found]
+    missed = [one.id for one in found if one.missed]
     empty = "No extensions. Install a plugin with pip, or write a hostkit.toml."
     output.listing(rows, ["id", "state", "reason"], as_json=as_json, empty=empty)
+    warnings = [one for one in diagnostics if one.level is Level.WARNING]
+    # What guards less than it seems to comes first, so that it is never cut.
+    warnings.sort(key=lambda one: not _UNGUARDED.search(f"{one.source} {one.message}"))
+    for warning in warnings[:_WARNINGS]:
+        output.note(f"Warning from {warning.source}: {warning.message}")
+    if len(warnings) > _WARNINGS:
+        output.note(f"`hostkit doctor` shows {len(warnings) - _WARNINGS} more.")
     if missed:
         output.note(f"Required, but not active: {', '.join(missed)}.")
     return FAILED if missed else 0
@@ -57,7 +63,7 @@ def tools(session: Session, name: str | None, as_json: bool) -> None:
         return
 
     def find(host: "Host") -> "Tool":
-        if tool := host.catalog.tool(name):
+        if tool := host.tool(name):
             return tool
         hint = suggest(name, (tool.name for tool in _mention_gaps(host).tools()))
         raise HostkitError(f'there is no tool "{name}".{hint}')
@@ -90,7 +96,7 @@ def search(
     async def work(host: "Host") -> "tuple[ToolResult, list[Tool]]":
         result = await _as_a_model(host, "search_tools", arguments)
         names = result.structured.get("tools", ()) if isinstance(result.structured, dict) else ()
-        return result, [tool for name in names if (tool := host.catalog.tool(name))]
+        return result, [tool for name in names if (tool := host.tool(name))]
 
     result, found = session.run(work)
     if raw and not as_json:
@@ -111,36 +117,61 @@ def skills(session: Session, name: str | None, raw: bool, as_json: bool) -> None
         return _list_skills(session, as_json)
 
     async def work(host: "Host") -> str:
-        from hostkit.conversation.instructions import skills_section
-
         if name is not None:
             return (await _as_a_model(host, "load_skill", {"name": name})).text
-        listed = [skill for skill in _mention_gaps(host).skills() if skill.model_invocable]
-        return skills_section(listed, host.config.settings.conversation)
+        return _mention_gaps(host).admin.skills_prompt()
 
     text = session.run(work, startup="on_demand")
     return output.print_json({"text": text}) if as_json else output.say(text)
+
+
+@command
+@click.argument("name", required=False, shell_complete=known("commands"))
+@click.argument("arguments", nargs=-1)
+@json_option
+def commands(session: Session, name: str | None, arguments: tuple[str, ...], as_json: bool) -> None:
+    """List what a user can start with /NAME, or show the prompt that NAME and ARGUMENTS give."""
+    if name is None:
+        found = session.run(lambda host: _mention_gaps(host).commands())
+        keys = ("name", "hint", "description", "source")
+        rows = [{key: getattr(one, key) for key in keys} for one in found]
+        empty = "No commands. Plugins, packages, skills and MCP prompts can all bring some."
+        return output.listing(rows, keys[:3], as_json=as_json, empty=empty)
+    # One word is taken as the whole text; several are quoted again, as they were typed.
+    typed = arguments[0] if len(arguments) == 1 else " ".join(map(_quoted, arguments))
+
+    async def work(host: "Host") -> str:
+        return (
+            await mention_failures(host).conversation().use_command(name.removeprefix("/"), typed)
+        )
+
+    text = session.run(work)
+    return output.print_json({"text": text}) if as_json else output.say(text)
+
+
+def _quoted(word: str) -> str:
+    return shlex.quote(word) if len(word.split()) != 1 else word
 
 
 def mention_failures(host: "Host") -> "Host":
     """Say on stderr why a listing may be short."""
     for problem in host.config.variables.diagnostics:
         output.note(problem.message)
-    for record in host.lifecycle.records().values():
-        if record.status.state is State.FAILED:
-            output.note(not_active(record))
+    for extension in host.extensions():
+        if extension.status.state is State.FAILED:
+            output.note(not_active(extension))
     return host
 
 
 def _mention_gaps(host: "Host") -> "Host":
     mention_failures(host)
-    if withheld := sum(bool(verdict.withheld) for verdict in host.catalog.verdicts()):
+    if withheld := sum(bool(verdict.withheld) for verdict in host.admin.verdicts()):
         output.note(f"Withheld: {withheld}. `hostkit doctor` says what, and why.")
     return host
 
 
-def not_active(record: "Record") -> str:
-    return f"{record.extension.label} is not active: {record.status.reason}"
+def not_active(extension: "ExtensionInfo") -> str:
+    return f"{extension.label} is not active: {extension.status.reason}"
 
 
 async def _as_a_model(host: "Host", name: str, arguments: dict[str, Any]) -> "ToolResult":

@@ -7,10 +7,9 @@ from pathlib import Path
 
 import click
 
+from hostkit import HostkitError, Kind
 from hostkit.cli import output
 from hostkit.cli.session import Session, command
-from hostkit.errors import HostkitError
-from hostkit.plugins.extension import RESERVED_NAMES
 
 # `mcp__<name>__greet` then fits in a tool's name without being shortened.
 MAX_NAME = 48
@@ -73,7 +72,7 @@ def _check(kind: str, name: str) -> None:
     # The specifications of skills and of packages allow no underscore.
     joints, called = ("-_", "hyphens or underscores") if kind == "plugin" else ("-", "hyphens")
     valid = re.compile(rf"[a-z][a-z0-9]*([{joints}][a-z0-9]+)*")
-    if kind == "plugin" and name in RESERVED_NAMES:
+    if kind == "plugin" and name in (Kind.MCP, Kind.BUILTIN, "meta"):
         raise click.BadParameter(f"{name!r} is reserved for hostkit.", param_hint="NAME")
     if len(name) > MAX_NAME:
         raise click.BadParameter(f"it is over {MAX_NAME} characters long.", param_hint="NAME")

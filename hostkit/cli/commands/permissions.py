@@ -5,14 +5,12 @@ from typing import Any
 
 import click
 
+from hostkit import Host, HostkitError, StoredApproval
 from hostkit.cli import output
 from hostkit.cli.arguments import parse_arguments
 from hostkit.cli.known import known
 from hostkit.cli.options import json_option
 from hostkit.cli.session import Session, command
-from hostkit.errors import HostkitError
-from hostkit.host import Host
-from hostkit.permissions.approvals import StoredApproval
 from hostkit.text import suggest, visible
 
 _ID_LENGTH = 8

@@ -8,26 +8,21 @@ from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 import click
-from attrs import evolve
+from attrs import asdict
 
+from hostkit import HostkitError, State
 from hostkit.cli import output
 from hostkit.cli.commands.listings import not_active
 from hostkit.cli.known import known
 from hostkit.cli.options import json_option
-from hostkit.cli.session import Session, command, find_record
-from hostkit.cli.settings import Setting, all_settings, written_settings
-from hostkit.config.config import Config
-from hostkit.config.secrets import MASK, looks_secret
-from hostkit.config.variables import Variables
-from hostkit.errors import ConfigError
-from hostkit.lifecycle.extension import Kind, State
-from hostkit.lifecycle.record import Record
-from hostkit.plugins.settings import variable_name
+from hostkit.cli.session import Session, command
 
 if TYPE_CHECKING:
-    from hostkit.host import Host
+    from hostkit import Host
 
 Row = dict[str, Any]
+
+_DOWN = (State.FAILED, State.DISABLED, State.STOPPED)
 
 
 @command
@@ -39,17 +34,19 @@ def config(session: Session, name: str, as_json: bool) -> None:
     Secrets are masked. No server is started.
     """
 
-    def read(host: "Host") -> list[Row]:
-        record = find_record(host, name)
-        if not record.serving:
-            output.note(not_active(record))
-        return [_row(setting, host.config) for setting in all_settings(record, host.config)]
+    async def read(host: "Host") -> list[Row]:
+        id = _find(host, name)
+        settings = await host.admin.settings(id)
+        for one in host.extensions():
+            if one.id == id and one.status.state in _DOWN:
+                output.note(not_active(one))
+        return [asdict(setting) for setting in settings]
 
-    rows = session.examine(read, startup="on_demand")
+    rows = session.run(read, required=False, startup="on_demand")
     if not as_json:
         for row in rows:
             row["from"] = output.shorten_paths(row["origin"])
-            if row["value"] != MASK:
+            if row["value"] != "[hostkit:masked]":
                 shown = json.dumps(row["value"], ensure_ascii=False, default=str)
                 row["value"] = shown if row["set"] else "(unset)"
     output.listing(rows, ["key", "value", "from"], as_json=as_json, empty="No settings.")
@@ -63,16 +60,15 @@ def env(session: Session, as_json: bool) -> None:
     It holds no variable's present value, and no server is started.
     """
 
-    def read(host: "Host") -> list[Row]:
-        records = sorted(host.lifecycle.records().items())
-        wanted = [record for _, record in records if record.status.state is not State.DISABLED]
-        for record in wanted:
-            if not (record.prepared or record.extension.written):
-                output.note(f"Some variables may be missing, as {not_active(record)}")
-        blank = evolve(host.config, variables=Variables({}))
-        return [row for record in wanted for row in _variables(record, blank)]
+    async def read(host: "Host") -> list[Row]:
+        variables = await host.admin.variables()
+        listed = {variable.extension for variable in variables}
+        for one in host.extensions():
+            if one.status.state is State.FAILED and one.id not in listed:
+                output.note(f"Some variables may be missing, as {not_active(one)}")
+        return [asdict(variable) for variable in variables]
 
-    rows = session.examine(read, startup="on_demand")
+    rows = session.run(read, required=False, startup="on_demand")
     if as_json:
         output.print_json(rows)
     elif rows:
@@ -81,37 +77,12 @@ def env(session: Session, as_json: bool) -> None:
         output.note("No extension reads a variable.")
 
 
-def _row(setting: Setting, config: Config) -> Row:
-    variables = config.variables
-    sources = [
-        f"${{{name}}} ({variables.origin(name) if name in variables else 'not set'})"
-        for name in dict(setting.variables())
-    ]
-    try:
-        value, is_set = setting.masked(variables.substitute(setting.written), config), True
-    except ConfigError:
-        value, is_set = None, False
-    origin = f"{', '.join(sources)} in {setting.origin}" if sources else setting.origin
-    return {"key": setting.name, "value": value, "set": is_set, "origin": origin}
-
-
-def _variables(record: Record, config: Config) -> Iterator[Row]:
-    for setting in written_settings(record, config):
-        named = setting.variables()
-        if not named and record.extension.kind is Kind.PLUGIN:
-            value, spelled = setting.written, json.dumps(setting.written, default=str)
-            config.secrets.learn(value)
-            default = "" if value is None else value if isinstance(value, str) else spelled
-            named = [(variable_name(record.id, setting.key), default)]
-        for name, fallback in named:
-            secret = fallback and (looks_secret(name) or MASK in setting.masked(fallback, config))
-            yield {
-                "name": name,
-                "extension": record.id,
-                "key": setting.name,
-                "required": fallback is None,
-                "default": "" if secret else fallback,
-            }
+def _find(host: "Host", name: str) -> str:
+    """An extension's id, given that or the part after its colon if only one has that."""
+    alike = [one.id for one in host.extensions() if name in (one.id, one.name)]
+    if name not in alike and len(alike) > 1:
+        raise HostkitError(f'"{name}" could be {" or ".join(alike)}. Name one.')
+    return alike[0] if len(alike) == 1 else name
 
 
 def _example(rows: list[Row]) -> Iterator[str]:

@@ -1,9 +1,7 @@
 """`snapshot`."""
 
-import json
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -11,12 +9,9 @@ from hostkit.cli import output
 from hostkit.cli.commands.listings import mention_failures
 from hostkit.cli.known import known
 from hostkit.cli.session import FAILED, Session, command
-from hostkit.errors import ConfigError
-from hostkit.host import Host
-from hostkit.runtime.files import read_text
-from hostkit.runtime.storage import MAX_STORED_BYTES
 
-_IDENTITIES = {"skills": ("path",), "mcpServers": ("id",), "tools": ("server", "name")}
+if TYPE_CHECKING:
+    from hostkit import Host
 
 
 @command
@@ -29,78 +24,17 @@ _IDENTITIES = {"skills": ("path",), "mcpServers": ("id",), "tools": ("server", "
 )
 def snapshot(session: Session, id: str | None, check: Path | None) -> int:
     """Print what is in memory for one extension, such as package:NAME, or for all."""
-    saved = _read(check) if check else {}
 
-    def take(host: Host) -> dict[str, Any]:
+    async def take(host: "Host") -> Any:
+        await host.admin.wake()
         mention_failures(host)
-        return host.snapshot(id or _subject(saved, host))
+        return host.admin.drift(check, id) if check else host.snapshot(id)
 
-    live = session.run(take)
+    found = session.run(take)
     if not check:
-        output.print_json(live)
+        output.print_json(found)
         return 0
-    differences = list(_differences(saved, live, ""))
-    for line in differences:
+    for line in found:
         output.say(line)
-    output.say(f"{check} (-) differs from the host (+)." if differences else f"{check} matches.")
-    return FAILED if differences else 0
-
-
-def _read(file: Path) -> dict[str, Any]:
-    advice = "Write it again with `hostkit snapshot`."
-    try:
-        saved = json.loads(read_text(file, MAX_STORED_BYTES))
-    except (ValueError, RecursionError) as error:
-        raise ConfigError(f"{file} is not valid JSON ({error}). {advice}") from None
-    match saved:
-        case {"extensions": dict()} | {"plugin": {"name": str()}}:
-            return dict(saved)
-    raise ConfigError(f"{file} is not a snapshot. {advice}")
-
-
-def _subject(saved: dict[str, Any], host: Host) -> str | None:
-    """The id of the one extension that a saved snapshot describes."""
-    if "plugin" not in saved:
-        return None
-    name = saved["plugin"]["name"]
-    ids = [f"package:{name}", name, f"mcp:{name}", f"skills:{name}"]
-    return next((id for id in ids if id in host.status()), ids[0])
-
-
-def _differences(old: Any, new: Any, path: str) -> Iterator[str]:
-    """A line for each value that went or came, under the path that leads to it."""
-    if not (isinstance(old, dict) and isinstance(new, dict)):
-        # As JSON text, since Python takes True for 1.
-        if _text(old) != _text(new):
-            yield from (f"- {path}: {_text(old)}", f"+ {path}: {_text(new)}")
-        return
-    before, after = dict(_members(old, path)), dict(_members(new, path))
-    for place in before | after:
-        if place not in after:
-            yield f"- {place}: {_text(before[place])}"
-        elif place not in before:
-            yield f"+ {place}: {_text(after[place])}"
-        else:
-            yield from _differences(before[place], after[place], place)
-
-
-def _members(table: dict[str, Any], path: str) -> Iterator[tuple[str, Any]]:
-    """Listed things go by their names, so that one more of them is one more line."""
-    for key, value in table.items():
-        place = f"{path}.{key}" if path else key
-        if "plugin" in table and (named := _by_name(key, value)) is not None:
-            yield from ((f"{place}[{name}]", item) for name, item in named.items())
-        else:
-            yield place, value
-
-
-def _by_name(key: str, items: Any) -> dict[str, Any] | None:
-    try:
-        named = {"/".join(filter(None, (i[part] for part in _IDENTITIES[key]))): i for i in items}
-    except (KeyError, TypeError):
-        return None
-    return named if len(named) == len(items) else None
-
-
-def _text(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, sort_keys=True)
+    output.say(f"{check} (-) differs from the host (+)." if found else f"{check} matches.")
+    return FAILED if found else 0

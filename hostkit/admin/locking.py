@@ -1,0 +1,71 @@
+"""Pinning what MCP servers offer now, and saying how that differs from the lock file."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from difflib import unified_diff
+from pathlib import Path
+
+from attrs import frozen
+
+from hostkit.catalog.pinning import Lock, Pins, ServerPins, reviewable
+from hostkit.catalog.vetting import Verdict
+from hostkit.config.config import Config
+from hostkit.errors import ConfigError, HostkitError
+from hostkit.lifecycle.extension import Kind, State
+from hostkit.lifecycle.record import Record
+
+
+@frozen
+class LockReport:
+    """How the servers differ from the lock file as it was."""
+
+    path: Path
+    # A readable diff for each tool that is new, changed or removed.
+    differences: list[str]
+    # The extensions that could not say what they offer. Their pins stay as they were.
+    unreached: list[str]
+    tools: int
+
+
+def lock(
+    config: Config, records: Mapping[str, Record], verdicts: Iterable[Verdict], *, write: bool
+) -> LockReport:
+    if config.path is None:
+        raise ConfigError("hostkit.lock belongs beside a config file. Name one with --config.")
+    file = Lock(config)
+    if not write and not file.present:
+        raise HostkitError(f"{file.path} does not exist. Run `hostkit lock` to write it.")
+    pinned = file.read()
+    may_have_servers = [r for r in records.values() if r.extension.kind in (Kind.MCP, Kind.PACKAGE)]
+    settled = (State.ACTIVE, State.DISABLED)
+    unreached = sorted(one.id for one in may_have_servers if one.status.state not in settled)
+    active = (one for one in may_have_servers if one.status.state is State.ACTIVE)
+    pins = {one.id: ServerPins() for one in active if one.extension.kind is Kind.MCP}
+    for verdict in verdicts:
+        if verdict.source in pins and verdict.kind != "skill":
+            pins[verdict.source].add(file.as_pinned(verdict.definition))
+    # A package that failed hides its servers, so after a failure absence proves nothing.
+    pins = {id: server for id, server in pinned.items() if id in records or unreached} | pins
+    if write:
+        file.write(pins)
+    count = sum(len(server.tools) for server in pins.values())
+    return LockReport(file.path, list(_differences(pinned, pins)), unreached, count)
+
+
+def _differences(before: Pins, after: Pins) -> Iterator[str]:
+    old, new = _entries(before), _entries(after)
+    for name in sorted(old.keys() | new.keys()):
+        was, now = old.get(name, ""), new.get(name, "")
+        if was != now:
+            change = "changed" if was and now else "new" if now else "removed"
+            _, _, *lines = unified_diff(was.splitlines(), now.splitlines(), lineterm="")
+            yield "\n".join([f"{change}: {name}", *lines])
+
+
+def _entries(pins: Pins) -> dict[str, str]:
+    entries = {}
+    for source, server in pins.items():
+        if server.instructions:
+            entries[f"{source} instructions"] = reviewable(server.instructions.split("\n"))
+        for name, definition in server.tools.items():
+            entries[f"{source} tool {reviewable(name)}"] = reviewable(definition)
+    return entries

@@ -1,0 +1,184 @@
+"""An extension's settings, one by one, and the variables that they name."""
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+import attrs
+import cattrs
+
+from hostkit.config.config import Config
+from hostkit.config.placeholders import references
+from hostkit.config.recognition import looks_secret
+from hostkit.config.secrets import MASK
+from hostkit.config.servers import ServerSettings
+from hostkit.config.variables import Variables, Verbatim
+from hostkit.errors import ConfigError
+from hostkit.lifecycle.extension import Kind, State
+from hostkit.lifecycle.record import Record
+from hostkit.plugins.config_classes import config_fields
+from hostkit.plugins.extension import PluginExtension
+from hostkit.plugins.settings import Key, layer, leaves, variable_name
+
+
+@attrs.frozen
+class Setting:
+    """One setting of an extension. A secret's `value` is masked."""
+
+    key: str
+    value: Any
+    # False if a variable that it needs is not set.
+    set: bool
+    origin: str
+
+
+@attrs.frozen
+class Variable:
+    """A variable that an extension reads. `default` is never a secret."""
+
+    name: str
+    extension: str
+    key: str
+    required: bool
+    default: str | None
+
+
+@attrs.frozen
+class _Written:
+    """One value, with its placeholders."""
+
+    key: Key
+    written: Any
+    origin: str
+
+    @property
+    def name(self) -> str:
+        return ".".join(map(str, self.key))
+
+    def variables(self) -> list[tuple[str, str | None]]:
+        """Each variable that it names, with its default if it has one."""
+        return [] if isinstance(self.written, Verbatim) else list(references(self.written))
+
+    def can_be_filled(self, config: Config) -> bool:
+        with suppress(ConfigError):
+            config.variables.substitute(self.written)
+            return True
+        return False
+
+    def masked(self, value: Any, config: Config) -> Any:
+        """Masked by its name too, since a value may be too short to look for in text."""
+        name = str(self.key[-1])
+        config.secrets.learn(value, name)
+        return config.secrets.mask_named({name: value})[name]
+
+
+def settings_of(record: Record, config: Config) -> list[Setting]:
+    """Raises `ConfigError` if a `HOSTKIT_*` variable cannot be expanded."""
+    return [_resolved(written, config) for written in _with_defaults(record, config)]
+
+
+def variables_of(record: Record, config: Config) -> Iterator[Variable]:
+    """What an `.env.example` lists for an extension. No variable's present value is looked at."""
+    config = attrs.evolve(config, variables=Variables({}))
+    for setting in _as_written(record, config):
+        named = setting.variables()
+        if not named and record.is_plugin:
+            value, spelled = setting.written, json.dumps(setting.written, default=str)
+            config.secrets.learn(value)
+            default = "" if value is None else value if isinstance(value, str) else spelled
+            named = [(variable_name(record.id, setting.key), default)]
+        for name, fallback in named:
+            secret = fallback and (looks_secret(name) or MASK in setting.masked(fallback, config))
+            if not name.startswith("user:"):
+                yield Variable(
+                    name, record.id, setting.name, fallback is None, "" if secret else fallback
+                )
+
+
+def _resolved(setting: _Written, config: Config) -> Setting:
+    variables = config.variables
+
+    def place(name: str) -> str:
+        if name.startswith("user:"):
+            return "each user's own"
+        return variables.origin(name) if name in variables else "not set"
+
+    sources = ", ".join(f"${{{name}}} ({place(name)})" for name in dict(setting.variables()))
+    origin = f"{sources} in {setting.origin}" if sources else setting.origin
+    try:
+        value = setting.masked(variables.substitute(setting.written), config)
+    except ConfigError:
+        return Setting(setting.name, None, False, origin)
+    return Setting(setting.name, value, True, origin)
+
+
+def _as_written(record: Record, config: Config) -> list[_Written]:
+    extension = record.extension
+    if isinstance(extension, PluginExtension):
+        defaults = dict(_declared(record.id, extension.settings_class)) | dict(extension.written)
+        layered = layer(record.id, defaults, config)
+        return [_Written(key, value, layered.origins[key]) for key, value in leaves(layered.values)]
+    origin = _origin(record, config)
+    return [_Written(key, value, origin) for key, value in leaves(extension.written) if value != {}]
+
+
+def _with_defaults(record: Record, config: Config) -> list[_Written]:
+    """The written settings, and those that a server has from its defaults or its package."""
+    found = {setting.key: setting for setting in _as_written(record, config)}
+    if server := server_of(record):
+        defaults = dict(leaves(attrs.asdict(ServerSettings())))
+        defaults |= {} if record.parent else {("cwd",): server.cwd}
+        for key, value in leaves(attrs.asdict(server)):
+            idle = value in (None, [], {}) or (key[0] == "oauth" and not server.url)
+            if not idle and not (key in found and found[key].can_be_filled(config)):
+                origin = "the default" if defaults.get(key) == value else _origin(record, config)
+                found[key] = _Written(key, _verbatim(value), origin)
+    return list(found.values())
+
+
+def unset_variables(record: Record, config: Config) -> list[str]:
+    """Every unset variable that a failed extension needs."""
+    if record.status.state is State.FAILED:
+        with suppress(ConfigError):
+            stuck = [one for one in _with_defaults(record, config) if not one.can_be_filled(config)]
+            needed = (name for one in stuck for name, default in one.variables() if default is None)
+            return [name for name in dict.fromkeys(needed) if name not in config.variables]
+    return []
+
+
+def server_of(record: Record) -> ServerSettings | None:
+    """A server's final settings, if it got as far as having them."""
+    settings = record.prepared.settings if record.prepared else None
+    return settings if isinstance(settings, ServerSettings) else None
+
+
+def _origin(record: Record, config: Config) -> str:
+    if record.parent:
+        return record.parent.id
+    files = record.extension.paths() if record.extension.kind is Kind.MCP else ()
+    return str(next(iter(files), config.path))
+
+
+def _declared(plugin: str, cls: Any) -> Iterator[tuple[str, Any]]:
+    """The defaults of a settings class. A field with none waits for its `HOSTKIT_*` variable."""
+    for field in config_fields(cls) or ():
+        key = field.keys[0]
+        if field.default is None:
+            yield key, f"${{{variable_name(plugin, (key,))}}}"
+        else:
+            yield key, _verbatim(_plain(field.default()))
+
+
+def _plain(default: Any) -> Any:
+    if hasattr(default, "get_secret_value"):
+        return MASK
+    if (fields := config_fields(type(default))) is not None:
+        return {field.keys[0]: _plain(getattr(default, field.name, None)) for field in fields}
+    return cattrs.unstructure(default)
+
+
+def _verbatim(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_verbatim(item) for item in value]
+    return Verbatim(value) if isinstance(value, str) else value

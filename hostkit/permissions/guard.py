@@ -34,7 +34,7 @@ _IGNORE_FILE = re.compile(r"(?:\.\w*ignore|\.git[/\\]info[/\\]exclude)\Z")
 _DOTTED_KEY = re.compile(r"(?!(?:master|private|server|client|secret|tls)\.key)[^/*]+\.key")
 
 
-class Finding(NamedTuple):
+class GuardFinding(NamedTuple):
     """One thing to ask about. `mention` is the text that leads to `file`; a secret has neither."""
 
     reason: str
@@ -52,7 +52,7 @@ class Guard:
 
     def findings(
         self, arguments: Mapping[str, Any], site: Site, secrets: Secrets, encoded: bytes
-    ) -> list[Finding]:
+    ) -> list[GuardFinding]:
         """`secrets` are the caller's, and `encoded` is these arguments as `to_json` gives them."""
         found = list(_secrets_in(arguments, secrets)) if secrets.found_in(encoded) else []
         sieve = self._sieve(site.look())
@@ -83,28 +83,32 @@ class Guard:
 
     def _in_text(
         self, argument: str, text: str, site: Site, arguments: Mapping[str, Any]
-    ) -> Iterator[Finding]:
+    ) -> Iterator[GuardFinding]:
         for path in (text, *expansion.guesses(text)) if expansion.expands(text) else (text,):
             for finding in self._at(argument, text, path, site):
                 if not _only_spells_the_name(finding, arguments):
                     yield finding
 
-    def _in_command(self, argument: str, command: str, site: Site, sieve: Sieve) -> list[Finding]:
+    def _in_command(
+        self, argument: str, command: str, site: Site, sieve: Sieve
+    ) -> list[GuardFinding]:
         found = list(self._in_words(argument, command, site, sieve))
         if not found:
             return found
         # Telling a command's text from its operands is slow, so it waits for a word that matters.
-        from hostkit.permissions.shell.prose import is_attribute
+        from hostkit.permissions.shell.prose import attributes
 
-        named = set(mentions(command))
+        named, code = set(mentions(command)), attributes(command)
         return [
             finding
             for finding in found
             if finding.mention in named
-            and (exists(finding.file or "") or not is_attribute(finding.mention, command))
+            and (finding.mention not in code or exists(finding.file or ""))
         ]
 
-    def _in_words(self, argument: str, command: str, site: Site, sieve: Sieve) -> Iterator[Finding]:
+    def _in_words(
+        self, argument: str, command: str, site: Site, sieve: Sieve
+    ) -> Iterator[GuardFinding]:
         for word in suspect_words(command, sieve):
             yield from self._at(argument, word, word, site)
         if not _MAY_EXPAND.search(command):
@@ -117,7 +121,7 @@ class Guard:
             for path in sieve.select(sorted(paths)):
                 yield from self._at(argument, word, path, site)
 
-    def _at(self, argument: str, mention: str, path: str, site: Site) -> Iterator[Finding]:
+    def _at(self, argument: str, mention: str, path: str, site: Site) -> Iterator[GuardFinding]:
         """A finding for each guarded file that `path` may be."""
         bases = site.bases()
         surely_a_path = is_path_argument(argument) and "\n" not in path.strip()
@@ -127,7 +131,9 @@ class Guard:
             if not surely_a_path and _DOTTED_KEY.fullmatch(mention) and file.endswith(".key"):
                 kind = kind if exists(file) else None
             if kind and not self._is_word_in_guarded_base(file, path, bases):
-                yield Finding(f'"{argument}" points at {kind} ({file})', argument, mention, file)
+                yield GuardFinding(
+                    f'"{argument}" points at {kind} ({file})', argument, mention, file
+                )
 
     def _is_word_in_guarded_base(self, file: str, path: str, bases: tuple[str, ...]) -> bool:
         """Whether text that is no path seems guarded only because the tool's own folder is.
@@ -142,10 +148,10 @@ class Guard:
         )
 
 
-def _secrets_in(arguments: Mapping[str, Any], secrets: Secrets) -> Iterator[Finding]:
+def _secrets_in(arguments: Mapping[str, Any], secrets: Secrets) -> Iterator[GuardFinding]:
     for argument, value in arguments.items():
         if any(map(secrets.found_in, strings({argument: value}, keys=True))):
-            yield Finding(f'"{argument}" carries a known secret', argument)
+            yield GuardFinding(f'"{argument}" carries a known secret', argument)
 
 
 def _before_prose(file: str) -> str:
@@ -158,7 +164,7 @@ def _before_prose(file: str) -> str:
     return file
 
 
-def _only_spells_the_name(finding: Finding, arguments: Mapping[str, Any]) -> bool:
+def _only_spells_the_name(finding: GuardFinding, arguments: Mapping[str, Any]) -> bool:
     """Whether a guarded name is a line for an ignore file, a word to search for, or a title."""
     _, argument, text, file = finding
     if is_path_argument(argument) or not file:

@@ -145,7 +145,7 @@ def _walk_in_blocks(
     look_up, steps_up = cache(child), cache(lambda: path.count("/.."))
     outcomes: dict[tuple[str, ...], list[str]] = {}
     missing: list[str] = []
-    steps = 0
+    steps = -len(path) // 8  # Source code has fewer slashes than this, however long it is.
     for block in _blocks(path):
         key = (block, folder, *missing) if len(missing) < LONGEST_NAME else None
         if key in outcomes:

@@ -18,7 +18,7 @@ from hostkit.config.secrets import Secrets
 from hostkit.errors import Diagnostic, HookError, describe
 from hostkit.permissions.approvals import Coverage
 from hostkit.permissions.decision import Action, Decision, Layer
-from hostkit.permissions.guard import Finding, Guard
+from hostkit.permissions.guard import Guard, GuardFinding
 from hostkit.permissions.lint import unused_rules
 from hostkit.permissions.parameters import command_arguments
 from hostkit.permissions.rules import ToolRules, read_rules
@@ -197,7 +197,7 @@ class Policy:
 
 
 def _flagged(
-    findings: Iterable[Finding], rules: ToolRules, arguments: Arguments, secrets: Secrets
+    findings: Iterable[GuardFinding], rules: ToolRules, arguments: Arguments, secrets: Secrets
 ) -> Decision | None:
     """The ask for the guard's first finding that no allow rule answers."""
     for reason, argument, mention, file in findings:

@@ -201,6 +201,7 @@ async def test_the_guard_asks_about_at_most_one_ordinary_call_in_a_hundred(proje
 
 async def test_a_dotted_name_in_code_is_a_file_if_one_has_that_name(project):
     assert await action({}, "bash", command="print(prod.env)") == "allow"
+    assert await action({}, "bash", command="print(prod.env); open('prod.env')") == "ask"
     (project / "prod.env").touch()
     assert await action({}, "bash", command="print(prod.env)") == "ask"
 
@@ -282,6 +283,8 @@ async def test_a_secret_is_found_however_the_json_spells_it(project):
 async def test_a_very_long_path_is_resolved_and_one_past_the_limit_asks():
     assert await action({}, "read", path="a/../" * 1_000_000 + "b") == "allow"
     assert await action({}, "read", path="a/../" * 1_000_000 + ".env") == "ask"
+    bundle = "import a from '../../x';\nlet b = c / d;\n" * 140_000
+    assert await action({}, "write", content=bundle) == "allow"
     endless = "".join(f"{n}/../" for n in range(20_000))
     assert "too long to check" in (await decide({}, "read", path=endless)).reason
 

@@ -19,6 +19,9 @@ from hostkit.permissions.wildcards import (
 )
 from hostkit.text import clip
 
+# How much of a command is read when it is only a guess at what an unknown program runs.
+_GUESSED_WORDS = 256
+
 
 class CommandPattern:
     """A lone `*` stands for any number of words; inside a word it stays within that word."""
@@ -67,7 +70,7 @@ class CommandPattern:
     def _inside(self, words: Words) -> Iterator[Words]:
         """The commands that a program's arguments could be, as a list of words or as one string."""
         starts = (at for at in range(1, len(words)) if self._is_program(program(words[at])))
-        yield from (words[start:] for start in islice(starts, MAX_OPTIONS))
+        yield from (words[at : at + _GUESSED_WORDS] for at in islice(starts, MAX_OPTIONS))
         for word in words[1:]:
             if " " in word.text:
                 yield from rough_commands(re.sub(r"\A-[\w-]+=", "", word.text))

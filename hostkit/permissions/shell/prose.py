@@ -5,7 +5,6 @@ It reads only plain shell, and stops at anything else. So when in doubt, a word 
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
 
 import attrs
 
@@ -42,6 +41,7 @@ _TEXT_IN_CODE = re.compile(
     r"""|(?m:(?:^[ \t]*+|[;{] ++)// [^\n;&|(`]*+$)"""
 )
 
+_DOTTED_WORD = re.compile(r"[\w.*-]++")
 _ATTRIBUTE = re.compile(r"[\w.*-]+\.env", re.IGNORECASE)
 _CLOSED_QUOTES = re.compile(r"""'[^']*+'|"[^"]*+\"""")
 # What shows that a word is in an expression, and not an operand of a shell command.
@@ -66,12 +66,14 @@ def without_text(command: str) -> str:
     return _TEXT_IN_CODE.sub(" ", "".join([*kept, command[position:]]))
 
 
-def is_attribute(word: str, command: str) -> bool:
-    """Whether a word such as `args.env` is code wherever it stands, and not the name of a file."""
-    if len(command) > MAX_CHARACTERS or not _ATTRIBUTE.fullmatch(word):
-        return False
-    found = list(islice(re.finditer(rf"(?<![\w.]){re.escape(word)}(?![\w.])", command), 100))
-    return 0 < len(found) < 100 and all(_is_code(command, *place.span()) for place in found)
+def attributes(command: str) -> set[str]:
+    """The words such as `args.env` that are code wherever they stand, and not names of files."""
+    code: set[str] = set()
+    files: set[str] = set()
+    for word in _DOTTED_WORD.finditer(command) if len(command) <= MAX_CHARACTERS else ():
+        if _ATTRIBUTE.fullmatch(word[0]):
+            (code if _is_code(command, *word.span()) else files).add(word[0])
+    return code - files
 
 
 def _is_code(command: str, start: int, end: int) -> bool:

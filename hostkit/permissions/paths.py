@@ -39,7 +39,7 @@ _AMBIGUOUS_START = re.compile(r"""[A-Za-z][\w+.-]++:|[\s'"$%]|\Z""")
 _WINDOWS_ENDING = re.compile(r"(?<=[^./\\ ])(?:\.*+::\$\w++|\.++|[. ]++\Z)(?![^/\\])")
 _OVERLONG_NAME = re.compile(rf"(?<![^/\\])[^/\\]{{{LONGEST_NAME + 1}}}")
 # A line break with more than padding after it, and the rest of the name that it is in.
-_BROKEN_NAME = re.compile(rf"""\n[ \t]*+[^\s/\\'"][^/\\]{{0,{LONGEST_NAME}}}+""")
+_BROKEN_NAME = re.compile(rf"""\n[ \t'"]*+[^\s/\\'"][^/\\]{{0,{LONGEST_NAME}}}+""")
 
 
 class _TooMuchWork(Exception):

@@ -182,6 +182,7 @@ class SyncAdmin(_Blocking[Admin]):
     drift = _blocking(Admin.drift)
     lock = _blocking(Admin.lock)
     verdicts = _blocking(Admin.verdicts)
+    releases = _blocking(Admin.releases)
     revoke_release = _blocking(Admin.revoke_release)
 
 

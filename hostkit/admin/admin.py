@@ -77,11 +77,14 @@ class Admin:
         """What the screen made of everything registered. A verdict's `release` overrules it."""
         return self._access.view.verdicts()
 
+    def releases(self) -> list[str]:
+        """The names of what has been released. Raises `StorageError` if they cannot be read."""
+        return list(Releases(self._access.config).read().values())
+
     def revoke_release(self, name: str) -> None:
         """Take back the release of a tool, a skill or a server's instructions."""
-        releases = Releases(self._access.config)
-        known = releases.read().values()
-        if not releases.revoke(name):
+        known = self.releases()
+        if not Releases(self._access.config).revoke(name):
             raise HostkitError(f'"{name}" is not released.{suggest(name, known)}')
 
 

@@ -27,6 +27,8 @@ class ExtensionInfo:
     required: bool
     # Whether it is required, and is down.
     missed: bool
+    # Whether it is a blocking plugin that is running.
+    has_own_thread: bool
 
     @classmethod
     def of(cls, record: Record) -> Self:
@@ -43,4 +45,5 @@ class ExtensionInfo:
             parent=record.parent.id if record.parent else None,
             required=extension.required,
             missed=record.missed,
+            has_own_thread=bool(record.scope and record.scope.thread),
         )

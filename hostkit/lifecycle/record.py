@@ -10,7 +10,7 @@ from typing import Any, Protocol
 from attrs import evolve, frozen
 
 from hostkit.catalog.catalog import Undo
-from hostkit.errors import ExtensionError, Level, UserNeeded
+from hostkit.errors import ConfigError, ExtensionError, Level, UserNeeded
 from hostkit.lifecycle.extension import Contributions, Extension, Kind, Prepared, State, Status
 from hostkit.lifecycle.journal import Journal
 from hostkit.lifecycle.scope import Scope, Surroundings
@@ -293,6 +293,9 @@ class Record:
     def _ending_after(self, error: BaseException) -> Ending:
         if isinstance(error, UserNeeded) and self._surroundings.config.value.user is None:
             return PER_USER
+        if isinstance(error, ConfigError) and not self.extension.enabled:
+            # Preparing showed that it is not meant to run, as when only its instances are set up.
+            return Ending(State.DISABLED, self.journal.explain(error))
         if isinstance(error, Exception):
             phase = Phase.BLOCKED if isinstance(error, Blocked) else Phase.DOWN
             return Ending(State.FAILED, self.journal.explain(error), phase)

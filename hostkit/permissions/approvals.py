@@ -68,17 +68,20 @@ class Coverage:
     project: str = ""
     # The settings of the tool's extension, without their secrets.
     settings: Any = None
+    # The fingerprints that an earlier release may have stored for this same tool.
+    old_fingerprints: tuple[str, ...] = ()
 
     @property
     def key(self) -> str:
         """Changes with the project, the settings and the tool, so that an approval lapses."""
-        return digest(self.unbound_key, self.project, self.settings)
+        return digest(self._unbound_key(self.tool.fingerprint), self.project, self.settings)
 
-    @property
-    def unbound_key(self) -> str:
-        """The key of an approval that was stored without a project, and holds in all of them."""
-        tool = self.tool
-        return digest(tool.source, tool.name, tool.fingerprint, self.arguments, self.open)
+    def keys(self) -> set[str]:
+        """`key`, and those of approvals that were stored without a project, which hold in all."""
+        return {self.key, *map(self._unbound_key, (self.tool.fingerprint, *self.old_fingerprints))}
+
+    def _unbound_key(self, fingerprint: str) -> str:
+        return digest(self.tool.source, self.tool.name, fingerprint, self.arguments, self.open)
 
     def describe(self, secrets: Secrets) -> str:
         if self.open and not self.arguments:

@@ -37,7 +37,7 @@ class Question:
 
     async def recall(self) -> Decision | None:
         """The allow that an earlier approval gives, if there is one."""
-        keys = {self.coverage.key, self.coverage.unbound_key}
+        keys = self.coverage.keys()
         try:
             # Read every time, so that revoking takes effect in a host that is running.
             if keys & (self.remembered or set()) or keys & (await self.stored.all()).keys():

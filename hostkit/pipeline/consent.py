@@ -18,6 +18,7 @@ from hostkit.pipeline.access import Access
 from hostkit.pipeline.request import Caller, CallRequest, Outcome, ValidCall
 from hostkit.runtime.store import Store, open_store
 from hostkit.tools.call import new_id
+from hostkit.tools.tool import fingerprint_of
 
 
 class Consent:
@@ -99,10 +100,14 @@ class Consent:
         access, secrets = caller.access, caller.access.secrets
         scope = valid.offer.owner if valid.offer else None
         settings = _plain(scope.settings) if isinstance(scope, Scope) else None
+        stored_forms = (
+            valid.offer.verdict.stored_forms() if valid.offer and valid.offer.verdict else ()
+        )
         coverage = attrs.evolve(
             access.policy.coverage(call, ask),
             project=os.path.realpath(access.config.base),
             settings=secrets.without_secrets(settings),
+            old_fingerprints=tuple(fingerprint_of(definition) for definition, _ in stored_forms),
         )
         # A changed call is a new question, which an answer to the old one must not settle.
         id = new_id() if earlier and not earlier.is_for(call) else call.id

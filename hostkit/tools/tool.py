@@ -95,9 +95,7 @@ class Tool:
     @cached_property
     def fingerprint(self) -> str:
         """A hash that changes whenever `definition` does."""
-        from hashlib import sha256
-
-        return sha256(json.dumps(self.definition(), sort_keys=True).encode()).hexdigest()
+        return fingerprint_of(self.definition())
 
     def definition(self) -> dict[str, Any]:
         """What a model or a person is told about the tool, as JSON."""
@@ -112,3 +110,10 @@ class Tool:
             "description": self.description,
             "inputSchema": self.input_schema,
         } | {key: value for key, value in optional.items() if value}
+
+
+def fingerprint_of(definition: Mapping[str, Any]) -> str:
+    """Stored approvals hold these, so the way of making them must never change."""
+    from hashlib import sha256
+
+    return sha256(json.dumps(definition, sort_keys=True).encode()).hexdigest()

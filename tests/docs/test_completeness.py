@@ -10,7 +10,8 @@ import pytest
 
 import hostkit
 import hostkit.testing
-from hostkit import Conversation, ErrorKind, Host, PluginApi, State, SyncHost, tool
+from hostkit import Admin, Conversation, ErrorKind, Host, PluginApi, State, SyncHost, User, tool
+from hostkit.adapters import CallOptions
 from hostkit.cli.main import main
 from hostkit.config.servers import ServerSettings
 from hostkit.config.settings import Settings
@@ -22,6 +23,7 @@ CONFIG_TABLES = {
     "Settings": "configuration.md#configuration",
     "PluginSettings": "configuration.md#a-plugins-settings",
     "Timeouts": "configuration.md#time-outs",
+    "UserSettings": "users.md#when-a-users-extensions-run",
     "ToolSettings": "configuration.md#configuration",
     "ConversationSettings": "context.md#settings",
     "PermissionSettings": "permissions.md#permissions",
@@ -74,10 +76,11 @@ def commands(group, *path):
         (hostkit.__all__, "api.md"),
         ([*hostkit.testing.__all__, "plugin_host"], "api.md#hostkittesting"),
         (parameters(Host), "api.md#host"),
-        (members(SyncHost), "api.md#host"),
+        (members(SyncHost), "api.md"),
         (members(Server), "mcp.md#resources-prompts-and-instructions"),
-        (members(HookSpecs), "plugins.md#hooks"),
+        (members(HookSpecs), "hooks.md"),
         (parameters(get_overloads(tool)[-1]), "tools.md#options"),
+        (CallOptions.__optional_keys__, "api.md#user"),
         (list(ErrorKind), "embedding.md#calling"),
         (list(State), "embedding.md#opening-and-closing"),
     ],
@@ -88,7 +91,7 @@ def test_public_names_are_documented(names, place):
     assert missing(names, place) == set()
 
 
-@pytest.mark.parametrize("cls", [Host, Conversation, PluginApi])
+@pytest.mark.parametrize("cls", [Host, User, Conversation, PluginApi, Admin])
 async def test_public_members_and_their_parameters_are_documented(cls):
     found = []
 
@@ -98,13 +101,14 @@ async def test_public_members_and_their_parameters_are_documented(cls):
 
     # Instances, since some members are set only by `__init__`.
     async with Host(plugins=[Probe], discover=False) as host:
-        [instance] = [one for one in (host, host.conversation(), *found) if isinstance(one, cls)]
-    place = f"api.md#{cls.__name__.lower()}"
-    assert missing(members(instance), place) == set()
+        found += [host, await host.for_user("ada"), host.conversation(), host.admin]
+    [instance] = [one for one in found if isinstance(one, cls)]
+    places = [f"api.md#{name.lower()}" for name in (cls.__name__, *["User"] * (cls is Host))]
+    assert set.intersection(*(missing(members(instance), place) for place in places)) == set()
     for _, method in inspect.getmembers(cls, inspect.isfunction):
         if not method.__name__.startswith("_"):
             start = re.compile(rf"(await )?{method.__name__}\(")
-            [signature] = filter(start.match, spans(place))
+            [signature] = [span for place in places for span in spans(place) if start.match(span)]
             assert set(parameters(method)) <= set(re.findall(r"\w+", signature)), signature
 
 

@@ -26,7 +26,12 @@ args = ["${SERVER}"]
 [permissions]
 default = "ask"
 """
-VARIABLES = {"PYTHON": sys.executable, "SERVER": str(HERE / "server.py")}
+# The release masked the last of these in descriptions, and hostkit does not.
+VARIABLES = {
+    "PYTHON": sys.executable,
+    "SERVER": str(HERE / "server.py"),
+    "AUTH_USER_MODEL": "accounts.CustomUser",
+}
 
 
 @dataclasses.dataclass
@@ -45,7 +50,7 @@ def order(lines: list[Line], day: date | None = None, by: Literal["post", "van"]
 
 
 def bash(command: str) -> str:
-    """Run a command."""
+    """Run a command, such as one that checks accounts.CustomUser."""
     return command
 
 

@@ -42,10 +42,12 @@ def release(session: Session, name: str | None, yes: bool, revoke: bool, as_json
 
     A release lapses when the definition changes. Without NAME, list what is withheld or released.
     """
+    admin = session.host().admin
+    admin.releases()  # An unreadable file is reported before anything is started.
     if revoke:
         if name is None:
             raise click.UsageError("--revoke needs a NAME.")
-        session.host().admin.revoke_release(name)
+        admin.revoke_release(name)
         output.note(f'"{name}" is no longer released.')
         return 0
     verdicts = session.run(lambda host: mention_failures(host).admin.verdicts())

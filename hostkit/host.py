@@ -336,7 +336,7 @@ class Host(Toolbox):
     async def _follow_change(self) -> None:
         """Bring users up to date, and warn of each rule that guards less than it seems to."""
         await self._accounts.refresh()
-        for found in self.policy.diagnostics(self.catalog.registered_tools()):
+        for found in self._own_access.rule_diagnostics():
             if found not in self._warned_of:
                 self._warned_of.add(found)
                 _log.warning("%s", found.message)

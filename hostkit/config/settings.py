@@ -55,7 +55,7 @@ class ToolSettings:
 class UserSettings:
     """The `[users]` table: how many per-user extensions run at once, and for how long."""
 
-    max_active: int = field(default=200, validator=gt(0))
+    max_active: int = field(default=100, validator=gt(0))
     idle_timeout: float = field(default=300, validator=gt(0))
 
 

@@ -19,7 +19,7 @@ from hostkit.conversation.paused import (
 )
 from hostkit.conversation.state import Step, Turn
 from hostkit.conversation.turns import Turns
-from hostkit.errors import ApprovalPending, ErrorKind
+from hostkit.errors import ApprovalPending, ErrorKind, StorageError
 from hostkit.permissions.approvals import Approval, ApproverAnswer
 from hostkit.pipeline.request import Outcome
 from hostkit.tools.arguments import RawArguments
@@ -65,6 +65,7 @@ class TurnRunner:
         self._options = options
         self._slots: list[_Slot] = []
         self._finished = False
+        self._store_problem: str | None = None
 
     def begin(self, requests: Sequence[Request]) -> Self:
         self._slots = [_Slot(request) for request in requests]
@@ -95,6 +96,8 @@ class TurnRunner:
                     group.create_task(
                         turns.take(partial(self._settle, at), read_only=slot.read_only)
                     )
+        if self._store_problem:
+            raise StorageError(self._store_problem)
         replies = [slot.reply for slot in self._slots if slot.reply]
         if len(replies) < len(self._slots) and (turn := self.paused()):
             raise ApprovalPending(open_requests(turn, self._context.view))
@@ -125,7 +128,9 @@ class TurnRunner:
             resume = (step.ticket, slot.answer) if step and step.ticket else None
             options = {**self._options, "provider_id": request.id, "resume": resume, "hold": hold}
             result, outcome = await self._call(request.name, request.arguments, options)
-        if outcome and outcome.ticket:
+        if outcome and outcome.store_failed:
+            slot.waits, self._store_problem = True, result.text
+        elif outcome and outcome.ticket:
             slot.step, slot.waits = waiting_step(request, outcome), True
         else:
             slot.reply = self._context.reply(self._provider, request, result)

@@ -22,9 +22,14 @@ _TYPES = {bool: {"boolean"}, str: {"string"}, int: {"integer", "number"}}
 _TYPES[float] = _TYPES[int]
 
 
-def unused_rules(rules: Sequence[PermissionRule], tools: Sequence[Tool]) -> Iterator[Diagnostic]:
-    """A warning for each way in which a rule cannot match what it seems to be about."""
-    for rule in rules:
+def unused_rules(
+    rules: Sequence[PermissionRule], tools: Sequence[Tool], unlisted: tuple[str, ...]
+) -> Iterator[Diagnostic]:
+    """A warning for each way in which a rule cannot match what it seems to be about.
+
+    `unlisted` are the prefixes of extensions whose tools are not known, so cannot be judged.
+    """
+    for rule in (rule for rule in rules if not rule.tool.startswith(unlisted)):
         for problem in _problems(rule, tools):
             message = f"The {rule.decision.action} rule {rule.text} {problem}"
             yield Diagnostic("permissions", Level.WARNING, message)

@@ -90,9 +90,9 @@ class Policy:
         others_may_say = plan.rules.allow or plan.rules.ask or hooks.of("classify_call")
         return plan.default.action is Action.DENY and not (others_may_say or self._classifier)
 
-    def diagnostics(self, tools: Iterable[Tool]) -> Iterator[Diagnostic]:
+    def diagnostics(self, tools: Iterable[Tool], unlisted: tuple[str, ...]) -> Iterator[Diagnostic]:
         """Rules that cannot do what they seem to. `tools` should include the hidden ones."""
-        return unused_rules(self._rules, list(tools))
+        return unused_rules(self._rules, list(tools), unlisted)
 
     async def decide(
         self,

@@ -10,7 +10,8 @@ from hostkit.catalog.catalog import Offer
 from hostkit.catalog.view import View
 from hostkit.config.config import Config
 from hostkit.config.secrets import Secrets
-from hostkit.errors import ErrorKind, ToolError
+from hostkit.errors import Diagnostic, ErrorKind, ToolError
+from hostkit.lifecycle.extension import State
 from hostkit.lifecycle.lifecycle import Lifecycle
 from hostkit.lifecycle.record import Record
 from hostkit.lifecycle.scope import namespace_of
@@ -102,6 +103,17 @@ class Access:
     def records(self) -> dict[str, Record]:
         """By id. A user's own record takes the place of the host's."""
         return {id: r for one in self._lifecycles[::-1] for id, r in one.records().items()}
+
+    def rule_diagnostics(self) -> Iterator[Diagnostic]:
+        """The rules that guard less than they seem to."""
+        tools = self.view.registered_tools()
+        listed = {tool.source for tool in tools}
+        unlisted = tuple(
+            names.prefix(namespace_of(id))
+            for id, record in self.records().items()
+            if id not in listed and record.status.state in (State.IDLE, State.STARTING)
+        )
+        return self.policy.diagnostics(tools, unlisted)
 
     def unobstructed(self) -> bool:
         """Whether the host is open, and every hook that should check a call is in place."""

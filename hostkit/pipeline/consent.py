@@ -66,7 +66,7 @@ class Consent:
         if decision.allowed and request.hold:
             outcome.ticket = str(Ticket.issue(valid.call, request.id, ticket))
         elif decision.allowed and ticket:
-            await self._claim(ticket, request)
+            await self._claim(ticket, outcome)
         return decision
 
     async def _ask(self, request: CallRequest, question: Question) -> Decision:
@@ -83,10 +83,12 @@ class Consent:
         with waiting_for_a_person(caller), caller.access.activity.asking():
             return await self._asker.ask(question, caller.approver, request.propagate)
 
-    async def _claim(self, ticket: Ticket, request: CallRequest) -> None:
+    async def _claim(self, ticket: Ticket, outcome: Outcome) -> None:
+        request = outcome.request
         try:
             is_first = await ticket.claim(self.store(request.caller.access.config))
         except StorageError as error:
+            outcome.store_failed = True
             text = f"{request.name} did not run, as it might have run already: {error}"
             raise ToolError(text, ErrorKind.UNAVAILABLE, retry_after=1) from None
         if not is_first:

@@ -133,6 +133,8 @@ class Outcome(msgspec.Struct):
     ticket: str | None = None
     question: ApprovalRequest | None = None
     interrupted: bool = False
+    # The store could not say whether it has run, so its ticket is still good.
+    store_failed: bool = False
 
     @property
     def label(self) -> str:

@@ -132,6 +132,5 @@ class Toolbox(ABC):
 
     def _with_own_diagnostics(self, others: Iterable[Diagnostic]) -> list[Diagnostic]:
         access = self._access
-        rules = access.policy.diagnostics(access.view.registered_tools())
-        found = (*others, *access.view.diagnostics(), *rules)
+        found = (*others, *access.view.diagnostics(), *access.rule_diagnostics())
         return [evolve(one, message=visible(access.secrets.mask(one.message))) for one in found]

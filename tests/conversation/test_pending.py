@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from hostkit import Approval, ApprovalPending, Decision, HostkitError, tool
+from hostkit import Approval, ApprovalPending, Decision, HostkitError, StorageError, tool
 from tests.support import host_of
 
 
@@ -127,8 +127,13 @@ async def test_nothing_runs_while_the_store_is_down(unused_tcp_port):
     ran = []
     state, [id] = await paused(ran)
     async with bank(ran, config={"store": f"redis://127.0.0.1:{unused_tcp_port}"}) as host:
-        text = texts(await host.conversation(state=state).resume({id: True}))[1][1]
-    assert ("did not run" in text, "store" in text, ran) == (True, True, ["before"])
+        chat = host.conversation(state=state)
+        with pytest.raises(StorageError, match=r"did not run.*store"):
+            await chat.resume({id: True})
+        assert ran == ["before"]
+    async with bank(ran) as host:
+        await host.conversation(state=chat.state()).resume({id: True})
+    assert ran == ["before", "pay 5", "after"]
 
 
 async def test_a_single_call_is_pending_resumes_by_its_ticket_and_is_audited(tmp_path):

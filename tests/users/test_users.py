@@ -48,7 +48,9 @@ def user_with(host, id, token, **options):
 
 async def test_each_user_has_their_own_instance_token_and_folder():
     events = []
-    async with host_of(plugins=[tracker(events)]) as host:
+    config = {"permissions": {"allow": ["tracker__*"]}}
+    async with host_of(plugins=[tracker(events)], config=config) as host:
+        assert host.diagnostics() == []
         assert (names(host), states(host), events) == ([], {"tracker": "idle"}, [])
         ada, bob = await user_with(host, "ada", ADA), await user_with(host, "bob", BOB)
         again = await user_with(host, "ada", ADA)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from hostkit.config.recognition import UNMISTAKABLE
+from hostkit.conversation.client import ClientView
 from hostkit.conversation.conversation import Conversation
 from hostkit.conversation.formats import format_named
 from hostkit.conversation.formats.dialect import Dialect, data_url
@@ -13,7 +14,6 @@ from hostkit.conversation.turns import Turns
 from hostkit.errors import ExtensionError, describe
 from hostkit.pipeline.request import CallOptions
 from hostkit.runtime.loops import result_of, run_on, submit
-from hostkit.runtime.store import open_store
 from hostkit.runtime.threads import Threads, consult, in_thread
 from hostkit.text import visible
 from hostkit.tools.arguments import MAX_ARGUMENT_BYTES, decode as decode_arguments
@@ -26,6 +26,7 @@ __all__ = [
     "MAX_ARGUMENT_BYTES",
     "UNMISTAKABLE",
     "CallOptions",
+    "ClientView",
     "Json",
     "Threads",
     "Turns",
@@ -36,7 +37,6 @@ __all__ = [
     "describe",
     "in_thread",
     "on_host",
-    "open_store",
     "schema",
     "text_and_images",
     "visible",

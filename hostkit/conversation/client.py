@@ -94,7 +94,7 @@ class ClientView:
         blocks = call_result(ToolResult.of(result))["content"]
         return {"messages": [{"role": "user", "content": block} for block in blocks]}
 
-    def mask(self, data: Any) -> Any:
+    def cleaned(self, data: Any) -> Any:
         """A copy of JSON that a server wrote, such as a question, that is safe to pass on."""
         return cleaned(data, self._access().secrets)
 

@@ -100,6 +100,10 @@ class Conversation:
         """A JSON-ready copy of the conversation, for `conversation(state=...)`."""
         return self._state.save()
 
+    def mask(self, text: str) -> str:
+        """The text with its user's secrets masked."""
+        return self._access.secrets.mask(text)
+
     def tools(self, limit: int = sys.maxsize) -> list[Tool]:
         """The menu as `Tool`s, for a framework that declares them itself. Run them with `call`."""
         return self._context.choose(limit)[0]

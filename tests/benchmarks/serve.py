@@ -7,6 +7,7 @@ As a script, this is one contender's server: `serve NAME TOOLS [PORT]`.
 import asyncio
 import http.client
 import json
+import logging
 import subprocess
 import sys
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -31,8 +32,10 @@ async def run(report: Report):
     for transport, connect in {"stdio": over_stdio, "HTTP": over_http}.items():
         for tools, repeat in SIZES.items():
             async with AsyncExitStack() as stack:
+                apps = ["hostkit's ASGI app"] if transport == "HTTP" else []
                 servers = {
-                    name: await stack.enter_async_context(connect(name, tools)) for name in names
+                    name: await stack.enter_async_context(connect(name, tools))
+                    for name in names + apps
                 }
                 jobs = {"call": (calling("Oslo"), 100)}
                 if tools == 10:
@@ -41,7 +44,8 @@ async def run(report: Report):
                 for title, (job, times) in jobs.items():
                     contenders = {name: job(send) for name, send in servers.items()}
                     samples = await compare(contenders, repeat=times)
-                    report.table(f"Serving {tools:,} tools over {transport}: {title}", samples)
+                    heading = f"Serving {tools:,} tools over {transport}: {title}"
+                    report.table(heading, samples, {"MCP SDK": 1.0} if title == "call" else {})
 
 
 def calling(city):
@@ -117,11 +121,16 @@ async def over_http(name, tools):
 def serve(name, tools, port=None):
     """The peers' structured output is off, or they would send each text twice."""
     functions = workload.functions(int(tools))
-    if name == "hostkit":
+    if name.startswith("hostkit"):
         from hostkit import Host
         from hostkit.bridges.server import asgi_app, serve_stdio
+        from hostkit.bridges.server.loopback import LoopbackServer
 
+        logging.getLogger("hostkit").setLevel(logging.ERROR)  # Most of the rules match no tool.
         host = Host({"permissions": workload.rules(100)}, tools=functions, discover=False)
+        if name == "hostkit" and port:  # As `hostkit serve --http` does.
+            asyncio.run(LoopbackServer(host, int(port), TOKEN, watch=False).serve())
+            return
         app = asgi_app(host, token=TOKEN) if port else asyncio.run(serve_stdio(host))
     elif name == "MCP SDK":
         from mcp.server.mcpserver import MCPServer

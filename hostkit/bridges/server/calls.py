@@ -1,78 +1,82 @@
-"""Taking a client's request through the pipeline."""
+"""The calls that are under way, including those that wait for a client to bring an answer."""
 
 import asyncio
-from collections.abc import Mapping
+import secrets
+from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
 
-from attrs import evolve
-from mcp_types import InputRequiredResult
+import mcp_types as types
+from mcp import MCPError
 
-from hostkit.bridges.server.asking import Asking, Context, Params, Question, declined
-from hostkit.errors import ErrorKind, ToolError
-from hostkit.host import Host
-from hostkit.tools.result import TextBlock, ToolResult
-from hostkit.tools.tool import Tool
+from hostkit import StorageError
+from hostkit.adapters import Json
+from hostkit.bridges.server import asking
+from hostkit.bridges.server.call import Context, ServedCall
+from hostkit.bridges.server.workers import Workers
 
-Outcome = ToolResult | InputRequiredResult
+MAX_WAITING = 1_000
+# How the state of a waiting call starts. Any other state is the ticket of an approval.
+WAITING = "waiting/"
+
+_GONE = "The call that asked has ended or has had its answer, so it was not run again."
 
 
 class Calls:
-    """The calls that clients have under way."""
+    """Takes each call as far as its next reply. With `workers`, any of them can bring an answer."""
 
-    def __init__(self, host: Host) -> None:
-        self._host = host
-        self._asking = Asking()
-        self._running: set[asyncio.Task[Outcome]] = set()
+    def __init__(self) -> None:
+        self.workers: Workers | None = None
+        # By state: the call, and the timer that gives it up.
+        self._waiting: dict[str, tuple[ServedCall, asyncio.TimerHandle]] = {}
+        self._tasks: set[asyncio.Task[Any]] = set()
 
-    async def run(
-        self, context: Context, params: Params, tool: str | Tool, arguments: Mapping[str, Any]
-    ) -> Outcome:
-        """The call's result, or the question that the client must answer first."""
-        # The SDK cancels a handler again at every await, which would break a tool's clean-up.
-        # In a task of its own, a call is cancelled once.
-        task = asyncio.create_task(self._call(context, params, tool, arguments))
-        self._running.add(task)
-        task.add_done_callback(self._running.remove)
+    async def begin(self, call: ServedCall, work: Callable[[], Awaitable[Json]]) -> Json:
+        self._keep(call.start(work))
+        return await self._reply(call)
+
+    async def go_on(
+        self, state: str, answer: types.ElicitResult | None, context: Context | None = None
+    ) -> Json:
+        """Give a waiting call its answer. A forwarded answer comes without `context`."""
+        if state in self._waiting:
+            call, timer = self._waiting.pop(state)
+            timer.cancel()
+            call.answer(answer, context)
+            return await self._reply(call)
         try:
-            return await asyncio.shield(task)
-        finally:
-            task.cancel()
+            reply = await self.workers.forward(state, answer) if self.workers else None
+        except StorageError as error:
+            text = f"The worker that runs this call cannot be reached: {error}"
+            raise MCPError(types.INTERNAL_ERROR, text) from None
+        if reply is None:
+            raise MCPError(types.INVALID_PARAMS, _GONE)
+        return reply
 
-    async def _call(
-        self, context: Context, params: Params, tool: str | Tool, arguments: Mapping[str, Any]
-    ) -> Outcome:
-        host = self._host
-        if declined(params):
-            found = tool if isinstance(tool, Tool) else host.catalog.tool(tool)
-            if found is None:
-                return ToolResult.failure(ErrorKind.DENIED, "The user declined the call.")
-            tool = _disarmed(found)
-        wants_progress = context.meta is not None and "progress_token" in context.meta
-        try:
-            request = host._caller().request(
-                tool,
-                arguments,
-                context=context,
-                on_progress=partial(_report, context) if wants_progress else None,
-                approver=host.approver or self._asking.approver(context, params),
-            )
-            return await host.pipeline.call(request)
-        except Question as question:
-            return question.result
+    def cancel_waiting(self) -> None:
+        for state in list(self._waiting):
+            self._give_up(state)
 
+    async def _reply(self, call: ServedCall) -> Json:
+        while not isinstance(step := await call.next_step(), dict):
+            if len(self._waiting) < MAX_WAITING:
+                return asking.input_required(step, await self._set_aside(call))
+            call.answer(types.ElicitResult(action="cancel"), None)
+        return step
 
-def _disarmed(tool: Tool) -> Tool:
-    """A no goes through the pipeline to be audited, and stands even if nothing asks this time."""
+    async def _set_aside(self, call: ServedCall) -> str:
+        """Keep a call until its answer comes, and return the state by which it is found."""
+        state, loop = WAITING + secrets.token_hex(16), asyncio.get_running_loop()
+        self._waiting[state] = call, loop.call_later(asking.ANSWER_SECONDS, self._give_up, state)
+        if self.workers and await self.workers.announce(state):
+            is_waiting = partial(self._waiting.__contains__, state)
+            self._keep(loop.create_task(self.workers.listen(state, is_waiting, self.go_on)))
+        return state
 
-    async def refuse(**_: object) -> None:
-        raise ToolError(f"{tool.name} is denied: the user declined it.", ErrorKind.DENIED)
+    def _give_up(self, state: str) -> None:
+        for part in self._waiting.pop(state):
+            part.cancel()
 
-    return evolve(tool, handler=refuse)
-
-
-async def _report(context: Context, done: float, total: float | None, message: str | None) -> None:
-    # A value that the SDK cannot write would end a stdio connection.
-    await context.session.report_progress(
-        float(done), total and float(total), message and TextBlock(message).text
-    )
+    def _keep(self, task: asyncio.Task[Any]) -> None:
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.remove)

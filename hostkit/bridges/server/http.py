@@ -2,21 +2,23 @@
 
 import hmac
 import re
-from collections.abc import Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from contextlib import asynccontextmanager
+from types import EllipsisType
 
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp.server.transport_security import TransportSecuritySettings
 from starlette.applications import Starlette
-from starlette.datastructures import Headers
+from starlette.requests import Request
 from starlette.responses import PlainTextResponse
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
-from hostkit.bridges.server.pending import Pending
+from hostkit import ConfigError, Host, User
+from hostkit.adapters import UNMISTAKABLE, consult
 from hostkit.bridges.server.server import HostServer
-from hostkit.config.secrets import UNMISTAKABLE
-from hostkit.errors import ConfigError
-from hostkit.host import Host
+from hostkit.bridges.server.unanswered import Unanswered
+from hostkit.bridges.server.workers import Workers
 
 PATH = "/mcp"
 MAX_BODY_BYTES = 4 * 2**20
@@ -28,11 +30,14 @@ ORIGINS = tuple(f"http://{name}" for name in HOSTS)
 
 _TOKEN = re.compile(rf"[!-~]{{{UNMISTAKABLE},}}")
 
+Identify = Callable[[Request], User | str | Awaitable[User | str | None] | None]
+
 
 def asgi_app(
     host: Host,
     *,
-    token: str | None,
+    token: str | EllipsisType | None = ...,
+    user: Identify | None = None,
     hosts: Iterable[str] = HOSTS,
     origins: Iterable[str] = ORIGINS,
     max_body: int = MAX_BODY_BYTES,
@@ -40,13 +45,28 @@ def asgi_app(
 ) -> Starlette:
     """An app that serves at `/mcp` and keeps no sessions, so any worker can answer any request.
 
-    `token=None` lets anyone in. `hosts` and `origins` are the values that those headers may have.
+    `user` says who a request is from: a `User`, a user's id, or None to refuse it. Without `user`,
+    `token` is required, and `token=None` lets anyone in. `hosts` and `origins` are the values that
+    those headers may have.
     """
-    return Endpoint(host, token, hosts, origins, max_body, watch=watch, sessions=False).app()
+    if token is ... and user is None:
+        raise TypeError("asgi_app needs `token` or `user`. To let anyone in, pass token=None.")
+    token = None if token is ... else token
+    endpoint = Endpoint(host, token, hosts, origins, max_body, user, watch=watch, sessions=False)
+
+    @asynccontextmanager
+    async def lifespan(_: Starlette) -> AsyncIterator[None]:
+        workers = endpoint.server.calls.workers = Workers(host)
+        async with endpoint.transport.run():
+            if token is None:
+                endpoint.server.seal_with(await workers.key())
+            yield
+
+    return Starlette(routes=[Route(PATH, endpoint)], lifespan=lifespan)
 
 
 class Endpoint:
-    """The SDK's transport, behind a bearer token that is checked before the body is read."""
+    """The SDK's transport, behind checks of the token and the user that come before the body."""
 
     def __init__(
         self,
@@ -55,10 +75,13 @@ class Endpoint:
         hosts: Iterable[str] = HOSTS,
         origins: Iterable[str] = ORIGINS,
         max_body: int = MAX_BODY_BYTES,
+        identify: Identify | None = None,
         *,
         watch: bool,
         sessions: bool,
     ) -> None:
+        self._host = host
+        self._identify = identify
         self._token = key = None
         if token is not None:
             if not _TOKEN.fullmatch(token):
@@ -69,7 +92,7 @@ class Endpoint:
             host.config.secrets.add(token)
             self._token = token.encode()
             key = hmac.digest(self._token, b"hostkit serve: request state", "sha256")
-        self.posts = Pending()
+        self.posts = Unanswered()
         self.server = HostServer(host, watch=watch, key=key, sessions=sessions)
         self.transport = StreamableHTTPSessionManager(
             self.server,
@@ -81,26 +104,42 @@ class Endpoint:
             max_sessions=MAX_SESSIONS,
         )
 
-    def app(self) -> Starlette:
-        return Starlette(routes=[Route(PATH, self)], lifespan=lambda _: self.transport.run())
-
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if not self._admits(Headers(scope=scope).get("authorization", "")):
-            text = "Send this server's token in the header `Authorization: Bearer <token>`."
-            await PlainTextResponse(text, 401, {"WWW-Authenticate": "Bearer"})(scope, receive, send)
+        caller = await self._caller(Request(scope))
+        if isinstance(caller, PlainTextResponse):
+            await caller(scope, receive, send)
             return
+        # The SDK starts a sessionless request's tasks from this one, so they inherit the caller.
+        before = self.server.caller.set(caller)
         if scope["method"] == "POST":
             self.posts.add(id(scope))
         try:
             await self.transport.handle_request(scope, receive, send)
         finally:
             self.posts.discard(id(scope))
+            self.server.caller.reset(before)
+
+    async def _caller(self, request: Request) -> Host | User | PlainTextResponse:
+        """Whom a request is from, or its refusal."""
+        if not self._admits(request.headers.get("authorization", "")):
+            return _refusal(
+                "Send this server's token in the header `Authorization: Bearer <token>`."
+            )
+        if self._identify is None:
+            return self._host
+        if not (user := await consult(self._identify, request)):
+            return _refusal("This request is not from a known user.")
+        return user if isinstance(user, User) else await self._host.for_user(user)
 
     def _admits(self, authorization: str) -> bool:
         if self._token is None:
             return True
         scheme, _, given = authorization.encode("latin-1").partition(b" ")
         return scheme.lower() == b"bearer" and hmac.compare_digest(given.strip(), self._token)
+
+
+def _refusal(text: str) -> PlainTextResponse:
+    return PlainTextResponse(text, 401, {"WWW-Authenticate": "Bearer"})
 
 
 def _listed(values: Iterable[str]) -> list[str]:

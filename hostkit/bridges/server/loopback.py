@@ -5,25 +5,25 @@ import socket
 from contextlib import AbstractContextManager, AsyncExitStack, nullcontext
 
 import uvicorn
+from starlette.routing import Route, Router
 
+from hostkit import Host, HostkitError
 from hostkit.bridges.server.http import PATH, Endpoint
-from hostkit.bridges.server.pending import FLUSH_SECONDS
-from hostkit.errors import HostkitError
-from hostkit.host import Host
+from hostkit.bridges.server.unanswered import FLUSH_SECONDS
 
 _ADDRESS = "127.0.0.1"
 
 
 class _Uvicorn(uvicorn.Server):
     def capture_signals(self) -> AbstractContextManager[None]:  # type: ignore[override]
-        """Signals are the caller's. Uvicorn's handler would cut the streams of running calls."""
+        """Leave signals to the caller, as uvicorn's handler would cut off running calls."""
         return nullcontext()
 
 
 class LoopbackServer:
-    """Takes its port at once, so that a port in use is known before any extension starts.
+    """Binds its port at once, so that a port in use is reported before any extension starts.
 
-    As there is one process, handshake-era clients get sessions, and so questions and changes.
+    It is a single process, so it can give handshake-era clients sessions.
     """
 
     def __init__(self, host: Host, port: int, token: str | None, *, watch: bool) -> None:
@@ -33,6 +33,9 @@ class LoopbackServer:
             self._socket = socket.create_server((_ADDRESS, port))
         except OSError as error:
             raise HostkitError(f"port {port} cannot be used: {error.strerror}.") from None
+        # Connections inherit this. asyncio does not set it on a socket made in this way, and each
+        # reply's body would wait 40 ms for its headers to be acknowledged.
+        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.url = f"http://{_ADDRESS}:{self._socket.getsockname()[1]}{PATH}"
 
     async def serve(self) -> None:
@@ -40,7 +43,13 @@ class LoopbackServer:
         endpoint = self._endpoint
         server = _Uvicorn(
             uvicorn.Config(
-                endpoint.app(), lifespan="off", ws="none", log_config=None, access_log=False
+                Router([Route(PATH, endpoint)]),
+                lifespan="off",
+                ws="none",
+                log_config=None,
+                access_log=False,
+                proxy_headers=False,
+                server_header=False,
             )
         )
         async with self._host, AsyncExitStack() as sessions:
@@ -50,7 +59,8 @@ class LoopbackServer:
                 await asyncio.shield(serving)
             finally:
                 server.should_exit = True
-                endpoint.server.end_subscriptions()
+                endpoint.server.stop_waiting()
+                await endpoint.server.end_conversations()
                 await self._host.close()
                 await endpoint.posts.answered(FLUSH_SECONDS)
                 # This ends the streams that sessions hold open, which uvicorn is waiting for.

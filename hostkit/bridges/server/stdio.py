@@ -1,10 +1,11 @@
 """Serving one client on the process's stdin and stdout.
 
-The SDK's own streams will not do. They guard stdout only while they serve, though a plugin can
-print as it is imported and as Python exits, and a read of theirs cannot be cancelled.
+The SDK's own streams are not used, for two reasons. They protect stdout only while serving, but a
+plugin can also print as it is imported and as Python exits. And their reads cannot be cancelled.
 """
 
 import asyncio
+import json
 import logging
 import os
 import sys
@@ -17,12 +18,10 @@ import msgspec
 from mcp.server.stdio import stdio_server
 from mcp_types import INVALID_REQUEST
 
-from hostkit.bridges.server.pending import FLUSH_SECONDS, Pending
-from hostkit.bridges.server.server import HostServer, opened
-from hostkit.host import Host
-from hostkit.runtime.threads import Threads
-from hostkit.tools.arguments import MAX_ARGUMENT_BYTES
-from hostkit.tools.result import to_json
+from hostkit import Host
+from hostkit.adapters import MAX_ARGUMENT_BYTES, Threads
+from hostkit.bridges.server.server import HostServer
+from hostkit.bridges.server.unanswered import FLUSH_SECONDS, Unanswered
 
 MAX_MESSAGE_BYTES = MAX_ARGUMENT_BYTES
 
@@ -46,12 +45,12 @@ async def serve_stdio(host: Host, *, watch: bool = False) -> None:
         async with stdio_server(cast(Any, wire), cast(Any, wire)) as (read, write):
             await server.run(read, write, server.create_initialization_options())
 
-    async with opened(host):
+    async with host.opened():
         serving = asyncio.create_task(serve())
         try:
             await asyncio.shield(serving)
         except asyncio.CancelledError:
-            server.end_subscriptions()
+            server.stop_waiting()
             wire.stop_reading()
             with suppress(TimeoutError):  # The client may have stopped reading.
                 await asyncio.wait_for(serving, drain + FLUSH_SECONDS)
@@ -73,7 +72,7 @@ class _Params(msgspec.Struct, rename="camel"):
 
 
 class _Envelope(msgspec.Struct):
-    """As much of a message as tells whether it opens or settles a request."""
+    """The fields of a message that show whether it opens, cancels or answers a request."""
 
     id: int | str | None = None
     method: str | None = None
@@ -87,7 +86,7 @@ class _Wire:
         self._source = os.fdopen(source, "rb", _BUFFER_BYTES, closefd=False)
         self._sink = sink
         self._drain = drain
-        self._pending = Pending()
+        self._pending = Unanswered()
         self._reading = True
         self._line: asyncio.Task[bytes | None] | None = None
         self._threads = Threads("stdio", keep=2)
@@ -143,7 +142,7 @@ class _Wire:
     async def _refuse(self) -> None:
         _log.warning(_TOO_LONG)
         error = {"code": INVALID_REQUEST, "message": _TOO_LONG}
-        await self.write(to_json({"jsonrpc": "2.0", "id": None, "error": error}).decode() + "\n")
+        await self.write(json.dumps({"jsonrpc": "2.0", "id": None, "error": error}) + "\n")
 
 
 def _envelope(line: bytes) -> _Envelope:

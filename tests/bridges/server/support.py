@@ -7,6 +7,7 @@ import sys
 from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 
+import httpx2
 import mcp_types as types
 from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
@@ -19,6 +20,7 @@ from tests.mcp.support import until
 
 TOKEN = "serve-token-0123456789abcdef"
 SECRET = "canary-0123456789abcdef"
+SHOP = Path(__file__).with_name("shop_server.py")
 MODERN = "2026-07-28"
 ERAS = ["legacy", "auto"]
 ENVELOPE = {
@@ -129,8 +131,19 @@ async def in_process(config=None, era="auto", *, answer=None, one_client=True, *
             yield host, client
 
 
+@asynccontextmanager
+async def asgi_client(app):
+    async with (
+        app.router.lifespan_context(app),
+        httpx2.AsyncClient(
+            transport=httpx2.ASGITransport(app), base_url="http://localhost"
+        ) as http,
+    ):
+        yield http
+
+
 class User:
-    """Gives the answers in turn, and keeps the questions."""
+    """Gives the answers in turn, each an action or a form's values, and keeps the questions."""
 
     def __init__(self, *actions):
         self.actions, self.questions = list(actions), []
@@ -138,6 +151,8 @@ class User:
     async def __call__(self, context, params):
         self.questions.append(params.message)
         action = self.actions.pop(0)
+        if isinstance(action, dict):
+            return types.ElicitResult(action="accept", content=action)
         return types.ElicitResult(action=action, content={} if action == "accept" else None)
 
 
@@ -176,6 +191,13 @@ async def eventually(check):
 
 def request(method, id=1, **params):
     return {"jsonrpc": "2.0", "id": id, "method": method, "params": {**params, "_meta": ENVELOPE}}
+
+
+def answer_to(question, **content):
+    """The parameters with which a repeated request accepts its question."""
+    answer = {"action": "accept", "content": content}
+    answers = dict.fromkeys(question["inputRequests"], answer)
+    return {"requestState": question["requestState"], "inputResponses": answers}
 
 
 def headers(message, token=TOKEN):

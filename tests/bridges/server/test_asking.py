@@ -144,12 +144,12 @@ async def test_a_yes_runs_its_call_once(disk):
     async with rounds(disk) as (_, client):
         states = [(await one_round(client)).request_state for _ in range(2)]
         results = await asyncio.gather(*(one_round(client, state, YES) for state in states * 2))
-    assert sorted(map(asks, results)) == [False, False, True, True]
+    assert sorted("resumed before" in one.content[0].text for one in results) == [0, 0, 1, 1]
     assert disk.wiped == ["cache"] * 2
 
 
 async def test_a_yes_expires(disk, monkeypatch):
-    monkeypatch.setattr("hostkit.bridges.server.server.ANSWER_SECONDS", 0.001)
+    monkeypatch.setattr(asking, "ANSWER_SECONDS", 0.001)
     async with rounds(disk) as (_, client):
         state = (await one_round(client)).request_state
         await asyncio.sleep(0.01)
@@ -176,11 +176,19 @@ async def test_a_no_from_either_side_stands_when_the_verdict_has_changed(disk, v
     assert not disk.wiped
 
 
-async def test_a_no_stands_when_the_tool_is_away(disk):
-    async with rounds(disk) as (host, client):
-        state = (await one_round(client)).request_state
-        await host.unload("disk")
-        assert "declined" in (await one_round(client, state, NO)).content[0].text
+async def test_the_first_round_is_audited_as_pending_under_the_calls_id(disk, tmp_path):
+    audit = tmp_path / "audit.jsonl"
+    async with rounds(disk, {"audit_file": str(audit)}) as (_, client):
+        await one_round(client, (await one_round(client)).request_state, YES)
+    first, second = (e for e in map(json.loads, audit.read_text().splitlines()) if "tool" in e)
+    assert (first["outcome"], second["outcome"], first["id"]) == ("pending", "ok", second["id"])
+
+
+async def test_an_approver_that_is_set_while_serving_is_the_one_that_is_asked(disk):
+    async with in_process(plugins=[disk], answer=User("accept", "accept")) as (host, client):
+        assert await text_of(client, "disk__wipe", what="cache") == "wiped cache"
+        host.approver = lambda request: False
+        assert "declined" in await text_of(client, "disk__wipe", what="cache")
 
 
 @pytest.mark.parametrize("era", ERAS)

@@ -4,7 +4,7 @@ import asyncio
 import signal
 import socket
 import sys
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack
 from pathlib import Path
 
 import httpx2
@@ -20,6 +20,8 @@ from tests.bridges.server.support import (
     TOKEN,
     Changes,
     User,
+    answer_to,
+    asgi_client,
     headers,
     over_http,
     request,
@@ -45,17 +47,6 @@ async def post(http, url, message=LIST, **changed):
     if message is INITIALIZE:
         sent["MCP-Protocol-Version"] = None
     return await http.post(url, json=message, headers={k: v for k, v in sent.items() if v})
-
-
-@asynccontextmanager
-async def asgi_client(app):
-    async with (
-        app.router.lifespan_context(app),
-        httpx2.AsyncClient(
-            transport=httpx2.ASGITransport(app), base_url="http://localhost"
-        ) as http,
-    ):
-        yield http
 
 
 async def test_only_a_request_with_the_token_a_local_host_and_a_local_origin_gets_in(project):
@@ -138,7 +129,7 @@ async def test_a_running_call_is_answered_before_a_clean_exit(project, era, stop
     assert set(project.stderr().splitlines()[1:]) <= {"Interrupted.", "noise at activation", ""}
 
 
-async def test_two_workers_answer_alike_and_one_takes_the_answer_to_the_others_question(project):
+async def test_two_workers_answer_alike_and_take_each_others_answers_once(project):
     port = free_port()
     url = f"http://127.0.0.1:{port}/mcp"
     uvicorn = [sys.executable, "-m", "uvicorn", "workers:app", "--workers", "2"]
@@ -166,14 +157,16 @@ async def test_two_workers_answer_alike_and_one_takes_the_answer_to_the_others_q
                 asker.resume()
             assert (await post(first, url)).json() == (await post(second, url)).json()
             question = await call(first, "wipe", arguments={"what": "cache"})
-            answer = await call(
-                second,
-                "wipe",
-                arguments={"what": "cache"},
-                requestState=question["requestState"],
-                inputResponses={key: {"action": "accept"} for key in question["inputRequests"]},
-            )
-            assert answer["content"][0]["text"] == f"{other} wiped cache"
+            yes = {"arguments": {"what": "cache"}, **answer_to(question)}
+            assert (await call(second, "wipe", **yes))["content"][0][
+                "text"
+            ] == f"{other} wiped cache"
+            assert "resumed before" in (await call(first, "wipe", **yes))["content"][0]["text"]
+
+            step = await call(first, "paint")
+            for colour in ("red", "blue"):
+                step = await call(second, "paint", **answer_to(step, colour=colour))
+            assert step["content"][0]["text"] == f"{asker.pid} painted red and blue"
 
         async with over_http(url, "auto", elicitation_callback=User("accept")) as client:
             assert "wiped logs" in await text_of(client, "wipe", what="logs")

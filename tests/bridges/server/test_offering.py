@@ -5,12 +5,21 @@ import asyncio
 import pytest
 from mcp import Client, MCPError
 
-from hostkit import ErrorKind, Host, Tool, ToolResult
+from hostkit import ErrorKind, Host, TextBlock, Tool, ToolResult
 from hostkit.bridges.server import HostServer
-from tests.bridges.server.support import ERAS, Changes, in_process, text_of, write_skill
+from tests.bridges.server.support import (
+    ERAS,
+    SECRET,
+    SHOP,
+    Changes,
+    in_process,
+    text_of,
+    write_skill,
+)
 from tests.mcp.support import stdio, until
 
 SUM = {"type": "object", "properties": {"sum": {"type": "integer"}}, "required": ["sum"]}
+MASK = "[hostkit:masked]"
 USER_ONLY = "disable-model-invocation: true\n"
 
 
@@ -71,13 +80,84 @@ async def test_an_error_keeps_its_words_and_sends_no_data_that_breaks_the_schema
 
 @pytest.mark.parametrize("era", ERAS)
 @pytest.mark.parametrize(
-    "schema",
-    [{"type": "array"}, {"type": "object", "required": 1}, {"type": "object", "$ref": "#/no"}],
+    "schema", [{"type": "object", "required": 1}, {"type": "object", "$ref": "#/no"}]
 )
 async def test_an_output_schema_that_a_client_would_refuse_is_left_out(era, schema):
     async with in_process(None, era, tools=[returning([1], schema)]) as (_, client):
         assert (await client.list_tools()).tools[0].output_schema is None
         assert await text_of(client, "answer") == "[1]"
+
+
+@pytest.mark.parametrize(("era", "is_passed_on"), [("legacy", False), ("auto", True)])
+async def test_a_list_is_structured_output_where_the_protocol_allows(era, is_passed_on):
+    async with in_process(None, era, tools=[returning([1], {"type": "array"})]) as (_, client):
+        schema = (await client.list_tools()).tools[0].output_schema
+        result = await client.call_tool("answer")
+    assert result.content[0].text == "[1]"
+    expected = ({"type": "array"}, [1]) if is_passed_on else (None, None)
+    assert (schema, result.structured_content) == expected
+
+
+async def test_a_wrong_leaf_deep_in_a_recursive_result_is_named():
+    def branch(op):
+        return {"properties": {"op": {"const": op}, "of": {"$ref": "#"}}, "required": ["op"]}
+
+    leaf = {"properties": {"op": {"const": "is"}, "n": {"type": "integer"}}, "required": ["op"]}
+    schema = {"type": "object", "anyOf": [*map(branch, ["and", "or", "not"]), leaf]}
+    tree = {"op": "is", "n": "one"}
+    for _ in range(14):
+        tree = {"op": "not", "of": tree}
+    async with in_process(tools=[returning(tree, schema)]) as (_, client):
+        assert "of." * 14 + "n: " in await text_of(client, "answer")
+
+
+@pytest.mark.parametrize("era", ERAS)
+async def test_marks_are_passed_on_masked_and_a_wrong_one_spoils_nothing(era):
+    block = TextBlock("receipt", annotations={"audience": ["user"], "priority": 7}, meta={"a": 1})
+    button = Tool(
+        name="confirm",
+        handler=lambda: ToolResult((block,), meta={"key": SECRET}),
+        meta={"ui": {"visibility": ["app"]}, "note": f"key\U000e0041 {SECRET}"},
+        annotations={"destructiveHint": False, "idempotentHint": "maybe", "title": SECRET},
+    )
+    async with in_process(None, era, tools=[button]) as (host, client):
+        host.config.secrets.add(SECRET)
+        await host.reload()
+        (listed,) = (await client.list_tools()).tools
+        result = await client.call_tool("confirm")
+    assert listed.meta == {"ui": {"visibility": ["app"]}, "note": f"key {MASK}"}
+    hints = listed.annotations.model_dump(by_alias=True, exclude_none=True)
+    assert hints == {"destructiveHint": False, "title": MASK}
+    assert (result.content[0].annotations.audience, result.content[0].meta) == (["user"], {"a": 1})
+    assert result.meta["key"] == MASK
+
+
+@pytest.mark.parametrize("trusted", [True, False])
+async def test_only_a_trusted_server_can_say_that_its_tool_destroys_nothing(trusted):
+    config = {"mcp": {"shop": stdio(SHOP, trusted=trusted)}}
+    async with in_process(config) as (_, client):
+        hints = (await client.list_tools()).tools[0].annotations
+    assert (hints and hints.destructive_hint) is (False if trusted else None)
+
+
+async def test_every_command_is_a_prompt_but_a_skill_that_only_a_model_may_start(tmp_path):
+    def shout(arguments: str) -> str:
+        """Say it loudly."""
+        return arguments.upper()
+
+    write_skill(tmp_path, "report")
+    write_skill(tmp_path, "background", extra="user-invocable: false\n")
+    voice = {"name": "voice", "activate": lambda api: api.register_commands([shout])}
+    config = {"skills": [str(tmp_path)], "mcp": {"shop": stdio(SHOP)}}
+    async with in_process(config, plugins=[voice]) as (_, client):
+        prompts = {one.name: one.arguments[0] for one in (await client.list_prompts()).prompts}
+        assert prompts.keys() == {"shout", "report", "mcp__shop__review"}
+        assert prompts["mcp__shop__review"].description == "<item>"
+        for name, text in [("shout", "TEA POT"), ("mcp__shop__review", "Review the tea pot.")]:
+            (message,) = (await client.get_prompt(name, {"arguments": "tea pot"})).messages
+            assert message.content.text == text
+        with pytest.raises(MCPError, match="needs item"):
+            await client.get_prompt("mcp__shop__review")
 
 
 async def test_boolean_schemas_are_spelled_as_objects():
@@ -104,9 +184,9 @@ async def test_a_skill_is_a_prompt_that_takes_the_users_task(tmp_path):
         assert (await client.list_tools()).tools[0].description.endswith("The skills: report.")
         (prompt,) = (await client.list_prompts()).prompts
         assert (prompt.name, prompt.description) == ("report", "Write a report.")
-        body, task = (await client.get_prompt("report", {"task": "for May"})).messages
+        (body,) = (await client.get_prompt("report", {"task": "for May"})).messages
         assert body.content.text.startswith("Steps of report.")
-        assert task.content.text == "task: for May"
+        assert "for May" in body.content.text
         with pytest.raises(MCPError, match='Did you mean "report"'):
             await client.get_prompt("repotr")
 
@@ -129,9 +209,8 @@ async def test_skills_past_the_budget_are_found_by_search(tmp_path):
     async with in_process(config) as (_, client):
         assert "find them with search_tools" in client.instructions
         assert await names(client) == ["load_skill", "read_skill_file", "search_tools"]
-        found = await text_of(client, "search_tools", query="billing")
-        assert found == "- invoice: Bill a customer."
-        assert "No skills match" in await text_of(client, "search_tools", query="zebra")
+        found = (await client.call_tool("search_tools", {"query": "billing"})).content[-1].text
+        assert found.endswith("\n- invoice: Bill a customer.")
 
 
 async def test_denying_load_skill_closes_every_way_to_a_skill(tmp_path):

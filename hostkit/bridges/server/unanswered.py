@@ -8,7 +8,7 @@ from contextlib import suppress
 FLUSH_SECONDS = 2
 
 
-class Pending:
+class Unanswered:
     def __init__(self) -> None:
         self._requests: set[Hashable] = set()
         self._none = asyncio.Event()

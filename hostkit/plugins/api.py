@@ -75,8 +75,11 @@ class PluginApi:
             raise ExtensionError("register_tools takes a list: api.register_tools([my_tool]).")
         return self._link.register(Registration(tools=[as_tool(one) for one in tools]))
 
-    def register_commands(self, functions: Iterable[Callable[[str], Any]]) -> Undo:
-        """Offer each `function(arguments: str) -> str`, sync or async, as `/<its name>`."""
+    def register_commands(self, functions: Iterable[Callable[..., str | Awaitable[str]]]) -> Undo:
+        """Offer each `function(arguments: str) -> str`, sync or async, as `/<its name>`.
+
+        One that has a parameter called `conversation` is given that too.
+        """
         if callable(functions) or isinstance(functions, str):
             raise ExtensionError("register_commands takes a list: api.register_commands([review]).")
         return self._link.register(Registration(commands=[self._command(one) for one in functions]))
@@ -151,7 +154,7 @@ class PluginApi:
         self._link.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         return self._link.data_dir
 
-    def _command(self, function: Callable[[str], Any]) -> Command:
+    def _command(self, function: Callable[..., Any]) -> Command:
         name = getattr(function, "__name__", "")
         try:
             extra = {"conversation": None} if takes_conversation(function) else {}

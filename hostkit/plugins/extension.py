@@ -1,15 +1,15 @@
 """A plugin as an extension."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable
-from contextlib import AsyncExitStack
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from contextlib import AsyncExitStack, contextmanager
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hostkit.config.config import Config
 from hostkit.config.settings import PluginSettings
-from hostkit.errors import ExtensionError, Level, UserNeeded
+from hostkit.errors import ConfigError, ExtensionError, Level, UserNeeded
 from hostkit.lifecycle.extension import Contributions, Extension, Kind, Origin, Prepared
 from hostkit.lifecycle.scope import Scope
 from hostkit.plugins.activation import activate
@@ -108,7 +108,8 @@ class PluginExtension(Extension):
 
     def _prepared(self, declaration: Declaration, start: Start, config: Config) -> Prepared:
         self.written = declaration.defaults
-        settings = resolve_settings(self.id, declaration.defaults, config)
+        with self._unless_only_a_template():
+            settings = resolve_settings(self.id, declaration.defaults, config)
         distribution = self._plugin.distribution
         about = {
             "name": self.id,
@@ -119,7 +120,8 @@ class PluginExtension(Extension):
         async def activate_in(scope: Scope) -> None:
             link = ScopeLink(scope, self._facilities, config, settings)
             link.on_settings_class = partial(setattr, self, "settings_class")
-            await start(link)
+            with self._unless_only_a_template():
+                await start(link)
             if self._is_lazy and config.user is None:
                 self._latest = link
 
@@ -139,6 +141,18 @@ class PluginExtension(Extension):
                 # Nobody can take the next turn before this task awaits, inside its `activate`.
                 await turn.aclose()
             await activate(definition, target, link)
+
+    @contextmanager
+    def _unless_only_a_template(self) -> Iterator[None]:
+        """A plugin that is configured only through `use` tables is disabled, and not failed."""
+        try:
+            yield
+        except ConfigError as error:
+            is_unset = type(error) is ConfigError and self._table is _NO_TABLE
+            if not (is_unset and self._has_others()):
+                raise
+            self.enabled = False
+            raise ConfigError(f"only its instances are configured: {error}") from None
 
     def _has_others(self) -> bool:
         """Whether the config makes more instances of this plugin."""

@@ -137,3 +137,10 @@ async def test_a_per_user_plugin_is_imported_once_and_logs_no_users_secret(site,
             assert (await user.call("db__which")).ok
     assert caplog.messages == ["[db] saw [hostkit:masked]"] * 2
     assert sys.modules["builtins"].imports_of_the_plugin == 1
+
+
+async def test_a_plugin_that_is_configured_only_through_instances_has_not_failed(site):
+    install(site, CLASS.replace('"main"', '"${MAIN_URL}"'), ":Plugin")
+    async with site.host(STAGING) as host:
+        assert (states(host), messages(host)) == ({"db": "disabled", "staging": "active"}, "")
+        assert "MAIN_URL" in host.status()["db"].reason

@@ -94,7 +94,11 @@ class Peer:
 
     async def _finish(self, id: int | None, work: Coroutine[Any, Any, Any]) -> None:
         try:
-            self._answer(id, None, await work)
+            value = await work
+            try:
+                self._answer(id, None, value)
+            except HostkitError as error:
+                raise HostkitError(f"it did run, but {error}") from None
         except BaseException as error:  # Whatever ends the work, the other end hears of it.
             failure = error if isinstance(error, Exception) else contained(error)
             self._answer(id, False, _encode_error(failure))

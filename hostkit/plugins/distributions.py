@@ -6,8 +6,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import hostkit
 from hostkit.errors import ExtensionError
+from hostkit.version import __version__
 
 if TYPE_CHECKING:
     from packaging.requirements import Requirement
@@ -62,10 +62,10 @@ class Distribution:
     def check_hostkit(self) -> None:
         """Raise `ExtensionError` if it was written for another version of hostkit."""
         for requirement in self._requirements(r"agent[-_.]+hostkit(?![\w.-]).*\d"):
-            if not requirement.specifier.contains(hostkit.__version__, prereleases=True):
+            if not requirement.specifier.contains(__version__, prereleases=True):
                 raise ExtensionError(
                     f"{self.name} {self.version} needs {HOSTKIT}{requirement.specifier}, and this "
-                    f"is {hostkit.__version__}. Install versions of the two that fit."
+                    f"is {__version__}. Install versions of the two that fit."
                 )
 
     def unmet_requirements(self) -> Iterator[str]:

@@ -14,7 +14,6 @@ from typing import Any
 
 from attrs import frozen
 
-import hostkit
 from hostkit.catalog.cache import ListingCache
 from hostkit.config.config import Config
 from hostkit.errors import ConfigError, StorageError
@@ -25,6 +24,7 @@ from hostkit.plugins.settings import resolve_settings
 from hostkit.runtime.threads import in_thread
 from hostkit.tools.command import Command
 from hostkit.tools.skill import Skill
+from hostkit.version import __version__
 
 Stamp = tuple[str, int, int]
 
@@ -47,7 +47,7 @@ class RecordCache:
     """The record of one plugin, whose `identity` says where its code comes from."""
 
     def __init__(self, id: str, identity: list[Any], config: Config) -> None:
-        key = [hostkit.__version__, sys.version, identity, str(config.base)]
+        key = [__version__, sys.version, identity, str(config.base)]
         self._id = id
         self._cache = ListingCache(config.folders.cache / "plugins", PluginRecord, id, key)
         self._known: PluginRecord | None = None

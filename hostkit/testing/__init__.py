@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from hostkit.host import Host
+    from hostkit import Host
 
 __all__ = ["check_plugin", "isolated_host"]
 
@@ -29,9 +29,7 @@ async def isolated_host(
     """
     from tempfile import TemporaryDirectory
 
-    from hostkit.config.config import Config
-    from hostkit.host import Host
-    from hostkit.plugins.plugin import Plugin
+    from hostkit import Config, Host
 
     raw = dict(settings or {})
     own: dict[str, Any] = {}
@@ -41,7 +39,7 @@ async def isolated_host(
             raise TypeError(
                 f"`{next(iter(own))}` is a plugin's. Pass a plugin, or the host's `settings`."
             )
-        name, tables = Plugin.given(plugins[0]).name, raw.get("plugins", {})
+        name, tables = _name_of(plugins[0]), raw.get("plugins", {})
         raw["plugins"] = {**tables, name: {**tables.get(name, {}), **own}}
     with TemporaryDirectory(prefix="hostkit-") as home:
         loaded = Config.load(raw, environment={"HOSTKIT_HOME": home, **(env or {})})
@@ -58,5 +56,12 @@ async def check_plugin(plugin: Any, *others: Any, **options: Any) -> None:
     from hostkit.testing.checks import lifecycle_problems
 
     __tracebackhide__ = True
-    if problems := await lifecycle_problems(plugin, isolated_host(plugin, *others, **options)):
+    if problems := await lifecycle_problems(
+        _name_of(plugin), isolated_host(plugin, *others, **options)
+    ):
         raise AssertionError("\n".join(["the plugin has problems:", *(f"- {p}" for p in problems)]))
+
+
+def _name_of(plugin: Any) -> str:
+    """A host refuses a definition that has none."""
+    return str(plugin.get("name") if isinstance(plugin, Mapping) else getattr(plugin, "name", ""))

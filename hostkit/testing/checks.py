@@ -7,22 +7,17 @@ from collections.abc import Iterator
 from contextlib import AbstractAsyncContextManager
 from typing import Any
 
-from hostkit.errors import Level
-from hostkit.host import Host
-from hostkit.lifecycle.extension import State
-from hostkit.plugins.plugin import Plugin
+from hostkit import Host, Level, State, Tool
 from hostkit.testing.threads import thread_problems
 from hostkit.tools.subschemas import SchemaGraph
-from hostkit.tools.tool import Tool
 
 WIND_DOWN_SECONDS = 1.0
 # These keep their idle workers for as long as the event loop runs.
 _POOLS = ("asyncio_", "AnyIO worker", "asyncio-waitpid", "waitpid")
 
 
-async def lifecycle_problems(plugin: Any, opening: AbstractAsyncContextManager[Host]) -> list[str]:
+async def lifecycle_problems(name: str, opening: AbstractAsyncContextManager[Host]) -> list[str]:
     """Take a plugin through its whole life in a host that is not open yet."""
-    name = Plugin.given(plugin).name
     before = _running()
     async with opening as host:
         problems = await _exercise(host, name)

@@ -9,7 +9,7 @@ import pytest
 from hostkit.testing import isolated_host
 
 if TYPE_CHECKING:
-    from hostkit.host import Host
+    from hostkit import Host
 
 
 @pytest.fixture

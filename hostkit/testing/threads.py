@@ -7,8 +7,8 @@ from functools import partial
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
-from hostkit.runtime.threads import in_thread
-from hostkit.tools.tool import Tool
+from hostkit import Tool
+from hostkit.adapters import in_thread
 
 # How many references to follow from a tool's function.
 DEPTH = 6

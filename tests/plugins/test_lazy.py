@@ -89,7 +89,7 @@ async def test_a_command_wakes_its_plugin(shop):
         lambda site, env: site.write("dist_shop-1.2.dist-info/METADATA", "Name: a\nVersion: 2\n"),
         lambda site, env: env.setenv("CURRENCY", "NOK"),
         lambda site, env: env.setenv("HOSTKIT_SHOP__CURRENCY", "NOK"),
-        lambda site, env: env.setattr("hostkit.__version__", "0.1.99"),
+        lambda site, env: env.setattr("hostkit.plugins.record.__version__", "0.1.99"),
     ],
 )
 async def test_the_record_lapses_with_a_change_and_is_made_again(shop, monkeypatch, change):

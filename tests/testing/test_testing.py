@@ -75,10 +75,10 @@ async def test_the_check_finds(activate, problem):
 def test_the_pytest_plugin_imports_next_to_nothing_and_works_in_strict_mode(tmp_path):
     (tmp_path / "test_it.py").write_text(
         "import sys, pytest\n"
-        "loaded = sorted(name for name in sys.modules if name.startswith('hostkit'))\n"
+        "loaded = sorted(name for name in sys.modules if name.startswith('hostkit.'))\n"
         "@pytest.mark.asyncio\n"
         "async def test_it(plugin_host):\n"
-        "    assert loaded == ['hostkit', 'hostkit.testing', 'hostkit.testing.fixtures']\n"
+        "    assert loaded == ['hostkit.testing', 'hostkit.testing.fixtures', 'hostkit.version']\n"
         "    assert (await plugin_host()).tools() == []\n"
     )
     run = subprocess.run(

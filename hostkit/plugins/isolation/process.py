@@ -12,12 +12,12 @@ from typing import Any
 
 import psutil
 
-import hostkit
 from hostkit.config.secrets import Secrets
 from hostkit.errors import ErrorKind, ExtensionError, ToolError
 from hostkit.plugins.isolation.peer import Peer
 from hostkit.plugins.log import MaskedLog
 from hostkit.runtime.processes import Child, Launch, LaunchError, running
+from hostkit.version import __version__
 
 MEMORY_CHECK_SECONDS = 0.05
 LONGEST_PRINTED_LINE = 64_000
@@ -147,7 +147,7 @@ class PluginProcess(Child):
 
 
 def _launch(python: Path | None) -> Launch:
-    arguments = ["-u", *["-B"] * sys.dont_write_bytecode, "-c", _BOOTSTRAP, hostkit.__version__]
+    arguments = ["-u", *["-B"] * sys.dont_write_bytecode, "-c", _BOOTSTRAP, __version__]
     if python is None:
         return Launch(sys.executable, [*arguments, *map(str, sys.path)])
     if not python.is_file():

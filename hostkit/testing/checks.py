@@ -40,7 +40,7 @@ async def _exercise(host: Host, name: str) -> list[str]:
         return [f"it does not activate: {status.reason}"]
     first = host.tools()
     problems = [problem for tool in first if tool.source == name for problem in _flaws(tool)]
-    if (scope := host.lifecycle.record(name).scope) and not scope.thread:
+    if not any(one.has_own_thread for one in host.extensions() if one.id == name):
         pooled = [one for one in first if one.source == name and one.thread and not one.is_async]
         problems += await thread_problems(pooled)
     problems += _complaints(host)

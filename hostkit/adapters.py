@@ -36,6 +36,7 @@ __all__ = [
     "decode_arguments",
     "describe",
     "in_thread",
+    "mask",
     "on_host",
     "schema",
     "text_and_images",
@@ -67,6 +68,11 @@ def text_and_images(result: ToolResult, format: str | None = None) -> tuple[str,
     By default, the text of a failure starts with `ERROR_PREFIX`.
     """
     return _dialect(format).text_and_images(result)
+
+
+def mask(conversation: Conversation, text: str) -> str:
+    """Text with the user's secrets masked, such as the message of an exception that propagated."""
+    return conversation._access.secrets.mask(text)
 
 
 async def on_host(conversation: Conversation, function: Callable[[], Any]) -> Any:

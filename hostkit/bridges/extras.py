@@ -1,4 +1,4 @@
-"""A plain error for a framework that is not installed."""
+"""The error for a framework that is not installed, which names the extra to install."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,23 +1,41 @@
-"""A host's tools and skills in an agent of the OpenAI Agents SDK."""
+"""A host's tools, skills, hooks and commands in an agent of the OpenAI Agents SDK."""
 
-from dataclasses import dataclass
+import asyncio
+import json
+from concurrent.futures import Future
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar
+from uuid import uuid4
 from weakref import WeakKeyDictionary
 
-from hostkit.bridges.chats import DIALECT, MAX_TOOLS, Chat, ChatApprover, Chats, Source
+from hostkit import Tool, ToolResult
+from hostkit.adapters import ERROR_PREFIX, Json, data_url, schema, text_and_images
+from hostkit.bridges.chat import Chat, ChatApprover
+from hostkit.bridges.chats import MAX_TOOLS, Chats, Source
 from hostkit.bridges.extras import from_extra
-from hostkit.conversation.formats.dialect import data_url
-from hostkit.tools.tool import Tool
 
 with from_extra("openai-agents"):
     import agents
     from agents import RunContextWrapper
     from agents.tool_context import ToolContext
+    from pydantic_core import from_json, to_json
 
 __all__ = ["HostkitAgent", "run_config"]
 
 Context = TypeVar("Context")
+
+_FORMAT = "openai-responses"
+_CONTROL = (
+    agents.InputGuardrailTripwireTriggered,
+    agents.OutputGuardrailTripwireTriggered,
+    agents.ToolInputGuardrailTripwireTriggered,
+    agents.ToolOutputGuardrailTripwireTriggered,
+)
+_STILL_PENDING = (
+    f"{ERROR_PREFIX}This call has not run, as it needs a new approval. Make it again, with a JSON "
+    "object for its arguments."
+)
 
 
 @dataclass(kw_only=True)
@@ -31,24 +49,56 @@ class HostkitAgent(agents.Agent[Context]):
     def __post_init__(self) -> None:
         super().__post_init__()  # type: ignore[no-untyped-call]
         self._chats = Chats(self.host, self.approver, self.max_tools)
-        self._runs: WeakKeyDictionary[RunContextWrapper[Any], Chat] = WeakKeyDictionary()
+        self._runs: WeakKeyDictionary[RunContextWrapper[Any], _Run] = WeakKeyDictionary()
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "hooks" and not isinstance(value, _AgentHooks):
+            value = _AgentHooks(value)
+        super().__setattr__(name, value)
+
+    async def run(self, input: Any, **options: Any) -> agents.RunResult:
+        """`Runner.run` with commands, the conversation hooks and `run_config()`."""
+        return await agents.Runner.run(self, **await self._with_hooks(input, options))
+
+    async def run_streamed(self, input: Any, **options: Any) -> agents.RunResultStreaming:
+        """`Runner.run_streamed` with commands, the conversation hooks and `run_config()`."""
+        return agents.Runner.run_streamed(self, **await self._with_hooks(input, options))
 
     async def get_system_prompt(self, run_context: RunContextWrapper[Context]) -> str | None:
         own = await super().get_system_prompt(run_context)
-        ours = await self._chat(run_context).instructions()
+        ours = await (await self._run_of(run_context)).chat.instructions()
         return "\n\n".join(filter(None, [own, ours])) or own
 
     async def get_all_tools(self, run_context: RunContextWrapper[Context]) -> list[agents.Tool]:
-        chat = self._chat(run_context)
         own = await super().get_all_tools(run_context)
-        taken = {tool.name for tool in own}
-        return own + [_declare(tool, chat) for tool in await chat.tools() if tool.name not in taken]
+        run = await self._run_of(run_context)
+        return [*own, *await run.tools(run_context, taken={tool.name for tool in own})]
 
-    def _chat(self, run_context: RunContextWrapper[Any]) -> Chat:
-        # The SDK tells an agent nothing of its session, so the run is all there is to go by.
-        if run_context not in self._runs:
-            self._runs[run_context] = self._chats.open(None, run_context.context)
-        return self._runs[run_context]
+    async def _run_of(self, wrapper: RunContextWrapper[Any], key: str | None = None) -> "_Run":
+        """The SDK tells an agent nothing of its session, so only `run` can give a `key`."""
+        run = self._runs.get(wrapper)
+        # A resumed run may be given another context than the one that it was restored with.
+        if run is None or run.context is not wrapper.context:
+            run = await _Run.open(self, self._chats, wrapper, key)
+            self._runs[wrapper] = run
+        return run
+
+    async def _with_hooks(self, input: Any, options: Json) -> Json:
+        """The arguments for the `Runner`, which saves its input before an agent can see it."""
+        config = options.get("run_config") or {}
+        config = run_config(**config) if isinstance(config, dict) else config
+        queue = config.input_queue or agents.RunInputQueue()
+        if not isinstance(input, agents.RunState):
+            given, session = options.get("context"), options.get("session")
+            wrapper = given if isinstance(given, RunContextWrapper) else RunContextWrapper(given)
+            key = session.session_id if session is not None else options.get("conversation_id")
+            run = await self._run_of(wrapper, key)
+            input = await _prompt(run.chat, input)
+            await run.save(wrapper)
+            options = options | {"context": wrapper}
+        hooks = _RunHooks(options.get("hooks"), self, queue)
+        config = replace(config, input_queue=queue)
+        return options | {"input": input, "hooks": hooks, "run_config": config}
 
 
 def run_config(**settings: Any) -> agents.RunConfig:
@@ -60,26 +110,254 @@ def run_config(**settings: Any) -> agents.RunConfig:
     return agents.RunConfig(tool_not_found_behavior="return_error_to_model", **settings)
 
 
+class _Run:
+    """One agent's part in one run.
+
+    The SDK asks `needs_approval` before it starts a tool, and only the pipeline knows the answer.
+    So a call starts there, and is held once it is permitted, until the SDK invokes the tool.
+    """
+
+    def __init__(self, agent: agents.Agent[Any], chat: Chat, context: Any, key: str | None) -> None:
+        self.chat = chat
+        self.context = context
+        self._agent = agent
+        self._key = key
+        # Call ids are unique only in a run, and a chat can have many runs.
+        self._id = uuid4().hex
+        self._noted = 0
+        self._declared: dict[str, agents.FunctionTool] = {}
+        self._call_before: dict[str, str] = {}
+        self._held: dict[str, tuple[asyncio.Task[ToolResult | None], Future[None]]] = {}
+
+    @classmethod
+    async def open(
+        cls,
+        agent: agents.Agent[Any],
+        chats: Chats,
+        wrapper: RunContextWrapper[Any],
+        key: str | None,
+    ) -> "_Run":
+        key = key or _read_note(wrapper, "key")
+        run = cls(agent, await chats.open(key, wrapper.context), wrapper.context, key)
+        run._id = _read_note(wrapper, "run") or run._id
+        _write_note(wrapper, agent, "run", run._id)
+        if key:
+            _write_note(wrapper, agent, "key", key)
+        await run._restore(wrapper)
+        return run
+
+    async def tools(self, wrapper: RunContextWrapper[Any], taken: set[str]) -> list[agents.Tool]:
+        await self._restore(wrapper)
+        tools = {tool.name: tool for tool in await self.chat.tools()}
+        for id, asked in list(self.chat.asked.items()):
+            run_id, _, call_id = id.partition("/")
+            if run_id != self._id or asked["arguments"] is None:
+                continue
+            if wrapper.is_tool_approved(name := asked["name"], call_id) is False:
+                reason = wrapper.get_rejection_message(name, call_id)
+                await self.chat.refuse(id, reason, wrapper.context)
+            else:  # If its tool has gone meanwhile, the pipeline tells the model so.
+                tools.setdefault(name, Tool(name=name, handler=dict))
+        self._declared = {n: self._declare(tool) for n, tool in tools.items() if n not in taken}
+        return list(self._declared.values())
+
+    async def expect(self, wrapper: RunContextWrapper[Any], response: agents.ModelResponse) -> None:
+        """Get ready for the calls in a model's answer."""
+        self.chat.start_step()
+        self._call_before, before = {}, None
+        for call in response.output:
+            if call.type != "function_call" or call.name not in self._declared:
+                continue
+            if not _is_object(call.arguments):  # The SDK would ask a person to approve this.
+                self._declared[call.name].needs_approval = False
+            if wrapper.is_tool_approved(call.name, call.call_id) is not False:
+                if before:
+                    self._call_before[call.call_id] = before
+                before = f"{self._id}/{call.call_id}"
+        await self.save(wrapper)
+
+    async def save(self, wrapper: RunContextWrapper[Any]) -> None:
+        """Leave the chat where a `RunState`, and the next agent after a handoff, will find it."""
+        snapshot = await self.chat.snapshot()
+        if snapshot["revision"] > self._noted:
+            self._noted = snapshot["revision"]
+            _write_note(wrapper, self._agent, self._note_name, json.dumps(snapshot))
+
+    @property
+    def _note_name(self) -> str:
+        return f"chat of {self.chat.conversation.user!r}"
+
+    async def _restore(self, wrapper: RunContextWrapper[Any]) -> None:
+        if note := _read_note(wrapper, self._note_name):
+            await self.chat.restore(json.loads(note))
+
+    def _declare(self, tool: Tool) -> agents.FunctionTool:
+        return agents.FunctionTool(
+            name=tool.name,
+            description=tool.description,
+            params_json_schema=schema(tool, _FORMAT),
+            needs_approval=partial(self._needs_approval, tool.name),
+            on_invoke_tool=partial(self._invoke, tool.name),
+            strict_json_schema=False,
+        )
+
+    async def _needs_approval(
+        self, name: str, wrapper: RunContextWrapper[Any], arguments: Json, call_id: str
+    ) -> bool:
+        # These futures work from any thread, as the host may have an event loop of its own.
+        permitted, invoked = Future[None](), Future[None]()
+
+        async def hold() -> None:
+            permitted.set_result(None)
+            await asyncio.wrap_future(invoked)
+
+        call = asyncio.create_task(self._call(wrapper, call_id, name, arguments, on_permit=hold))
+        if sdk_task := asyncio.current_task():  # A hook or a guardrail may stop the SDK's part.
+            sdk_task.add_done_callback(lambda _: call.cancel())
+        either: list[asyncio.Future[Any]] = [call, asyncio.wrap_future(permitted)]
+        await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+        if call.done() and call.result() is None:
+            return True
+        self._held[call_id] = (call, invoked)
+        return False
+
+    async def _invoke(self, name: str, context: ToolContext[Any], arguments: str) -> Any:
+        call_id = context.tool_call_id
+        if call_id in self._held:
+            call, invoked = self._held.pop(call_id)
+            invoked.set_result(None)
+            result = await call
+        else:
+            result = await self._call_unheld(context, call_id, name, arguments)
+        if result is None:
+            return _STILL_PENDING
+        text, images = text_and_images(result, _FORMAT)
+        pictures = [agents.ToolOutputImage(image_url=data_url(image)) for image in images]
+        return [agents.ToolOutputText(text=text), *pictures] if pictures else text
+
+    async def _call_unheld(
+        self, wrapper: RunContextWrapper[Any], call_id: str, name: str, arguments: str
+    ) -> ToolResult | None:
+        """Make a call for which the SDK skipped `needs_approval`, mostly since it was approved."""
+        id = f"{self._id}/{call_id}"
+        approved = wrapper.is_tool_approved(name, call_id) or None
+        is_new = id not in self.chat.asked
+        always = is_new and bool(wrapper.is_tool_approved(name, uuid4().hex))
+        result = await self._call(
+            wrapper, call_id, name, arguments, answer=approved, approved=always
+        )
+        if result is None:  # The run cannot pause any more, so nobody will answer this.
+            del self.chat.asked[id]
+            await self.save(wrapper)
+        return result
+
+    async def _call(
+        self,
+        wrapper: RunContextWrapper[Any],
+        call_id: str,
+        name: str,
+        arguments: Any,
+        **options: Any,
+    ) -> ToolResult | None:
+        result = await self.chat.call(
+            f"{self._id}/{call_id}",
+            name,
+            arguments,
+            after=self._call_before.pop(call_id, None),
+            context=wrapper.context,
+            provider_id=call_id,
+            propagate=_CONTROL,
+            **options,
+        )
+        await self.save(wrapper)
+        return result
+
+
+class _Forwarding:
+    """Passes the SDK's hooks on to the application's own, but for those that a subclass has."""
+
+    def __init__(self, own: Any) -> None:
+        self.own = own
+        for name in dir(own) if own is not None else ():
+            if name.startswith("on_") and name not in vars(type(self)):
+                setattr(self, name, getattr(own, name))
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(vars(self).get("own"), name)
+
+
+class _AgentHooks(_Forwarding, agents.AgentHooks[Any]):
+    async def on_llm_end(
+        self, context: RunContextWrapper[Any], agent: Any, response: agents.ModelResponse
+    ) -> None:
+        if self.own is not None:
+            await self.own.on_llm_end(context, agent, response)
+        if isinstance(agent, HostkitAgent):
+            await (await agent._run_of(context)).expect(context, response)
+
+
+class _RunHooks(_Forwarding, agents.RunHooks[Any]):
+    def __init__(self, own: Any, first: HostkitAgent[Any], queue: agents.RunInputQueue) -> None:
+        super().__init__(own)
+        self._first = first
+        self._queue = queue
+
+    async def on_agent_end(self, context: RunContextWrapper[Any], agent: Any, output: Any) -> None:
+        if self.own is not None:
+            await self.own.on_agent_end(context, agent, output)
+        run = await (agent if isinstance(agent, HostkitAgent) else self._first)._run_of(context)
+        text = output if isinstance(output, str) else to_json(output, fallback=str).decode()
+        if reason := await run.chat.after_reply(text):
+            self._queue.add_input(reason)
+        await run.save(context)
+
+
+def _write_note(
+    wrapper: RunContextWrapper[Any], agent: agents.Agent[Any], name: str, text: str
+) -> None:
+    """Keep text with a run, as the reason for refusing a tool that cannot exist.
+
+    A `RunState` has no field for others' data, and its approvals are the one part that holds text,
+    can be reached from an agent, and is restored even under a `context_override`.
+    """
+    item = agents.ToolApprovalItem(agent, {}, tool_name=f"hostkit: {name}")
+    wrapper.reject_tool(item, always_reject=True, rejection_message=text)
+
+
+def _read_note(wrapper: RunContextWrapper[Any], name: str) -> str | None:
+    return wrapper.get_rejection_message(f"hostkit: {name}", "note")
+
+
+async def _prompt(chat: Chat, input: Any) -> Any:
+    """A run's input, with the user's new message put through the hooks."""
+    send = partial(chat.before_prompt, text_of=_text_of, part_of=_text_part)
+    match input:
+        case str():
+            return await send(input)
+        case [*earlier, {"role": "user", "content": content} as last]:
+            return [*earlier, {**last, "content": await send(content)}]
+    return input
+
+
+def _text_of(part: Json) -> str | None:
+    return part["text"] if part.get("type") == "input_text" else None
+
+
+def _text_part(text: str) -> Json:
+    return {"type": "input_text", "text": text}
+
+
+def _is_object(text: str) -> bool:
+    try:
+        return isinstance(from_json(text, allow_inf_nan=False), dict)
+    except ValueError:
+        return False
+
+
 def _advice(error: agents.ToolErrorFormatterArgs[Any]) -> str | None:
     if error.kind != "tool_not_found":
         return None
     return (
-        f"{DIALECT.error_prefix}That tool is not listed, so it did not run. If you have "
+        f"{ERROR_PREFIX}That tool is not listed, so it did not run. If you have "
         "search_tools, search for its name and call it again."
     )
-
-
-def _declare(tool: Tool, chat: Chat) -> agents.FunctionTool:
-    return agents.FunctionTool(
-        name=tool.name,
-        description=tool.description,
-        params_json_schema=DIALECT.schema(tool),
-        on_invoke_tool=partial(_invoke, chat, tool.name),
-        strict_json_schema=False,
-    )
-
-
-async def _invoke(chat: Chat, name: str, context: ToolContext[Any], arguments: str) -> Any:
-    text, images = DIALECT.text_and_images(await chat.call(name, arguments, context.context))
-    pictures = [agents.ToolOutputImage(image_url=data_url(image)) for image in images]
-    return [agents.ToolOutputText(text=text), *pictures] if pictures else text

@@ -96,6 +96,7 @@ FRAMEWORKS = {
     "openai-agents": with_openai_agents,
     "LangChain": with_langchain,
 }
+TARGETS = {"LangChain": {"own tools": 1.2}}
 PROSE = ARGUMENTS | {"city": "Oslo. A line of ordinary text, in a file.\n" * 25_000}
 # The number of tools, and the calls that the model makes in its first step.
 WORK = {
@@ -115,4 +116,5 @@ async def run(report):
                 runs = {"bridge": make(host, tools, calls), "own tools": make(None, tools, calls)}
                 for one in runs.values():
                     assert (await one()).startswith("Oslo")
-                report.table(f"{name}: {title}", await compare(runs, rounds=7, repeat=5))
+                samples = await compare(runs, rounds=7, repeat=8, clock="cpu")
+                report.table(f"{name}: {title}", samples, TARGETS.get(name, {}))

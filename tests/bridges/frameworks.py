@@ -6,6 +6,7 @@ answers "Done.". The prompt picks the script, so that one agent can serve severa
 
 import base64
 import json
+import pickle
 from typing import Any
 from uuid import uuid4
 
@@ -21,6 +22,7 @@ from langchain_core.messages import AIMessage, HumanMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.types import Command
 from pydantic_ai.models.function import DeltaToolCall, FunctionModel
 
 from hostkit.bridges.langchain import HostkitMiddleware
@@ -50,6 +52,9 @@ class Run:
     prompts: list[str] = Factory(list)
     by_id: dict[str, Result] = Factory(dict)
     answer: str = ""
+    # If it has paused: the names of the tools that wait, and what the framework would save.
+    waiting: list[str] = Factory(list)
+    saved: Any = None
 
     @property
     def results(self):
@@ -87,8 +92,21 @@ class Framework:
         run.answer = self.start_sync(run.id, context)
         return run
 
-    def new(self, script):
-        run = Run(list(script))
+    async def pause(self, *script, context=None):
+        """Start a run that may pause."""
+        run = self.new(script)
+        await self.advance(run, None, context)
+        return run
+
+    async def resume(self, paused, answer, context=None):
+        """Go on from a copy of a paused run. The `answer` is True, or the reason for a no."""
+        run = self.new(paused.script, pickle.loads(pickle.dumps(paused)))
+        run.waiting = []
+        await self.advance(run, answer, context)
+        return run
+
+    def new(self, script, run=None):
+        run = run or Run(list(script))
         self.runs[run.id] = run
         return run
 
@@ -141,6 +159,24 @@ class PydanticAI(Framework):
         async with self.agent.run_stream(prompt, deps=context) as done:
             return await done.get_output()
 
+    async def advance(self, run, answer, context):
+        adapter = pydantic_ai.ModelMessagesTypeAdapter
+        given = {"user_prompt": run.id}
+        if run.saved:
+            history, ids = run.saved
+            answer = answer is True or pydantic_ai.ToolDenied(answer)
+            results = pydantic_ai.DeferredToolResults(approvals=dict.fromkeys(ids, answer))
+            history = adapter.validate_json(history)
+            given = {"message_history": history, "deferred_tool_results": results}
+        kinds = [str, pydantic_ai.DeferredToolRequests]
+        done = await self.agent.run(**given, deps=context, output_type=kinds)
+        if isinstance(done.output, str):
+            run.answer = done.output
+        else:
+            calls = done.output.approvals
+            run.waiting = [call.tool_name for call in calls]
+            run.saved = (done.all_messages_json(), [call.tool_call_id for call in calls])
+
     def start_sync(self, prompt, context):
         return self.agent.run_sync(prompt, deps=context).output
 
@@ -158,9 +194,9 @@ class OpenAIAgents(Framework):
             **extra,
         )
 
-    def new(self, script):
+    def new(self, script, run=None):
         self.model.extend(ModelStep.respond(self.respond) for _ in range(len(script) + 1))
-        return super().new(script)
+        return super().new(script, run)
 
     def respond(self, call):
         results = {i["call_id"]: self.result(i["output"]) for i in call.input if "output" in i}
@@ -184,6 +220,23 @@ class OpenAIAgents(Framework):
         done = agents.Runner.run_streamed(self.agent, prompt, context=context)
         self.events = [event async for event in done.stream_events()]
         return done.final_output
+
+    async def advance(self, run, answer, context):
+        given = run.id
+        if run.saved:
+            override = agents.RunContextWrapper(context)
+            given = await agents.RunState.from_string(
+                self.agent, run.saved, context_override=override
+            )
+            for item in given.get_interruptions():
+                if answer is True:
+                    given.approve(item)
+                else:
+                    given.reject(item, rejection_message=answer)
+        done = await agents.Runner.run(self.agent, given, context=context)
+        run.answer, run.waiting = done.final_output or "", [one.name for one in done.interruptions]
+        if run.waiting:
+            run.saved = done.to_state().to_string(context_serializer=lambda _: {})
 
     def start_sync(self, prompt, context):
         return agents.Runner.run_sync(self.agent, prompt, context=context).final_output
@@ -232,6 +285,26 @@ class LangChain(Framework):
         events = self.agent.astream_events(asked(prompt), context=context)
         self.events = [event async for event in events]
         return self.events[-1]["data"]["output"]["messages"][-1].text
+
+    async def advance(self, run, answer, context):
+        saver = self.with_threads.checkpointer
+        saver.delete_thread(run.id)
+        given = asked(run.id)
+        if run.saved:
+            checkpoints, writes, blobs, ids = run.saved
+            saver.storage[run.id][""] = checkpoints
+            saver.writes.update(writes)
+            saver.blobs.update(blobs)
+            given = Command(resume=dict.fromkeys(ids, answer))
+        config = {"configurable": {"thread_id": run.id}}
+        state = await self.with_threads.ainvoke(given, config, context=context)
+        if interrupts := state.get("__interrupt__"):
+            run.waiting = [one.value["tool"] for one in interrupts]
+            ids = [one.id for one in interrupts]
+            run.saved = (saver.storage[run.id][""], dict(saver.writes), dict(saver.blobs), ids)
+            run.saved = pickle.loads(pickle.dumps(run.saved))
+        else:
+            run.answer = state["messages"][-1].text
 
     def start_sync(self, prompt, context):
         return self.agent.invoke(asked(prompt), context=context)["messages"][-1].text

@@ -12,12 +12,12 @@ from langgraph.types import Command
 from pydantic_ai.capabilities import PrepareTools
 
 from hostkit import ExtensionError, SyncHost, tool
-from hostkit.bridges import order
+from hostkit.bridges import chat
 from hostkit.bridges.langchain import HostkitMiddleware
 from hostkit.bridges.openai_agents import run_config
 from tests.bridges.frameworks import LangChain, OpenAIAgents, PydanticAI, ScriptedChat, asked
 from tests.bridges.test_frameworks import FORECAST, SEARCH, forecast
-from tests.conversation.conftest import returning
+from tests.conversation.conftest import returning, stub
 
 
 async def test_pydantic_ais_filters_hold_for_a_tool_that_is_called_unlisted(open_host):
@@ -66,6 +66,33 @@ async def test_an_openai_agent_can_be_cloned_handed_off_to_and_used_as_a_tool(op
         assert run.texts[1] == "Rain in Oslo."
 
 
+async def test_an_openai_agent_is_shown_no_look_ahead_pattern_but_is_held_to_it(open_host):
+    schema = {"properties": {"name": {"type": "string", "pattern": "^(?!root$)"}}}
+    host = await open_host([stub("job", deferred=False, input_schema=schema)])
+    run = await OpenAIAgents(host).run([("job", {"name": "root"}), ("job", {"name": "ada"})])
+    assert "pattern" not in run.menus[0]["job"]["properties"]["name"]
+    assert [result.failed for result in run.results] == [True, False]
+
+
+async def test_openai_agents_keep_one_conversation_over_a_handoff(open_host):
+    framework = OpenAIAgents(await open_host([forecast]))
+    framework.agent.handoffs = [framework.agent.clone(name="twin")]
+    run = await framework.run([SEARCH], [("transfer_to_twin", {})], [FORECAST])
+    assert run.texts[2] == "Rain in Oslo."
+
+
+async def test_a_langchain_thread_streams_each_tool_message_once(open_host):
+    framework = LangChain(await open_host([forecast]))
+    run, config = framework.new([[SEARCH], [FORECAST]]), {"configurable": {"thread_id": "1"}}
+    modes = ["updates", "messages"]
+    stream = framework.with_threads.astream(asked(run.id), config, stream_mode=modes)
+    parts = [part async for part in stream]
+    updates = [update for mode, part in parts if mode == "updates" for update in part.values()]
+    streamed = [part[0].type for mode, part in parts if mode == "messages"]
+    kinds = ["ai", "tool", "ai", "tool", "ai"]
+    assert ([update["messages"][-1].type for update in updates], streamed) == (kinds, kinds)
+
+
 async def test_langchain_streams_the_call_and_gets_its_data_as_the_artifact(open_host):
     framework = LangChain(await open_host([returning({"rows": 2})]))
     await framework.run([("give", {})], stream=True)
@@ -101,8 +128,7 @@ async def test_a_langchain_caller_cannot_name_another_chat_in_its_input(open_hos
 
 
 def test_langchains_invoke_keeps_the_order_of_writes_and_runs_reads_together(monkeypatch):
-    monkeypatch.setattr(order, "ARRIVAL_SECONDS", 60)
-    monkeypatch.setattr(order, "MAX_REMEMBERED", 10)
+    monkeypatch.setattr(chat, "ARRIVAL_SECONDS", 60)
     seen, together = [], asyncio.Barrier(2)
 
     async def write(n: int):
@@ -119,7 +145,7 @@ def test_langchains_invoke_keeps_the_order_of_writes_and_runs_reads_together(mon
 
 
 def test_langchains_invoke_does_not_wait_for_ever_for_a_call_that_was_answered(monkeypatch):
-    monkeypatch.setattr(order, "ARRIVAL_SECONDS", 0.01)
+    monkeypatch.setattr(chat, "ARRIVAL_SECONDS", 0.01)
 
     @wrap_tool_call
     def answer_the_first(request, handler):

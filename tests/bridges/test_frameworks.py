@@ -175,7 +175,8 @@ async def test_an_awkward_schema_is_adapted_and_still_enforced(framework, open_h
     }
     agent = framework(await open_host([stub("job", deferred=False, input_schema=schema)]))
     shown = (await agent.run()).menus[0]["job"]
-    assert (shown["type"], "anyOf" in shown, "$top" in shown["properties"]) == ("object", 0, 0)
+    assert (shown["type"], "anyOf" in shown) == ("object", False)
+    assert ("$top" in shown["properties"]) == (framework is OpenAIAgents)
     assert shown["properties"].pop("tags") == {"type": "array", "items": {}}
     run = await agent.run([("job", dict.fromkeys(shown["properties"], 1)), ("job", {})])
     assert run.texts[0] == "{" + ",".join(f'"{name}":1' for name in names) + "}"
@@ -249,7 +250,8 @@ async def test_a_chat_that_the_framework_continues_keeps_its_conversation_while_
         assert "forecast" in (await agent.run(chat="a")).menus[0]
     for other in "de":
         await agent.run(chat=other)
-    assert "forecast" not in (await agent.run(chat="a")).menus[0]
+    is_in_checkpoint = framework is LangChain
+    assert ("forecast" in (await agent.run(chat="a")).menus[0]) == is_in_checkpoint
 
 
 def test_a_blocking_run_works_with_a_sync_host(framework):

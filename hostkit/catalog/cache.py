@@ -4,7 +4,6 @@ import json
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from hashlib import sha256
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -12,6 +11,7 @@ import msgspec
 from attrs import asdict, frozen
 
 from hostkit.errors import StorageError
+from hostkit.runtime.digests import json_digest
 from hostkit.runtime.storage import StoredFile, write_atomic
 
 KEPT_SECONDS = 90 * 24 * 3600
@@ -64,7 +64,7 @@ class ListingCache(Generic[T]):
 
 
 def _digest(value: object) -> str:
-    return sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:24]
+    return json_digest(value)[:24]
 
 
 def _remove(path: Path) -> None:

@@ -1,6 +1,5 @@
 """Decide whether a tool, a skill or a server's instructions may be shown to a model."""
 
-import json
 import re
 from collections.abc import Iterator
 from functools import partial
@@ -15,6 +14,7 @@ from hostkit.catalog.screening.schema import collect_text
 from hostkit.catalog.screening.screen import Finding, screen
 from hostkit.config.config import Config
 from hostkit.errors import StorageError
+from hostkit.runtime.digests import json_digest
 from hostkit.tools.skill import Skill
 from hostkit.tools.tool import Tool
 
@@ -82,10 +82,7 @@ class Verdict:
         yield older.definition(self._uncleaned), older
 
     def _hash(self, definition: Definition) -> str:
-        from hashlib import sha256
-
-        identity = json.dumps([self.kind, self.source, definition], sort_keys=True)
-        return sha256(identity.encode()).hexdigest()
+        return json_digest([self.kind, self.source, definition])
 
 
 class Vetting:

@@ -34,7 +34,7 @@ from hostkit.tools.elicitation import Elicit
 from hostkit.tools.functions import ToolLike
 from hostkit.users.accounts import Accounts
 from hostkit.users.space import Space
-from hostkit.users.toolbox import Machinery, Toolbox
+from hostkit.users.toolbox import HostParts, Toolbox
 from hostkit.users.user import User, server_of, server_record
 
 if TYPE_CHECKING:
@@ -100,8 +100,8 @@ class Host(Toolbox):
         self._own_access = Access(self.lifecycle, self._policies)
         self._accounts = Accounts(self.lifecycle, self._audit)
         self.catalog = self._own_access.view
-        machinery = Machinery(self.pipeline, lambda: self.searcher, lambda: self.loop)
-        super().__init__(machinery, approver, elicit)
+        parts = HostParts(self.pipeline, lambda: self.searcher, lambda: self.loop)
+        super().__init__(parts, approver, elicit)
 
     async def __aenter__(self) -> Self:
         return await self._open(required=True)
@@ -129,14 +129,11 @@ class Host(Toolbox):
         if not self.lifecycle.open:
             return
         try:
-            await self._accounts.close()  # Users' plugins may require the host's.
+            await self.lifecycle.close(self._accounts.close)
         finally:
-            try:
-                await self.lifecycle.close()
-            finally:
-                self._surroundings.threads.close()
-                self._surroundings.deadlines.close()
-                await self.pipeline.consent.close()
+            self._surroundings.threads.close()
+            self._surroundings.deadlines.close()
+            await self.pipeline.consent.close()
 
     @property
     def config(self) -> Config:
@@ -179,6 +176,7 @@ class Host(Toolbox):
                     own=space.lifecycle,
                     rules=rules,
                     secrets=space.secrets,
+                    hooks=space.hooks,
                     activity=space.activity,
                 )
             return space.last_access
@@ -188,10 +186,10 @@ class Host(Toolbox):
     async def load(self, definition_or_id: Any) -> Status:
         """Start a plugin definition, or an extension by its id, even a newly installed one."""
         if isinstance(definition_or_id, str):
-            extension = self._reread(definition_or_id)
+            extension = self._apply_and_find(definition_or_id)
             await self.lifecycle.load([extension])
         else:
-            extension = self._reread(self._sources.plugins.give(definition_or_id))
+            extension = self._apply_and_find(self._sources.plugins.give(definition_or_id))
             await self.lifecycle.reload(extension)
         return await self._after_change(self.lifecycle.record(extension.id))
 
@@ -209,7 +207,7 @@ class Host(Toolbox):
     async def reload(self, id: str | None = None) -> Status | None:
         """Apply the config's own tables again and, given an id, that extension's code and table.
 
-        If the extension's new version cannot run, the old one serves.
+        If the extension's new version cannot run, the old one serves. The config stays applied.
         """
         if id is None:
             self._apply(self.config.reread())
@@ -217,7 +215,7 @@ class Host(Toolbox):
             await self._follow_change()
             return None
         record = self.lifecycle.record(id)
-        await self.lifecycle.reload(self._reread(id, fresh=True))
+        await self.lifecycle.reload(self._apply_and_find(id, fresh=True))
         return await self._after_change(record)
 
     async def watch(self) -> None:
@@ -315,7 +313,7 @@ class Host(Toolbox):
         self._surroundings.catalog.reconfigure(config)
         self._accounts.reconfigure(config)
 
-    def _reread(self, id: str, *, fresh: bool = False) -> Extension:
+    def _apply_and_find(self, id: str, *, fresh: bool = False) -> Extension:
         """Apply the config as its files are now, and return the extension of this id."""
         if not self.lifecycle.open:
             raise ExtensionError("the host is not open. Use it inside `async with`.")
@@ -343,7 +341,7 @@ class Host(Toolbox):
 
     def _status_changed(self, record: Record) -> None:
         self._audit.lifecycle(record, None)
-        self._accounts.host_changed()
+        self._accounts.host_changed(record)
 
 
 def _insist_on(record: Record) -> None:

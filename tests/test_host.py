@@ -1,6 +1,6 @@
 import pytest
 
-from hostkit import ConfigError, ExtensionError, Host
+from hostkit import ConfigError, ExtensionError, Host, tool
 from tests.support import echo, hangs, host_of, names, offer_echo, plugin
 
 
@@ -65,3 +65,23 @@ async def test_a_host_can_be_opened_to_see_why_a_required_plugin_fails():
         async with host.opened():
             assert host.status()["gone"].state == "failed"
         assert (await host.call("echo")).error == "denied"
+
+
+@pytest.mark.parametrize(
+    ("edit", "error"),
+    [
+        ('permissions.deny = ["db__*"]', "denied"),
+        ('plugins.db.config.url = "prod"', "unavailable"),
+        ("", None),
+    ],
+)
+async def test_a_yes_counts_only_for_the_config_that_it_was_asked_under(file, edit, error):
+    async def approver(request):
+        file.write_text(edit)
+        await host.reload("db")
+        return True
+
+    drop = tool(name="drop", destructive=True)(lambda: "dropped")
+    database = plugin("db", lambda api: api.register_tools([drop]), config={"url": "dev"})
+    async with host_of(config=file, plugins=[database], approver=approver) as host:
+        assert (await host.call("db__drop")).error == error

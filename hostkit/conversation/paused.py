@@ -10,7 +10,7 @@ from hostkit.conversation.formats.base import Reply, Request
 from hostkit.conversation.state import Step, Turn
 from hostkit.errors import ErrorKind
 from hostkit.permissions.approvals import ApprovalRequest
-from hostkit.permissions.decision import Layer
+from hostkit.permissions.asking import USER_APPROVED
 from hostkit.pipeline.request import Outcome
 from hostkit.tools.result import (
     AudioBlock,
@@ -32,7 +32,7 @@ def unstarted_step(request: Request) -> Step:
 def waiting_step(request: Request, outcome: Outcome) -> Step:
     step, decision = unstarted_step(request), outcome.decision
     step.ticket = outcome.ticket
-    step.approved = bool(decision and decision.allowed and decision.layer is Layer.APPROVAL)
+    step.approved = decision is not None and decision.reason == USER_APPROVED
     if question := outcome.question:
         step.question = asdict(question, recurse=False) | {"tool": question.tool.name}
     return step

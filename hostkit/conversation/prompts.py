@@ -1,6 +1,7 @@
 """The conversation hooks: its start and end, each prompt, and each reply."""
 
 import asyncio
+from contextvars import ContextVar
 from typing import Any
 
 from hostkit.conversation.state import ConversationState
@@ -12,6 +13,8 @@ from hostkit.text import clip
 MAX_ADDED = 10_000
 MAX_CONTINUATIONS = 3
 
+_being_started: ContextVar[object] = ContextVar("being started", default=None)
+
 
 class Events:
     """Tells plugins' hooks what happens in one conversation."""
@@ -20,23 +23,22 @@ class Events:
         self._conversation = conversation
         self._state = state
         self._starting = asyncio.Lock()
-        self._starter: object = None
 
     @property
     def under_way(self) -> bool:
-        return self._state.started and self._starter is None
+        return self._state.started and not self._starting.locked()
 
     async def start(self, access: Access) -> None:
-        """Call `conversation_started`, once. Calls wait for that, unless a hook makes them."""
-        if self._starter is asyncio.current_task():
+        """Call `conversation_started`, once. Calls wait for that, unless the hooks made them."""
+        if _being_started.get() is self:
             return
         async with self._starting:
             if not self._state.started:
-                self._state.started, self._starter = True, asyncio.current_task()
+                self._state.started, token = True, _being_started.set(self)
                 try:
                     await self._notify(access, "conversation_started", object)
                 finally:
-                    self._starter = None
+                    _being_started.reset(token)
 
     async def before_prompt(self, access: Access, prompt: str) -> str:
         self._state.continuations = 0

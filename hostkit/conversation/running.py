@@ -21,6 +21,7 @@ from hostkit.conversation.state import Step, Turn
 from hostkit.conversation.turns import Turns
 from hostkit.errors import ApprovalPending, ErrorKind, StorageError
 from hostkit.permissions.approvals import Approval, ApproverAnswer
+from hostkit.permissions.tickets import Use
 from hostkit.pipeline.request import Outcome
 from hostkit.tools.arguments import RawArguments
 from hostkit.tools.result import ToolResult
@@ -41,6 +42,8 @@ class _Slot:
     answer: ApproverAnswer = Approval.LATER
     read_only: bool = False
     waits: bool = False
+    # Another resume of the same turn is running it, and will go on to the calls after it.
+    runs_elsewhere: bool = False
 
 
 class TurnRunner:
@@ -87,14 +90,14 @@ class TurnRunner:
         """The messages for the whole turn. Raises `ApprovalPending` if any call has to wait."""
         turns, due = Turns(), [at for at, slot in enumerate(self._slots) if not slot.reply]
         if len(due) == 1:  # A task would cost more than a quick tool does.
-            await self._settle(due[0])
+            await self._advance(due[0])
         else:
             async with asyncio.TaskGroup() as group:
                 for at in due:
                     slot = self._slots[at]
                     slot.read_only = self._is_read_only(slot.request.name, slot.request.arguments)
                     group.create_task(
-                        turns.take(partial(self._settle, at), read_only=slot.read_only)
+                        turns.take(partial(self._advance, at), read_only=slot.read_only)
                     )
         if self._store_problem:
             raise StorageError(self._store_problem)
@@ -114,20 +117,24 @@ class TurnRunner:
         ]
         return Turn(self._format, steps)
 
-    async def _settle(self, at: int) -> None:
+    async def _advance(self, at: int) -> None:
         slot = self._slots[at]
         request, step = slot.request, slot.step
-        earlier = (one for one in self._slots[:at] if one.waits)
-        hold = any(not (one.read_only and slot.read_only) for one in earlier)
+        ahead = [one for one in self._slots[:at] if not (one.read_only and slot.read_only)]
+        hold = any(one.waits for one in ahead)
         if step and slot.answer is Approval.LATER and (step.question or hold):
             slot.waits = True
             return
-        if request.problem:
+        if any(one.runs_elsewhere for one in ahead):
+            text = f"{request.name} was resumed before, so it was not run again. Do not repeat it."
+            result, outcome = ToolResult.failure(ErrorKind.UNAVAILABLE, text), None
+        elif request.problem:
             result, outcome = ToolResult.failure(ErrorKind.INVALID_ARGUMENTS, request.problem), None
         else:
             resume = (step.ticket, slot.answer) if step and step.ticket else None
             options = {**self._options, "provider_id": request.id, "resume": resume, "hold": hold}
             result, outcome = await self._call(request.name, request.arguments, options)
+        slot.runs_elsewhere = outcome is not None and outcome.earlier_use is Use.RUNNING
         if outcome and outcome.store_failed:
             slot.waits, self._store_problem = True, result.text
         elif outcome and outcome.ticket:

@@ -49,7 +49,7 @@ class Lifecycle:
         self._changed = asyncio.Event()
         self.open = False
         # The plugins that are not serving, and without which no call may run.
-        self.missing: dict[Record, None] = {}
+        self.holding_up_calls: dict[Record, None] = {}
         # While a reload has taken tools away, the event for their coming back.
         self.reloading: asyncio.Event | None = None
 
@@ -115,6 +115,10 @@ class Lifecycle:
                 record.stand_by(record.contributions())
             await self._stop(running, IDLE)
 
+    async def all_woken(self) -> None:
+        while self._waking:
+            await asyncio.wait(self._waking.values())
+
     async def woken(self, record: Record) -> None:
         """Wait, if the record or an extension that brought it is being woken."""
         while record.parent:
@@ -130,11 +134,11 @@ class Lifecycle:
             await (self.reloading or self._changed).wait()
         await self.surroundings.catalog.settle()
 
-    async def close(self) -> None:
+    async def close(self, close_users: Callable[[], Awaitable[None]] | None = None) -> None:
         """Stop everything. Cancellation waits for that."""
         if self.open:
             self.open = False
-            await despite_cancellation(partial(self._close, asyncio.current_task()))
+            await despite_cancellation(partial(self._close, asyncio.current_task(), close_users))
 
     # The four methods of `Siblings`, which records call.
 
@@ -184,9 +188,9 @@ class Lifecycle:
         else:
             self._serving.pop(record, None)
         if record.holds_up_calls:
-            self.missing[record] = None
+            self.holding_up_calls[record] = None
         else:
-            self.missing.pop(record, None)
+            self.holding_up_calls.pop(record, None)
         if new_status:
             self._changed.set()
             self._on_status(record)
@@ -252,6 +256,9 @@ class Lifecycle:
         """Start these together, and wait for them and their children."""
         for record, prepared in versions:
             self._start(record, prepared)
+        await self._await_starts()
+
+    async def _await_starts(self) -> None:
         while pending := [record for record in self._records if not record.settled.is_set()]:
             for record in pending:
                 await record.settled.wait()
@@ -316,7 +323,7 @@ class Lifecycle:
             try:
                 prepared = await self.prepare(extension)
             except UserNeeded:
-                prepared = None
+                prepared = None  # Starting it will find that it runs only for users.
             except Exception as error:
                 return _keep_old(record, record.journal.explain(error))
             family = [record, *(one for one in dependents([record], self.records()) if one.task)]
@@ -343,7 +350,7 @@ class Lifecycle:
         await self._stop(family, Ending(reason="it is reloading", requester=requester))
         record.extension = extension
         self._start(record, prepared, replacing=True)
-        await self._run([])
+        await self._await_starts()
         if record.status.state is State.FAILED and not record.serving and self.open:
             reason = record.status.reason
             record.extension = old_extension
@@ -351,7 +358,9 @@ class Lifecycle:
             _keep_old(record, reason)
         await self._run([(other, other.prepared) for other in others])
 
-    async def _close(self, requester: object) -> None:
+    async def _close(
+        self, requester: object, close_users: Callable[[], Awaitable[None]] | None
+    ) -> None:
         ending = Ending(reason="the host is closed")
         for record in self._records:
             if not record.settled.is_set():
@@ -362,6 +371,8 @@ class Lifecycle:
             seconds = self.surroundings.config.value.settings.timeouts.drain
             await self.surroundings.deadlines.drain(scopes, seconds, requester)
             try:
+                if close_users:  # Their plugins may require these, so they go first.
+                    await close_users()
                 listed = (
                     one for one in self._records if one.task or one.status.state is State.IDLE
                 )

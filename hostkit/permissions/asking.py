@@ -20,6 +20,8 @@ from hostkit.permissions.decision import Action, Decision, Layer
 from hostkit.permissions.rules import spell
 from hostkit.runtime.threads import consult
 
+USER_APPROVED = "the user approved it"
+
 _log = logging.getLogger("hostkit.permissions")
 _being_asked: ContextVar["Question | None"] = ContextVar("being asked", default=None)
 
@@ -56,7 +58,7 @@ class Question:
             await self._store()
         elif answer is Approval.CONVERSATION and self.remembered is not None:
             self.remembered.add(self.coverage.key)
-        return self.settled(Action.ALLOW, "the user approved it")
+        return self.settled(Action.ALLOW, USER_APPROVED)
 
     def settled(self, action: Action, reason: str) -> Decision:
         return Decision(action, reason, Layer.APPROVAL, self.ask.rule)

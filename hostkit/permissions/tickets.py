@@ -1,11 +1,13 @@
 """Tickets, which let a call that waited for approval be run later, anywhere, at most once."""
 
 import time
+from contextlib import suppress
+from enum import StrEnum
 from typing import Self
 
 from attrs import astuple, frozen
 
-from hostkit.errors import ErrorKind, ToolError
+from hostkit.errors import ErrorKind, StorageError, ToolError
 from hostkit.permissions.approvals import digest
 from hostkit.runtime.store import Store
 from hostkit.tools.call import ToolCall
@@ -13,6 +15,14 @@ from hostkit.tools.call import ToolCall
 VALID_DAYS = 90
 
 _DAY = 24 * 3600
+_KEPT_SECONDS = (VALID_DAYS + 1) * _DAY
+
+
+class Use(StrEnum):
+    """How far the call of a claimed ticket is."""
+
+    RUNNING = "running"
+    ENDED = "ended"
 
 
 @frozen
@@ -23,13 +33,13 @@ class Ticket:
     # The id of the call's first request. Whoever claims this in the store runs the call.
     claim_key: str
     issued: int
-    # A hash of the user, the tool's definition and the arguments that were asked about.
+    # The `identity` of the call that was asked about.
     call: str
 
     @classmethod
-    def issue(cls, call: ToolCall, request_id: str, earlier: "Ticket | None") -> Self:
+    def issue(cls, call: str, request_id: str, earlier: "Ticket | None") -> Self:
         claim_key = earlier.claim_key if earlier else request_id
-        return cls(request_id, claim_key, int(time.time()), _identity(call))
+        return cls(request_id, claim_key, int(time.time()), call)
 
     @classmethod
     def parse(cls, text: str) -> Self:
@@ -47,14 +57,28 @@ class Ticket:
     def __str__(self) -> str:
         return ".".join(map(str, astuple(self)))
 
-    def is_for(self, call: ToolCall) -> bool:
-        return self.call == _identity(call)
+    async def claim(self, store: Store) -> Use | None:
+        """None for the first caller in any process, and for the others how far that one is.
 
-    async def claim(self, store: Store) -> bool:
-        """True only the first time, in any process. Raises `StorageError`."""
-        return await store.claim(self.claim_key, (VALID_DAYS + 1) * _DAY)
+        Raises `StorageError`.
+        """
+        if await store.compare_and_set(self._key, None, Use.RUNNING, _KEPT_SECONDS):
+            return None
+        return Use(await store.record(self._key) or Use.ENDED)
+
+    async def finish(self, store: Store) -> None:
+        """Record that the call has ended, so that those after it in its turn may start."""
+        with suppress(StorageError):
+            await store.compare_and_set(self._key, Use.RUNNING, Use.ENDED, _KEPT_SECONDS)
+
+    @property
+    def _key(self) -> str:
+        return f"tickets/{self.claim_key}"
 
 
-def _identity(call: ToolCall) -> str:
+def identity(call: ToolCall, settings: object) -> str:
+    """A hash of the user, the tool's definition, its extension's settings and the arguments."""
     tool = call.tool
-    return digest(call.user, tool.source, tool.name, tool.fingerprint, call.arguments)[:32]
+    return digest(call.user, tool.source, tool.name, tool.fingerprint, settings, call.arguments)[
+        :32
+    ]

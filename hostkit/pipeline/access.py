@@ -1,7 +1,7 @@
 """What one user can reach, and the admission of their calls to it."""
 
 import asyncio
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from time import monotonic
 
@@ -17,6 +17,8 @@ from hostkit.lifecycle.record import Record
 from hostkit.lifecycle.scope import namespace_of
 from hostkit.permissions.policies import Policies
 from hostkit.permissions.policy import Policy, UserRules
+from hostkit.runtime.deadlines import Deadline
+from hostkit.runtime.hooks import Hooks
 from hostkit.text import clip, suggest, visible
 from hostkit.tools.tool import Tool
 
@@ -30,6 +32,8 @@ class Activity:
         # The open calls that are waiting for an approver.
         self._asking = 0
         self.last_used = monotonic()
+        # The host has changed which extensions run for this user, so no more calls may start here.
+        self.outdated = False
 
     @property
     def working(self) -> bool:
@@ -70,6 +74,7 @@ class Access:
         own: Lifecycle | None = None,
         rules: UserRules | None = None,
         secrets: Secrets | None = None,
+        hooks: Hooks | None = None,
         activity: Activity | None = None,
     ) -> None:
         self._current = shared.surroundings.config
@@ -80,7 +85,7 @@ class Access:
         self.user = user
         self.secrets = secrets or self.config.secrets
         self.activity = activity or Activity()
-        self.hooks = (own or shared).surroundings.hooks
+        self.hooks = hooks or shared.surroundings.hooks
         catalogs = shared.surroundings.catalog, own.surroundings.catalog if own else None
         self.view = View(*catalogs, self._hides)
         # Without the tools that only an application may call.
@@ -118,15 +123,22 @@ class Access:
     def unobstructed(self) -> bool:
         """Whether the host is open, and every hook that should check a call is in place."""
         for lifecycle in self._lifecycles:
-            if lifecycle.missing or not lifecycle.open:
+            if lifecycle.holding_up_calls or not lifecycle.open:
                 return False
-        return not self.hooks.pause
+        return not (self.hooks.pause or self.activity.outdated)
 
-    def at_once(self, name: str) -> Offer[Tool] | None:
-        """A tool's offer, if nothing has to be waited for or explained."""
+    def find_at_once(self, name: str, outer: Sequence[Deadline] = ()) -> Offer[Tool] | None:
+        """A tool's offer, if nothing has to be waited for or explained.
+
+        `outer` are the calls that wait for this one. While their own extension is stopping they
+        may still use its tools, since the stop is waiting for them.
+        """
         offer = self.view.offer(name)
-        if offer and not offer.owner.wake and self.unobstructed() and offer.cleared():
-            return offer
+        if offer and not offer.owner.wake and self.unobstructed():
+            if offer.cleared():
+                return offer
+            if offer.screened and not offer.withheld and offer.owner in (d.owner for d in outer):
+                return offer
         return None
 
     async def find(self, name: str) -> Offer[Tool]:
@@ -134,7 +146,7 @@ class Access:
         # Waking a plugin can bring a server, which is then woken in its turn.
         woken = None
         while True:
-            await self.enter(after_any_reload=True)
+            await self.admit(after_any_reload=True)
             offer, record = self.view.offer(name), self._owner(name)
             owner = offer.owner if offer else record and record.scope
             # A tool that is denied outright is no reason to start its extension.
@@ -149,7 +161,7 @@ class Access:
             await self.view.screened()
             if not self.reloading():
                 break
-        await self.enter()
+        await self.admit()
         offer = self.view.offer(name)
         if offer and offer.cleared():
             return offer
@@ -161,19 +173,22 @@ class Access:
             )
         raise self.unknown(name)
 
-    async def enter(self, *, after_any_reload: bool = False) -> None:
-        """Wait for the hooks that check calls. Raises `ToolError` if no call can run."""
+    async def admit(self, *, after_any_reload: bool = False) -> None:
+        """Wait until a call may start. Raises `ToolError` if none can."""
         await self.await_checks(after_any_reload=after_any_reload)
         if not self.open:
             raise ToolError("The host is not open, so no tool can run.", ErrorKind.UNAVAILABLE)
+        if self.activity.outdated:
+            text = "The user's extensions changed before this could run. Call it again."
+            raise ToolError(text, ErrorKind.UNAVAILABLE)
 
     async def await_checks(self, *, after_any_reload: bool = False) -> None:
         """Wait until every plugin that calls depend on is serving, or deny."""
         while (reloading := self.reloading()) and (after_any_reload or not self.unobstructed()):
             await reloading.wait()
         await self.wake_hooks()
-        if self.open and not self.unobstructed():
-            missing = [record for one in self._lifecycles for record in one.missing]
+        missing = [record for one in self._lifecycles for record in one.holding_up_calls]
+        if self.open and (missing or self.hooks.pause):
             cause = (
                 _why_needed(missing[0]) if missing else "a plugin that checks calls is reloading"
             )
@@ -181,7 +196,7 @@ class Access:
 
     async def wake_hooks(self) -> None:
         """Start the idle plugins that have hooks."""
-        for record in [record for one in self._lifecycles for record in one.missing]:
+        for record in [record for one in self._lifecycles for record in one.holding_up_calls]:
             if record.standby:
                 await record.standby.wake()
 
@@ -200,7 +215,10 @@ class Access:
         return self.policy.hides(tool, self.hooks)
 
     def reloading(self) -> asyncio.Event | None:
-        """The end of a reload that is under way, unless that reload is waiting for the caller."""
+        """The event for the end of a reload that is under way.
+
+        It is None for an `activate`, a `destroy` or a hook that is itself part of that reload.
+        """
         waits = (one for one in self._lifecycles if one.reloading and not one.inside_transition())
         return next((one.reloading for one in waits), None)
 

@@ -7,18 +7,20 @@ from typing import Any
 
 import attrs
 
+from hostkit.catalog.catalog import Offer
 from hostkit.config.config import Config
+from hostkit.config.secrets import Secrets
 from hostkit.errors import ErrorKind, StorageError, ToolError
 from hostkit.lifecycle.scope import Scope
 from hostkit.permissions.approvals import Approval, ApprovalRequest, Approvals
 from hostkit.permissions.asking import Asker, Question, refusal
 from hostkit.permissions.decision import Action, Decision, Layer
-from hostkit.permissions.tickets import Ticket
+from hostkit.permissions.tickets import Ticket, identity
 from hostkit.pipeline.access import Access
 from hostkit.pipeline.request import Caller, CallRequest, Outcome, ValidCall
 from hostkit.runtime.store import Store, open_store
 from hostkit.tools.call import new_id
-from hostkit.tools.tool import fingerprint_of
+from hostkit.tools.tool import Tool, fingerprint_of
 
 
 class Consent:
@@ -47,27 +49,38 @@ class Consent:
         return await self._question(request, valid, ask, None).recall() or ask
 
     async def settle(self, outcome: Outcome, valid: ValidCall, decision: Decision) -> Decision:
-        """The final decision. If the call has to wait, its ticket is left in the outcome."""
+        """The final decision for a call that asks, is resumed, or must follow a pending one.
+
+        If the call has to wait, its ticket is left in the outcome.
+        """
         request = outcome.request
         ticket, answer = None, None
         if request.resume:
             ticket, answer = Ticket.parse(request.resume[0]), request.resume[1]
-            # A no stands even if the rules would allow the call by now.
+            # A no stands even if the rules would allow the call by now, and no yes can follow it.
             if reason := refusal(answer):
+                await self._claim(ticket, outcome)
                 return Decision(Action.DENY, reason, Layer.APPROVAL, decision.rule)
         if decision.action is Action.ASK:
             question = self._question(request, valid, decision, ticket)
-            is_answered = ticket and ticket.is_for(valid.call) and answer is not Approval.LATER
-            decision = await (
-                question.answered(answer) if is_answered else self._ask(request, question)
-            )
+            if ticket and answer is not Approval.LATER and ticket.call == _identity(request, valid):
+                if not request.hold:  # First, so that a spent yes cannot be stored for always.
+                    await self._claim(ticket, outcome)
+                decision = await question.answered(answer)
+            else:
+                decision = await self._ask(request, question)
             if decision.action is Action.ASK:
                 outcome.question, outcome.ticket = question.request, question.request.ticket
         if decision.allowed and request.hold:
-            outcome.ticket = str(Ticket.issue(valid.call, request.id, ticket))
-        elif decision.allowed and ticket:
+            outcome.ticket = str(Ticket.issue(_identity(request, valid), request.id, ticket))
+        elif decision.allowed and ticket and not outcome.claimed:
             await self._claim(ticket, outcome)
         return decision
+
+    async def finish(self, outcome: Outcome) -> None:
+        """A resumed call has ended."""
+        if outcome.claimed:
+            await outcome.claimed.finish(self.store(outcome.request.caller.access.config))
 
     async def _ask(self, request: CallRequest, question: Question) -> Decision:
         caller = request.caller
@@ -86,33 +99,33 @@ class Consent:
     async def _claim(self, ticket: Ticket, outcome: Outcome) -> None:
         request = outcome.request
         try:
-            is_first = await ticket.claim(self.store(request.caller.access.config))
+            outcome.earlier_use = await ticket.claim(self.store(request.caller.access.config))
         except StorageError as error:
             outcome.store_failed = True
             text = f"{request.name} did not run, as it might have run already: {error}"
             raise ToolError(text, ErrorKind.UNAVAILABLE, retry_after=1) from None
-        if not is_first:
+        if outcome.earlier_use:
             text = f"{request.name} was resumed before, so it was not run again. Do not repeat it."
             raise ToolError(text, ErrorKind.UNAVAILABLE)
+        outcome.claimed = ticket
 
     def _question(
         self, request: CallRequest, valid: ValidCall, ask: Decision, earlier: Ticket | None
     ) -> Question:
         call, caller = valid.call, request.caller
         access, secrets = caller.access, caller.access.secrets
-        scope = valid.offer.owner if valid.offer else None
-        settings = _plain(scope.settings) if isinstance(scope, Scope) else None
         stored_forms = (
             valid.offer.verdict.stored_forms() if valid.offer and valid.offer.verdict else ()
         )
         coverage = attrs.evolve(
             access.policy.coverage(call, ask),
             project=os.path.realpath(access.config.base),
-            settings=secrets.without_secrets(settings),
+            settings=settings_behind(valid.offer, secrets),
             old_fingerprints=tuple(fingerprint_of(definition) for definition, _ in stored_forms),
         )
         # A changed call is a new question, which an answer to the old one must not settle.
-        id = new_id() if earlier and not earlier.is_for(call) else call.id
+        this_call = _identity(request, valid)
+        id = new_id() if earlier and earlier.call != this_call else call.id
         shown = ApprovalRequest(
             call.tool,
             secrets.mask_data(
@@ -122,7 +135,7 @@ class Consent:
             coverage.describe(secrets),
             id,
             call.user,
-            str(Ticket.issue(call, id, earlier)),
+            str(Ticket.issue(this_call, id, earlier)),
             nested=bool(caller.outer),
         )
         stored = self.approvals(access)
@@ -138,6 +151,16 @@ def waiting_for_a_person(caller: Caller) -> Iterator[None]:
         for deadline in caller.outer:
             stack.enter_context(deadline.paused())
         yield
+
+
+def settings_behind(offer: Offer[Tool] | None, secrets: Secrets) -> Any:
+    """The settings of a tool's extension, without secrets. An approval holds only for these."""
+    scope = offer.owner if offer else None
+    return secrets.without_secrets(_plain(scope.settings) if isinstance(scope, Scope) else None)
+
+
+def _identity(request: CallRequest, valid: ValidCall) -> str:
+    return identity(valid.call, settings_behind(valid.offer, request.caller.access.secrets))
 
 
 def _plain(settings: Any) -> Any:

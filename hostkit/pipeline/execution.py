@@ -107,9 +107,7 @@ class Executor:
                 return self._on_late_end(request, valid, False)
             return self._on_late_end(request, valid, True)
 
-        value = await scope.lane(tool.name).run(
-            run, tool.name, deadline, nested=bool(request.caller.outer), on_late_end=ended_late
-        )
+        value = await scope.lane(tool.name).run(run, tool.name, deadline, on_late_end=ended_late)
         return value if type(value) is _Ready else await value
 
     def _context(self, request: CallRequest, tool: Tool, deadline: Deadline) -> ToolContext:

@@ -8,11 +8,11 @@ from attrs import evolve
 from msgspec.structs import replace
 
 from hostkit.catalog.catalog import Offer
-from hostkit.config.secrets import MASK
+from hostkit.config.secrets import MASK, Secrets
 from hostkit.errors import ErrorKind, HookError, ToolError, describe
 from hostkit.permissions.decision import Action, Decision, Layer
 from hostkit.pipeline.audit import Audit
-from hostkit.pipeline.consent import Consent
+from hostkit.pipeline.consent import Consent, settings_behind
 from hostkit.pipeline.execution import Executor
 from hostkit.pipeline.request import CallRequest, Outcome, ValidCall
 from hostkit.pipeline.traces import Traces
@@ -66,6 +66,8 @@ class Pipeline:
             except (ToolError, HookError) as error:
                 result = _stopped_by(error)
             outcome.result = mask_result(result, access.secrets)
+            if request.resume:
+                await self.consent.finish(outcome)
             return outcome
         except request.propagate:
             outcome.interrupted = True
@@ -93,12 +95,15 @@ class Pipeline:
         """Find the tool, validate the arguments, and let `before_call` hooks change them."""
         caller, access = request.caller, request.caller.access
         if isinstance(request.tool, str):
-            offer = access.at_once(request.tool) or await access.find(request.tool)
+            offer = access.find_at_once(request.tool, caller.outer) or await access.find(
+                request.tool
+            )
             tool = offer.item
+            # In a conversation, a call is the model's unless a tool or the user made it.
             if not tool.for_model and caller.memory and not (caller.outer or request.by_user):
                 raise access.unknown(tool.name)
         else:
-            await access.enter()
+            await access.admit()
             offer, tool = None, request.tool
         arguments, encoded = accept(tool.schema, request.arguments)
         call = ToolCall(tool, arguments, request.context, request.id, access.user)
@@ -109,7 +114,7 @@ class Pipeline:
             call = replace(call, arguments=arguments)
         if encoded.find(_MASK) >= 0:
             raise ToolError(f"{tool.name} is denied: {_WRITES_MASK}", ErrorKind.DENIED)
-        return ValidCall(call, offer, encoded, tool.convert(arguments))
+        return ValidCall(call, offer, encoded, tool.convert(arguments), access.config)
 
     def _decide(self, request: CallRequest, valid: ValidCall) -> Awaitable[Decision]:
         access, memory = request.caller.access, request.caller.memory
@@ -123,8 +128,8 @@ class Pipeline:
         access, memory = request.caller.access, request.caller.memory
         if request.on_permit:
             await request.on_permit()
-        if valid.offer and access.at_once(valid.call.tool.name) is not valid.offer:
-            valid = await self._find_again(request, valid)
+        if _is_stale(request, valid):
+            valid = await self._revalidate(request, valid)
         call = valid.call
         if wrappers := access.hooks.of("around_call"):
             result = evolve(await self._around(request, valid, wrappers))
@@ -136,23 +141,29 @@ class Pipeline:
             result = await self._after(request, call, result)
         return result
 
-    async def _find_again(self, request: CallRequest, valid: ValidCall) -> ValidCall:
-        """Carry a permitted call over a reload that happened while it waited."""
-        call = valid.call
-        offer = await request.caller.access.find(call.name)
-        if (offer.item.source, offer.item.fingerprint) != (call.tool.source, call.tool.fingerprint):
-            raise ToolError(
-                f"{call.name} changed before it could run. Call it again.", ErrorKind.UNAVAILABLE
-            )
-        return _fresh(valid, offer.item, offer)
+    async def _revalidate(self, request: CallRequest, valid: ValidCall) -> ValidCall:
+        """Carry a permitted call over a reload that happened while it waited, if that is safe."""
+        access, call, old = request.caller.access, valid.call, valid.offer
+        offer = old and (
+            access.find_at_once(call.name, request.caller.outer) or await access.find(call.name)
+        )
+        if old and offer and _essence(old, access.secrets) != _essence(offer, access.secrets):
+            text = f"{call.name} changed before it could run. Call it again."
+            raise ToolError(text, ErrorKind.UNAVAILABLE)
+        valid = _fresh(valid, offer.item if offer else call.tool, offer)
+        if access.config is not valid.config:
+            valid = replace(valid, config=access.config)
+            if (decision := await self._decide(request, valid)).action is Action.DENY:
+                raise ToolError(_denied(call, decision).text, ErrorKind.DENIED)
+        return valid
 
     async def _around(
         self, request: CallRequest, valid: ValidCall, wrappers: Implementations
     ) -> ToolResult:
         access = request.caller.access
         if not wrappers:
-            if valid.offer and access.at_once(valid.call.tool.name) is not valid.offer:
-                return await self._executor.run(request, await self._find_again(request, valid))
+            if _is_stale(request, valid):
+                return await self._executor.run(request, await self._revalidate(request, valid))
             return await self._executor.run(request, _fresh(valid, valid.call.tool, valid.offer))
         results: list[ToolResult] = []
 
@@ -188,11 +199,26 @@ class Pipeline:
         return evolve(result)  # A copy, since a hook may have changed `structured` in place.
 
 
+def _is_stale(request: CallRequest, valid: ValidCall) -> bool:
+    """Whether the config or the tool's extension has changed since the call was prepared."""
+    caller, offer = request.caller, valid.offer
+    if caller.access.config is not valid.config:
+        return True
+    return (
+        bool(offer) and caller.access.find_at_once(valid.call.tool.name, caller.outer) is not offer
+    )
+
+
+def _essence(offer: Offer[Tool], secrets: Secrets) -> object:
+    """What a permission was given for."""
+    return offer.item.source, offer.item.fingerprint, settings_behind(offer, secrets)
+
+
 def _fresh(valid: ValidCall, tool: Tool, offer: Offer[Tool] | None) -> ValidCall:
     """The call with its arguments read again from what was permitted, whatever has touched them."""
     arguments, encoded = accept(tool.schema, valid.encoded)
     call = replace(valid.call, tool=tool, arguments=arguments)
-    return ValidCall(call, offer, encoded, tool.convert(arguments))
+    return ValidCall(call, offer, encoded, tool.convert(arguments), valid.config)
 
 
 def _stopped_by(error: ToolError | HookError) -> ToolResult:

@@ -6,8 +6,10 @@ from typing import Any, Protocol, TypedDict
 import msgspec
 
 from hostkit.catalog.catalog import Offer
+from hostkit.config.config import Config
 from hostkit.permissions.approvals import ApprovalRequest, Approver, ApproverAnswer
 from hostkit.permissions.decision import Decision
+from hostkit.permissions.tickets import Ticket, Use
 from hostkit.pipeline.access import Access
 from hostkit.runtime.deadlines import Deadline
 from hostkit.tools.arguments import RawArguments
@@ -119,6 +121,8 @@ class ValidCall(msgspec.Struct, frozen=True):
     # The arguments as JSON, and as the handler's own types.
     encoded: bytes
     keywords: Arguments
+    # The config that was in force when it was prepared.
+    config: Config
 
 
 class Outcome(msgspec.Struct):
@@ -135,6 +139,9 @@ class Outcome(msgspec.Struct):
     interrupted: bool = False
     # The store could not say whether it has run, so its ticket is still good.
     store_failed: bool = False
+    # For a resumed call: its ticket if this try has claimed it, or else how far another try is.
+    claimed: Ticket | None = None
+    earlier_use: Use | None = None
 
     @property
     def label(self) -> str:

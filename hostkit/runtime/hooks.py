@@ -42,11 +42,13 @@ class Hooks:
         deadlines: Deadlines,
         timeout: Callable[[], float],
         parent: "Hooks | None" = None,
+        mask: Callable[[str], str] = str,
     ) -> None:
         self._specs = tuple(specs)
         self._deadlines = deadlines
         self._timeout = timeout
         self._parent = parent
+        self._mask = mask
         # The specifications are the same for every user, so they are read once.
         self._root: pluggy.PluginManager = parent._root if parent else self._manager
         self._own: dict[str, Implementations] = {}
@@ -61,8 +63,9 @@ class Hooks:
             parent._children.add(self)
             self._publish()
 
-    def for_user(self) -> "Hooks":
-        return Hooks(self._specs, self._deadlines, self._timeout, self)
+    def for_user(self, mask: Callable[[str], str]) -> "Hooks":
+        """`mask` hides the user's secrets, which a shared plugin's reports would not know."""
+        return Hooks(self._specs, self._deadlines, self._timeout, self, mask)
 
     def add(
         self, name: str, plugin: object, position: int, reporter: Reporter
@@ -132,7 +135,8 @@ class Hooks:
             except propagate:
                 raise
             except Exception as error:
-                _reporter(one).report(Level.ERROR, f"its {hook} hook failed: {describe(error)}")
+                message = self._mask(f"its {hook} hook failed: {describe(error)}")
+                _reporter(one).report(Level.ERROR, message)
                 continue
             if given is not None:
                 if spec.opts["firstresult"]:
@@ -153,7 +157,7 @@ class Hooks:
     def failure(self, one: pluggy.HookImpl, hook: str, error: Exception) -> HookError:
         """Report that an implementation failed, and return the error to raise for that."""
         message = f'the {hook} hook of plugin "{one.plugin_name}" failed: {describe(error)}'
-        _reporter(one).report(Level.ERROR, message)
+        _reporter(one).report(Level.ERROR, self._mask(message))
         return HookError(message)
 
     @cached_property

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from hostkit.errors import ExtensionError
-from hostkit.runtime.threads import Replay, reraise
+from hostkit.runtime.threads import Replay, reraise, work_until_done
 
 
 def submit(loop: asyncio.AbstractEventLoop, function: Callable[[], Any]) -> Future[Replay[Any]]:
@@ -33,6 +33,7 @@ def result_of(
                 f"the event loop did not answer within {patience:g} s. "
                 "Is it waiting for this thread?"
             )
+        work_until_done(future)
         replay = block(future)
     finally:
         future.cancel()

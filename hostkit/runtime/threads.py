@@ -104,6 +104,18 @@ class Threads:
             worker.join()
 
 
+class _Job:
+    """Work in a lane. While it is `running` it may be waiting for work in other lanes."""
+
+    def __init__(self, lane: "Lane") -> None:
+        self.lane = lane
+        self.running = True
+
+
+# The jobs on whose behalf the present code runs, as when a tool calls a tool.
+_callers: contextvars.ContextVar[tuple[_Job, ...]] = contextvars.ContextVar("callers", default=())
+
+
 class Lane:
     """A queue for blocking work: on one thread of its own, or on up to 40 threads of a `pool`.
 
@@ -124,6 +136,8 @@ class Lane:
         self._on_stuck = on_stuck
         self._waiting: deque[asyncio.Future[None]] = deque()
         self._overdue: dict[object, str] = {}
+        # The lanes in which this lane's jobs are waiting for something.
+        self._waits_for: list[Lane] = []
 
     async def run(
         self,
@@ -136,22 +150,44 @@ class Lane:
     ) -> T:
         """Call `function` in its turn, with the `deadline` paused until then. Raises `Stuck`.
 
-        A `nested` call skips the queue, since the work ahead of it may be waiting for it.
+        It skips the queue if the work ahead of it is waiting for it, which `nested` asserts.
         """
         self._refuse_if_stuck()
-        if self._free > 0 or nested:
-            self._free -= 1
-        else:
-            with deadline.paused() if deadline else nullcontext():
-                await self._await_turn()
+        callers = [job for job in _callers.get() if job.running]
+        lanes = {job.lane for job in callers}
+        nested = nested or (bool(lanes) and self._leads_to(lanes, set()))
+        for lane in lanes:
+            lane._waits_for.append(self)
+        try:
+            if self._free > 0 or nested:
+                self._free -= 1
+            else:
+                with deadline.paused() if deadline else nullcontext():
+                    await self._await_turn()
+            return await self._start(function, callers, what, deadline, on_late_end)
+        finally:
+            for lane in lanes:
+                lane._waits_for.remove(self)
+
+    async def _start(
+        self,
+        function: Callable[[], T],
+        callers: list[_Job],
+        what: str,
+        deadline: Deadline | None,
+        on_late_end: Callable[[Replay[T]], None] | None,
+    ) -> T:
         loop = asyncio.get_running_loop()
         outcome: asyncio.Future[Replay[T]] = loop.create_future()
         timer: asyncio.TimerHandle | None = None
-        running = True
+        job = _Job(self)
+
+        def work() -> T:
+            _callers.set((*callers, job))
+            return function()
 
         def deliver(replay: Replay[T]) -> None:
-            nonlocal running
-            running = False
+            job.running = False
             if timer:
                 timer.cancel()
             if self._overdue.pop(outcome, None) and not self._overdue:
@@ -163,7 +199,7 @@ class Lane:
                 on_late_end(replay)
 
         try:
-            self._threads.submit(function, deliver)
+            self._threads.submit(work, deliver)
         except BaseException:
             self._release()
             raise
@@ -173,9 +209,9 @@ class Lane:
             # Work that its caller gave up on keeps the time that it had left.
             mark = partial(self._mark_overdue, outcome, what or self._name)
             seconds = deadline.remaining if deadline else GRACE_SECONDS
-            if running and seconds > 0:
+            if job.running and seconds > 0:
                 timer = loop.call_later(seconds, mark)
-            elif running:
+            elif job.running:
                 mark()
             raise
         return replay()
@@ -194,6 +230,12 @@ class Lane:
             worker.jobs.put(None)
             if self._free > 0:
                 worker.join(GRACE_SECONDS)
+
+    def _leads_to(self, lanes: set["Lane"], seen: set["Lane"]) -> bool:
+        """Whether this is one of these lanes, or is waiting for one, directly or through others."""
+        seen.add(self)
+        others = (lane for lane in self._waits_for if lane not in seen)
+        return self in lanes or any(lane._leads_to(lanes, seen) for lane in others)
 
     async def _await_turn(self) -> None:
         turn = asyncio.get_running_loop().create_future()

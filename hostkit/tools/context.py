@@ -11,7 +11,6 @@ from typing import Any
 
 from hostkit.errors import ErrorKind, ToolError
 from hostkit.runtime.loops import result_of, submit
-from hostkit.runtime.threads import work_until_done
 from hostkit.tools.arguments import RawArguments
 from hostkit.tools.elicitation import Answer, Elicitation, ask
 from hostkit.tools.result import ToolResult
@@ -116,7 +115,6 @@ class ToolContext:
         if self._closed:  # It was closed before the future could be found there.
             future.cancel()
         try:
-            work_until_done(future)
             return result_of(future)
         except CancelledError:
             raise ToolError(_ENDED, ErrorKind.UNAVAILABLE) from None

@@ -9,7 +9,7 @@ from hostkit.config.config import Config
 from hostkit.errors import ExtensionError
 from hostkit.lifecycle.extension import Extension
 from hostkit.lifecycle.lifecycle import Lifecycle
-from hostkit.lifecycle.record import Phase
+from hostkit.lifecycle.record import Phase, Record
 from hostkit.pipeline.audit import Audit
 from hostkit.runtime.loops import despite_cancellation
 from hostkit.users.pool import Pool
@@ -38,24 +38,34 @@ class Account:
 
     @property
     def up_to_date(self) -> bool:
-        return not (self.stale or self._renewing.locked())
+        return not (self.stale or self._renewing.locked() or self.space.retry_is_due)
 
     async def catch_up(self) -> None:
         """Start the user's extensions, or replace them if they or the variables have changed."""
         while not self.up_to_date:
             async with self._renewing:
-                if not self.stale:
-                    return
-                self.stale = False
-                try:
-                    if self._started:
-                        old, self.space = self.space, self._make_space(self.variables)
-                        await self._pool.retire(old)
-                    self._started = True
-                    await self.space.start()
-                except BaseException:
-                    self.stale = True
-                    raise
+                if self.stale:
+                    await self._renew()
+                elif self.space.retry_is_due:
+                    await self.space.retry()
+
+    async def _renew(self) -> None:
+        """The old space stays in place, listed, until the new one is ready to take calls."""
+        old, self.stale = self.space, False
+        new = self._make_space(self.variables) if self._started else old
+        self._started = True
+        try:
+            if new is not old and old.lifecycle:
+                await self._pool.rest(old)
+            await new.start()
+        except BaseException:
+            self.stale = True
+            if new is not old:
+                await self._pool.retire(new)
+            raise
+        if new is not old:
+            self.space = new
+            await self._pool.retire(old)
 
 
 class Accounts:
@@ -79,7 +89,8 @@ class Accounts:
         if self._closed or not self._shared.open:
             raise ExtensionError("the host is not open. Use it inside `async with`.")
         self._notice_changes()
-        # A request that brings no variables must not take them from one that did.
+        # A user has a second account for requests that bring no variables, so that those neither
+        # use nor stop the extensions that run with them.
         key, given = (user, variables is None), dict(variables or {})
         if (account := self._known.get(key)) is None:
             account = Account(given, lambda latest: self._space(user, latest), self._pool)
@@ -92,13 +103,17 @@ class Accounts:
             del self._recent[next(iter(self._recent))]
         self._keep_sweeping()
         await account.catch_up()
-        await account.space.retry()
+        await account.space.notice_logins()
         account.space.activity.last_used = monotonic()
         return account
 
-    def host_changed(self) -> None:
+    def host_changed(self, record: Record) -> None:
         """One of the host's own extensions has a new status."""
         self._may_have_changed = True
+        # It may check calls, so users get it at once, even in the middle of a larger change.
+        if record.phase is Phase.PER_USER and record.extension not in self._extensions:
+            others = [one for one in self._extensions if one.id != record.id]
+            self._run_for_users([*others, record.extension])
 
     async def refresh(self) -> None:
         """After a change to the host, replace the extensions of the users who are active.
@@ -148,10 +163,15 @@ class Accounts:
             return
         self._may_have_changed = False
         records = self._shared.records().values()
-        self._extensions = [one.extension for one in records if one.phase is Phase.PER_USER]
+        self._run_for_users([one.extension for one in records if one.phase is Phase.PER_USER])
+
+    def _run_for_users(self, extensions: list[Extension]) -> None:
+        self._extensions, ids = extensions, {one.id for one in extensions}
         for account in list(self._known.values()):
             space = account.space
-            account.stale |= space.extensions != self._extensions or space.outlived_requirements
+            account.stale |= {*space.extensions} != {*extensions} or space.outlived_requirements
+            # A call that is under way may use the old version of one, but not a different set.
+            space.activity.outdated |= {one.id for one in space.extensions} != ids
 
     def _follow_screens(self) -> None:
         for account in list(self._known.values()):

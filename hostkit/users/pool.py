@@ -25,9 +25,8 @@ class Pool:
             return
         async with self._queue:
             size, limit = len(space.extensions), self._config.value.settings.users.max_active
-            while space not in self.running and sum(self.running.values()) + size > max(
-                limit, size
-            ):
+            room = max(limit - size, 0)
+            while space not in self.running and sum(self.running.values()) > room:
                 unused = (one for one in self.running if not (one.activity.working or one.stopping))
                 if oldest := min(unused, key=lambda one: one.activity.last_used, default=None):
                     await asyncio.wait([self._stop(oldest)])
@@ -42,11 +41,15 @@ class Pool:
             self._stop(space)
         self._room.set()
 
+    async def rest(self, space: Space) -> None:
+        """Stop a space's extensions, unless they are under a call."""
+        await asyncio.wait([self._stop(space)])
+
     async def retire(self, space: Space) -> None:
         """Close a space that has been replaced: now, or else when its calls have ended."""
         space.retired = True
         if not space.activity.open:
-            await asyncio.wait([self._stop(space)])
+            await self.rest(space)
 
     def stop_idle(self) -> None:
         unused_since = monotonic() - self._config.value.settings.users.idle_timeout
@@ -57,12 +60,17 @@ class Pool:
     def _stop(self, space: Space) -> asyncio.Task[None]:
         async def stop() -> None:
             try:
+                if space.lifecycle:  # A call that was cancelled may have left a start under way.
+                    await space.lifecycle.all_woken()
                 if space.activity.working:  # A call has come in since this task was made.
                     return
                 await (space.close() if space.retired and not space.activity.open else space.rest())
                 self.running.pop(space, None)
             finally:
                 space.stopping = None
+                # It may have been retired while it was only being put to rest.
+                if space.retired and not space.activity.open and space.is_open:
+                    self._stop(space)
                 self._room.set()
 
         space.stopping = space.stopping or asyncio.create_task(stop(), name="hostkit user")

@@ -41,13 +41,16 @@ class Space:
     ) -> None:
         host = shared.surroundings
         self._user = user
-        self._shared = shared.records()
+        self._audit = audit
+        self._has_failures = False
+        self._hosts_records = shared.records()
         self._admit = partial(admit, self)
         self._built_on: dict[str, object] = {}
         self._loaded_at = 0.0
         self.variables = variables
         self.extensions = extensions
         self.secrets = host.config.value.secrets.child()
+        self.hooks = host.hooks.for_user(self.secrets.mask)
         self.activity = Activity(partial(on_quiet, self))
         self.lifecycle: Lifecycle | None = None
         self.last_access: Access | None = None
@@ -59,21 +62,23 @@ class Space:
         self._rested_servers: dict[str, Any] = {}
         config = host.config.value.for_user(user, variables, self.secrets)
         if extensions:
-            hooks = host.hooks.for_user()
             own = evolve(
                 host,
                 config=CurrentConfig(config),
-                catalog=Catalog(hooks, config),
-                hooks=hooks,
+                catalog=Catalog(self.hooks, config),
+                hooks=self.hooks,
                 services=ChainMap({}, host.services),
             )
-            on_status = partial(audit.lifecycle, user=user)
-            self.lifecycle = Lifecycle(own, on_status, self._shared, self._admit)
+            self.lifecycle = Lifecycle(own, self._status_changed, self._hosts_records, self._admit)
             self.lifecycle.open = True
 
     @property
     def records(self) -> Mapping[str, Record]:
         return self.lifecycle.records() if self.lifecycle else {}
+
+    @property
+    def is_open(self) -> bool:
+        return self.lifecycle is not None and self.lifecycle.open
 
     @property
     def outlived_requirements(self) -> bool:
@@ -87,8 +92,18 @@ class Space:
     async def start(self) -> None:
         await self._load(self.extensions)
 
+    @property
+    def retry_is_due(self) -> bool:
+        return self._has_failures and monotonic() > self._loaded_at + RETRY_SECONDS
+
     async def retry(self) -> None:
-        """Try failed extensions again, once a minute, and servers whose login has come since."""
+        """Give the extensions that failed another try."""
+        self._has_failures = False
+        failed = (one for one in self.records.values() if one.status.state is State.FAILED)
+        await self._load([one.extension for one in failed if not (one.task or one.parent)])
+
+    async def notice_logins(self) -> None:
+        """Connect the servers whose login has come since they asked for it."""
         for id, server in self._servers().items():
             # The login may have been finished by another worker.
             if server.needs_login and await server.has_new_login():
@@ -97,9 +112,6 @@ class Space:
                 if sleeper and sleeper.wake:
                     with self.activity, suppress(ToolError):
                         await sleeper.wake()
-        if monotonic() > self._loaded_at + RETRY_SECONDS:
-            failed = (one for one in self.records.values() if one.status.state is State.FAILED)
-            await self._load([one.extension for one in failed if not (one.task or one.parent)])
 
     async def rest(self) -> None:
         """Stop the extensions, and keep listing what they offer."""
@@ -126,10 +138,14 @@ class Space:
             required = {name for record in self.records.values() for name in record.requires}
             self._built_on = {name: self._scope_of(name) for name in required}
 
+    def _status_changed(self, record: Record) -> None:
+        self._has_failures |= record.status.state is State.FAILED
+        self._audit.lifecycle(record, self._user)
+
     def _servers(self) -> dict[str, Any]:
         """The handle of each server, be it running or stopped."""
         scopes = {id: record.scope for id, record in self.records.items() if record.scope}
         return self._rested_servers | {id: one.handle for id, one in scopes.items() if one.handle}
 
     def _scope_of(self, name: str) -> object:
-        return self._shared[name].scope if name in self._shared else None
+        return self._hosts_records[name].scope if name in self._hosts_records else None

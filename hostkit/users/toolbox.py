@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 
 @frozen
-class Machinery:
+class HostParts:
     """The parts of a host that serve all of its users."""
 
     pipeline: Pipeline
@@ -43,10 +43,8 @@ class Machinery:
 class Toolbox(ABC):
     """The tools, skills and commands of one user. A `Host` is that of its one implicit user."""
 
-    def __init__(
-        self, machinery: Machinery, approver: Approver | None, elicit: Elicit | None
-    ) -> None:
-        self._machinery = machinery
+    def __init__(self, parts: HostParts, approver: Approver | None, elicit: Elicit | None) -> None:
+        self._parts = parts
         self.approver = approver
         self.elicit = elicit
 
@@ -89,7 +87,7 @@ class Toolbox(ABC):
     ) -> ToolResult:
         """Call a tool. Its failure is a result, not an exception."""
         request = self._caller().request(name, arguments, **options)
-        return (await self._machinery.pipeline.run(request)).result  # type: ignore[return-value]
+        return (await self._parts.pipeline.run(request)).result  # type: ignore[return-value]
 
     async def check(
         self, name: str, arguments: RawArguments = None, *, context: Any = None
@@ -97,12 +95,12 @@ class Toolbox(ABC):
         """The permission decision for a call, without asking and without running the tool."""
         await self._catch_up()
         request = self._caller().request(name, arguments, context=context)
-        return await self._machinery.pipeline.check(request)
+        return await self._parts.pipeline.check(request)
 
     async def search(self, query: str, limit: int = 5, *, source: str | None = None) -> list[Tool]:
         """The tools that best fit a query, best first."""
         await self._catch_up()
-        return await self._machinery.search().tools(self._access.model_view, query, limit, source)
+        return await self._parts.search().tools(self._access.model_view, query, limit, source)
 
     def conversation(
         self, *, style: Style | str | None = None, state: Mapping[str, Any] | None = None
@@ -110,7 +108,7 @@ class Toolbox(ABC):
         """A new conversation, or the one that `state` was saved from."""
         from hostkit.conversation.conversation import Conversation, Line
 
-        parts = self._machinery
+        parts = self._parts
         line = Line(parts.pipeline, parts.search(), parts.loop, self._caller, self._catch_up)
         return Conversation(line, style=style, state=state)
 
@@ -124,11 +122,11 @@ class Toolbox(ABC):
 
     async def approvals(self) -> dict[str, StoredApproval]:
         """The approvals that were given for always, by key."""
-        return await self._machinery.pipeline.consent.approvals(self._access).all()
+        return await self._parts.pipeline.consent.approvals(self._access).all()
 
     async def revoke(self, keys: Iterable[str]) -> None:
         """Take back the approvals that have these keys."""
-        await self._machinery.pipeline.consent.approvals(self._access).revoke(keys)
+        await self._parts.pipeline.consent.approvals(self._access).revoke(keys)
 
     def _with_own_diagnostics(self, others: Iterable[Diagnostic]) -> list[Diagnostic]:
         access = self._access

@@ -35,7 +35,7 @@ class User(Toolbox):
         approver: Approver | None,
         elicit: Elicit | None,
     ) -> None:
-        super().__init__(host._machinery, approver, elicit)
+        super().__init__(host._parts, approver, elicit)
         self.id = id
         self._host = host
         self._account = account

@@ -165,3 +165,42 @@ async def test_an_unfinished_streamed_call_does_not_run():
             "openai-responses", [call | {"arguments": '{"text": "x"}'}]
         )
     assert ("cut off" in str(message), ran) == (True, [])
+
+
+async def test_a_second_resume_does_not_overtake_the_first():
+    ran = []
+
+    @tool(destructive=True)
+    async def backup() -> None:
+        await asyncio.sleep(0.2)
+        ran.append("backup")
+
+    wipe = tool(name="wipe")(lambda: ran.append("wipe"))
+    async with host_of(backup, wipe, approver=lambda request: Approval.LATER) as host:
+        chat = host.conversation()
+        with pytest.raises(ApprovalPending):
+            await chat.run("anthropic", [use("a", "backup"), use("b", "wipe")])
+        state, answers = chat.state(), {chat.pending()[0].id: True}
+        await asyncio.gather(*(host.conversation(state=state).resume(answers) for _ in range(3)))
+    assert ran == ["backup", "wipe"]
+
+
+async def test_answers_given_one_by_one_to_the_same_saved_state_all_count():
+    ran = []
+    state, [first, second] = await paused(
+        ran, [use("a", "pay", amount=1), use("b", "pay", amount=2)]
+    )
+    async with bank(ran) as host:
+        with pytest.raises(ApprovalPending):
+            await host.conversation(state=state).resume({first: True})
+        await host.conversation(state=state).resume({first: True, second: True})
+    assert ran == ["pay 1", "pay 2"]
+
+
+async def test_a_request_that_was_declined_cannot_be_approved_afterwards():
+    ran = []
+    state, [id] = await paused(ran)
+    async with bank(ran) as host:
+        for answer in (False, Approval.ALWAYS):
+            await host.conversation(state=state).resume({id: answer})
+        assert ("pay 5" in ran, await host.approvals()) == (False, {})

@@ -14,7 +14,7 @@ async def test_a_conversation_starts_and_ends_once_across_saving_and_restoring()
     events = []
 
     async def started(conversation):
-        await conversation.call("echo")
+        await asyncio.gather(conversation.call("echo"), conversation.call("echo"))
         conversation.data["count"] = 1
         events.append(("started", conversation.id))
 

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from hostkit import ToolContext, tool
+from hostkit import SyncHost, ToolContext, tool
 from tests.support import echo, host_of, messages, plugin, until
 
 
@@ -161,3 +161,55 @@ async def test_a_thread_that_waits_for_a_person_is_woken_when_its_call_is_given_
         await asked.wait()
         call.cancel()
         await until(lambda: ended == [True])
+
+
+async def test_anothers_nested_call_waits_for_a_blocking_plugins_open_call():
+    order, answered = [], asyncio.Event()
+
+    def edit(ctx: ToolContext) -> None:
+        order.append("begin")
+        ctx.ask("Sure?")
+        order.append("commit")
+
+    async def report(ctx: ToolContext) -> None:
+        asyncio.get_running_loop().call_later(0.05, answered.set)
+        await ctx.call("db__peek")
+
+    async def elicit(question):
+        await answered.wait()
+
+    peek = tool(name="peek")(lambda: order.append("peek"))
+    database = plugin("db", lambda api: api.register_tools([edit, peek]))
+    async with host_of(report, plugins=[database], elicit=elicit) as host:
+        editing = asyncio.create_task(host.call("db__edit"))
+        await until(lambda: order)
+        await asyncio.gather(host.call("report"), editing)
+    assert order == ["begin", "commit", "peek"]
+
+
+async def test_a_call_can_use_its_own_plugin_while_that_is_being_reloaded():
+    started = asyncio.Event()
+
+    async def outer(ctx: ToolContext) -> str:
+        started.set()
+        await until(lambda: host.tool("p__echo") is None)
+        return (await ctx.call("p__echo", {"text": "hi"})).text
+
+    async with host_of(
+        plugins=[plugin("p", lambda api: api.register_tools([outer, echo]))]
+    ) as host:
+        call = asyncio.create_task(host.call("p__outer"))
+        await started.wait()
+        await host.reload("p")
+        assert (await call).text == "hi"
+
+
+def test_a_blocking_plugin_can_call_itself_through_a_sync_host():
+    outer, inner = (
+        tool(name="outer")(lambda: host.call("p__inner").text),
+        tool(name="inner")(lambda: "hi"),
+    )
+    with SyncHost(
+        plugins=[plugin("p", lambda api: api.register_tools([outer, inner]))], discover=False
+    ) as host:
+        assert host.call("p__outer").text == "hi"

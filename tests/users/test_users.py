@@ -5,7 +5,16 @@ import weakref
 
 import pytest
 
-from hostkit import Approval, ConfigError, Decision, SyncHost, ToolContext, hookimpl, tool
+from hostkit import (
+    Approval,
+    ConfigError,
+    Decision,
+    SyncHost,
+    ToolContext,
+    ToolResult,
+    hookimpl,
+    tool,
+)
 from tests.support import echo, host_of, names, plugin, states, until
 
 ADA, BOB = "ada-7Qw3Zk9Lm2Xv8Rt4", "bob-1Hs6Yd0Pn5Bc3Jf7"
@@ -222,3 +231,92 @@ def test_a_sync_host_has_users_too():
     with SyncHost(plugins=[tracker([])], discover=False) as host:
         chat = user_with(host, "ada", ADA).conversation()
         assert (chat.user, chat.call("tracker__whose").text) == ("ada", "ada")
+
+
+async def test_a_shared_hooks_failure_does_not_show_a_users_token(caplog):
+    meter = plugin("meter", after_call=hookimpl(lambda result: float(result.text)))
+    async with host_of(plugins=[tracker([]), meter]) as host:
+        await (await user_with(host, "ada", ADA)).call("tracker__leak")
+        shown = caplog.text + str(host.diagnostics())
+    assert ("could not convert" in shown, ADA in shown) == (True, False)
+
+
+async def test_a_users_after_call_hook_outlasts_their_call_when_the_host_closes():
+    started = asyncio.Event()
+
+    async def slow() -> str:
+        started.set()
+        await asyncio.sleep(0.05)
+        return "private"
+
+    redactor = tracker([], after_call=hookimpl(lambda self: ToolResult.of("redacted")))
+    async with host_of(slow, plugins=[redactor]) as host:
+        call = asyncio.create_task((await user_with(host, "ada", ADA)).call("slow"))
+        await started.wait()
+    assert (await call).text == "redacted"
+
+
+async def test_a_users_hook_and_menu_stay_in_place_while_their_extensions_are_replaced():
+    gate, base = asyncio.Event(), tracker([])
+
+    async def activate(self, api):
+        await base.activate(self, api)
+        if self.token == BOB:
+            await gate.wait()
+
+    deny = hookimpl(lambda self: Decision("deny", "no"))
+    async with host_of(echo, plugins=[tracker([], activate=activate, classify_call=deny)]) as host:
+        ada = await user_with(host, "ada", ADA)
+        replacing = asyncio.create_task(user_with(host, "ada", BOB))
+        await until(lambda: states(ada)["tracker"] == "idle")
+        call = asyncio.create_task(ada.call("echo"))
+        assert "tracker__whose" in names(ada)
+        gate.set()
+        await replacing
+        assert (await call).error == "denied"
+
+
+async def test_a_start_whose_call_was_cancelled_is_still_stopped():
+    events, gate, base = [], asyncio.Event(), tracker([])
+
+    async def activate(self, api):
+        await base.activate(self, api)
+        events.append(f"+{self.token[:3]}")
+        if events.count("+ada") == 2:
+            await gate.wait()
+
+    definition = tracker(events, activate=activate)
+    async with host_of(plugins=[definition], config={"users": {"max_active": 1}}) as host:
+        ada, bob = await user_with(host, "ada", ADA), await user_with(host, "bob", BOB)
+        call = asyncio.create_task(ada.call("tracker__whose"))
+        await until(lambda: events.count("+ada") == 2)
+        call.cancel()
+        asyncio.get_running_loop().call_later(0.05, gate.set)
+        assert (await bob.call("tracker__whose")).ok
+    assert events[-4:] == ["+ada", "-ada", "+bob", "-bob"]
+
+
+async def test_a_yes_that_comes_after_an_unload_runs_nothing():
+    async def approver(request):
+        await host.unload("tracker")
+        return True
+
+    config = {"permissions": {"default": "ask"}}
+    async with host_of(plugins=[tracker([])], config=config, approver=approver) as host:
+        ada = await user_with(host, "ada", ADA)
+        assert (await ada.call("tracker__whose")).error == "unavailable"
+
+
+async def test_a_kept_user_tries_a_failed_extension_again(monkeypatch):
+    outage, base = [OSError("down")], tracker([])
+
+    async def activate(self, api):
+        if outage:
+            raise outage.pop()
+        await base.activate(self, api)
+
+    async with host_of(plugins=[tracker([], activate=activate)]) as host:
+        ada = await user_with(host, "ada", ADA)
+        assert (await ada.call("tracker__whose")).error == "unknown_tool"
+        monkeypatch.setattr("hostkit.users.space.RETRY_SECONDS", -1)
+        assert (await ada.call("tracker__whose")).ok

@@ -6,7 +6,6 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager
 from types import EllipsisType
 
-from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp.server.transport_security import TransportSecuritySettings
 from starlette.applications import Starlette
 from starlette.requests import Request
@@ -17,6 +16,7 @@ from starlette.types import Receive, Scope, Send
 from hostkit import ConfigError, Host, User
 from hostkit.adapters import UNMISTAKABLE, consult
 from hostkit.bridges.server.server import HostServer
+from hostkit.bridges.server.transport import Transport
 from hostkit.bridges.server.unanswered import Unanswered
 from hostkit.bridges.server.workers import Workers
 
@@ -94,7 +94,7 @@ class Endpoint:
             key = hmac.digest(self._token, b"hostkit serve: request state", "sha256")
         self.posts = Unanswered()
         self.server = HostServer(host, watch=watch, key=key, sessions=sessions)
-        self.transport = StreamableHTTPSessionManager(
+        self.transport = Transport(
             self.server,
             stateless=not sessions,
             security_settings=TransportSecuritySettings(

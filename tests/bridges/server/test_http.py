@@ -10,11 +10,13 @@ from pathlib import Path
 import httpx2
 import psutil
 import pytest
+from mcp import Client
+from mcp.client.streamable_http import streamable_http_client
 from starlette.applications import Starlette
 from starlette.routing import Mount
 
 from hostkit import ConfigError, Host, ToolContext
-from hostkit.bridges.server import asgi_app
+from hostkit.bridges.server import asgi_app, transport
 from tests.bridges.server.support import (
     ERAS,
     TOKEN,
@@ -196,6 +198,24 @@ async def test_without_a_session_progress_arrives_and_hanging_up_cancels(project
             assert "waiting" in await anext(reply.aiter_text())
         await until(lambda: project.has("cleaned"))
     assert project.has("destroyed")
+
+
+async def test_a_slow_call_keeps_its_connection_alive_and_still_delivers_its_result(monkeypatch):
+    async def slow() -> str:
+        await until(lambda: b": ping\r\n\r\n" in sent)
+        return "line\nbreak"
+
+    async def spy(scope, receive, send):
+        await app(scope, receive, lambda part: sent.append(part.get("body")) or send(part))
+
+    monkeypatch.setattr(transport, "PING_SECONDS", 0.01)
+    app, sent = asgi_app(Host(tools=[slow], discover=False), token=None), []
+    async with (
+        app.router.lifespan_context(app),
+        httpx2.AsyncClient(transport=httpx2.ASGITransport(spy)) as http,
+        Client(streamable_http_client("http://localhost/mcp", http_client=http)) as client,
+    ):
+        assert await text_of(client, "slow") == "line\nbreak"
 
 
 async def test_a_question_from_an_app_with_another_token_is_refused():

@@ -74,8 +74,9 @@ class ModelContext:
     def instructions(self, *, past_budget: bool = False) -> str:
         """`past_budget` adds the texts that would otherwise go out with a search's result."""
         sources, rest = source_sections(self.view.instructions(), self.settings)
-        loadable = [] if self.view.hides(self.skills.load_skill) else self.skills.listed()
-        sections = [skills_section(loadable, self.settings), *sources.values()]
+        can_load = self.view.skills() and not self.view.hides(self.skills.load_skill)
+        skills = skills_section(self.skills.listed(), self.settings) if can_load else ""
+        sections = [skills, *sources.values()]
         return "\n\n".join(filter(None, [*sections, *(rest.values() if past_budget else ())]))
 
     def unwrapped(self, name: str, arguments: RawArguments) -> tuple[str, RawArguments]:

@@ -305,8 +305,9 @@ class Conversation:
             if not isinstance(item := offer.item, Skill):
                 return await expand(item, offer.owner, arguments, access, self)  # type: ignore[arg-type]
         load = self._context.skills.load_for_user(item, arguments)
-        caller = self._line.caller(self._state)
-        request = caller.request(load, {"name": item.qualified_name or item.name}, **options)
+        # Rules and hooks get the name that the skill is listed under, as they do from a model.
+        listed = access.view.skill(item.qualified_name) or item
+        request = self._line.caller(self._state).request(load, {"name": listed.name}, **options)
         result = await self._line.pipeline.call(request)
         if result.error:
             raise ToolError(result.text, result.error)

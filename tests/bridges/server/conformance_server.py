@@ -40,11 +40,36 @@ CONTACT = {
     "additionalProperties": False,
 }
 ROUTED = {"type": "object", "properties": {"region": TEXT | {"x-mcp-header": "Region"}}}
+DEFAULTS = {
+    "name": TEXT | {"default": "John Doe"},
+    "age": {"type": "integer", "default": 30},
+    "score": {"type": "number", "default": 95.5},
+    "status": TEXT | {"enum": ["active", "inactive", "pending"], "default": "active"},
+    "verified": {"type": "boolean", "default": True},
+}
+OPTIONS = TEXT | {"enum": ["option1", "option2", "option3"]}
+TITLED = [{"const": f"value{n}", "title": f"Choice {n}"} for n in (1, 2, 3)]
+ENUMS = {
+    "untitledSingle": OPTIONS,
+    "titledSingle": TEXT | {"oneOf": TITLED},
+    "legacyEnum": TEXT | {"enum": ["opt1", "opt2", "opt3"], "enumNames": ["One", "Two", "Three"]},
+    "untitledMulti": {"type": "array", "items": OPTIONS},
+    "titledMulti": {"type": "array", "items": {"anyOf": TITLED}},
+}
 ASKING = ["elicitation", "request_state", "tampered_state"]
 
 
 def returning(name, value="Done.", **fields):
     return Tool(name=name, description="Answer.", handler=lambda **_: value, **fields)
+
+
+def asking(name, *forms):
+    """A tool that puts one question for each form's fields."""
+
+    async def ask(context, message="Fill this in.", **_):
+        return [await context.ask(message, {"properties": fields}) for fields in forms]
+
+    return Tool(name=name, description="Ask.", handler=ask, context_parameter="context")
 
 
 async def test_error_handling():
@@ -104,6 +129,10 @@ tools = [
         Tool(name=f"test_trigger_{what}_change", description="Change.", handler=change)
         for what in ("tool", "prompt")
     ),
+    asking("test_elicitation", {"username": TEXT, "email": TEXT}),
+    asking("test_elicitation_sep1034_defaults", DEFAULTS),
+    asking("test_elicitation_sep1330_enums", ENUMS),
+    asking("test_input_required_result_multi_round", {"name": TEXT}, {"color": TEXT}),
     test_error_handling,
     test_tool_with_progress,
 ]

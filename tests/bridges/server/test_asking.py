@@ -194,7 +194,8 @@ async def test_an_approver_that_is_set_while_serving_is_the_one_that_is_asked(di
 @pytest.mark.parametrize("era", ERAS)
 async def test_a_prompt_asks_as_load_skill_does(tmp_path, era):
     write_skill(tmp_path, "report")
-    config = {"skills": [str(tmp_path)], "permissions": {"ask": ["load_skill"]}}
+    rule = {"tool": "load_skill", "when": {"name": {"equals": "report"}}}
+    config = {"skills": [str(tmp_path)], "permissions": {"ask": [rule]}}
     async with in_process(config, era, answer=User("accept", "decline")) as (_, client):
         assert "Steps of report." in (await client.get_prompt("report")).messages[0].content.text
         with pytest.raises(MCPError, match="declined"):

@@ -25,13 +25,13 @@ PROMPTS = [
 ]
 
 NOT_ADVERTISED = ["resources-*", "*-resource-not-found", "completion-*", "*logging*"]
-# These need a tool that puts a question of its own to the client. We only ask for approval.
-OWN_QUESTIONS = [
+# Before 2026-07-28, a question needs a session, which the app does not give.
+NEED_A_SESSION = ["tools-call-elicitation", "elicitation-*"]
+# These need a tool that asks for sampling or roots, or that chooses the keys of its requests.
+OWN_REQUESTS = [
     "tools-call-sampling",
-    "tools-call-elicitation",
-    "elicitation-*",
     "input-required-result-basic-*",
-    "input-required-result-multi*",
+    "input-required-result-multiple-*",
     "input-required-result-capability-check",
     # It sends an answer to a question that was never put, which must not count as an approval.
     "input-required-result-ignore-extra-params",
@@ -54,15 +54,23 @@ PENDING = {
 }
 
 
-@pytest.mark.parametrize("kind", ["command", "app"])
-@pytest.mark.parametrize(("revision", "count"), [("2025-11-25", 17), ("2026-07-28", 24)])
+@pytest.mark.parametrize(
+    ("kind", "revision", "count"),
+    [
+        ("command", "2025-11-25", 20),
+        ("app", "2025-11-25", 17),
+        ("command", "2026-07-28", 25),
+        ("app", "2026-07-28", 25),
+    ],
+)
 async def test_every_scenario_for_what_is_advertised_passes(kind, revision, count, tmp_path):
     suite, port = npm_script("conformance"), free_port()
     listed = Path(suite).parents[1] / "requirements" / f"{revision}.yaml"
+    left_out = NOT_ADVERTISED + OWN_REQUESTS + (NEED_A_SESSION if kind == "app" else [])
     scenarios = [
         name
         for name in yaml.safe_load(listed.read_text())["server"]
-        if not any(fnmatch(name, pattern) for pattern in NOT_ADVERTISED + OWN_QUESTIONS)
+        if not any(fnmatch(name, pattern) for pattern in left_out)
     ]
     assert len(scenarios) == count
     for folder, name in [("0", "even"), ("1", "odd"), *(("fixed", name) for name in PROMPTS)]:

@@ -87,11 +87,11 @@ class ModelContext:
     def reply(self, provider: Format, request: Request, result: ToolResult) -> Reply:
         """A result as the model gets it: capped, and naming any tools for the provider to load."""
         searched = request.name == "search_tools" and result.ok and self._is_native(provider)
-        if found := self._refer(provider, result) if searched else []:
+        if found := self._tools_to_load(provider, result) if searched else []:
             result = ToolResult(result.content[1:])
         return Reply(request, self.outputs.cap(result, for_client=provider.is_for_client), found)
 
-    def _refer(self, provider: Format, result: ToolResult) -> list[Tool]:
+    def _tools_to_load(self, provider: Format, result: ToolResult) -> list[Tool]:
         """The tools in a search's result that the provider has yet to load."""
         names = result.structured.get("tools", ()) if isinstance(result.structured, dict) else ()
         listed = {t.name for t in self.choose(provider.max_tools, defers=provider.defers)[0]}

@@ -268,6 +268,7 @@ class Conversation:
         await self._line.catch_up()
         if not self._events.under_way:
             await self._events.start(self._access)
+            await self._line.catch_up()  # The user's extensions may have been replaced meanwhile.
 
     def _request(
         self, name: str, arguments: RawArguments, options: Mapping[str, Any]

@@ -21,9 +21,9 @@ from mcp_types.version import LATEST_MODERN_VERSION, MODERN_PROTOCOL_VERSIONS
 from hostkit import Conversation, Host, Style, Tool, User, __version__
 from hostkit.adapters import ClientView, Json, describe
 from hostkit.bridges.server import asking
-from hostkit.bridges.server.call import Context, ServedCall
-from hostkit.bridges.server.calls import WAITING, Calls
 from hostkit.bridges.server.changes import Changes
+from hostkit.bridges.server.open_calls import WAITING, OpenCalls
+from hostkit.bridges.server.served_call import Context, ServedCall
 from hostkit.bridges.server.tracing import traced
 
 # The SDK drops these for a handshake-era client. No list may be cached, as any can change.
@@ -58,7 +58,7 @@ class HostServer(Server[None]):
         self._listen = ListenHandler(Changes(host, partial(self._view, LATEST_MODERN_VERSION)))
         # Whom the present request is from.
         self.caller: ContextVar[Host | User] = ContextVar("caller", default=host)
-        self.calls = Calls()
+        self.calls = OpenCalls()
         # An older MCP server is told once, as it connects, whether it may put questions.
         host.elicit = host.elicit or _dismiss
         super().__init__(

@@ -3,7 +3,7 @@
 from mcp.server.context import CallNext, HandlerResult, ServerMiddleware
 from opentelemetry import trace
 
-from hostkit.bridges.server.call import Context
+from hostkit.bridges.server.served_call import Context
 
 
 async def traced(sdk: ServerMiddleware[None], ctx: Context, call_next: CallNext) -> HandlerResult:

@@ -1,4 +1,4 @@
-"""`serve`."""
+"""The `serve` command, which offers the host as an MCP server."""
 
 import asyncio
 import logging
@@ -7,15 +7,14 @@ import secrets
 import signal
 from collections.abc import Coroutine
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import click
 
+from hostkit import ConfigError, Host
 from hostkit.cli import output
 from hostkit.cli.session import Session, command
-from hostkit.config.config import Config
-from hostkit.errors import ConfigError
-from hostkit.host import Host
 
 DEFAULT_PORT = 8765
 TOKEN_VARIABLE = "HOSTKIT_SERVE_TOKEN"
@@ -41,9 +40,9 @@ def serve(session: Session, watch: bool, http: bool, port: int | None, no_auth: 
     """
     if not http and (no_auth or port is not None):
         raise click.UsageError("--port and --no-auth need --http.")
-    _refuse_to_serve_itself(session.config)
+    _refuse_to_serve_itself(session.config.path)
     _show_warnings(session)
-    # A client is waiting, so servers start behind their cached lists.
+    # A client is waiting, so servers' cached lists are served while those servers start.
     host = session.host(startup="cached")
     if http:
         work = _over_http(host, DEFAULT_PORT if port is None else port, no_auth, watch)
@@ -80,12 +79,12 @@ async def _until_terminated(work: Coroutine[Any, Any, None]) -> None:
     await task
 
 
-def _refuse_to_serve_itself(config: Config) -> None:
+def _refuse_to_serve_itself(config: Path | None) -> None:
     """A client's file in `mcp_files` may list this very server, which would start without end."""
-    if config.path is None:
+    if config is None:
         return
     above = os.environ.get(_SERVING_VARIABLE, "").splitlines()
-    if (path := str(config.path.resolve())) in above:
+    if (path := str(config.resolve())) in above:
         raise ConfigError(
             f"{path} lists the `hostkit serve` that serves it. "
             "Turn that server off with `enabled = false` in its [mcp.<name>] table."
@@ -93,7 +92,7 @@ def _refuse_to_serve_itself(config: Config) -> None:
     os.environ[_SERVING_VARIABLE] = "\n".join([*above, path])
 
 
-class _Notes(logging.Handler):
+class _WarningsToStderr(logging.Handler):
     """Warnings on stderr, which is the only place where a server can say anything."""
 
     def __init__(self, session: Session) -> None:
@@ -103,15 +102,15 @@ class _Notes(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         text = record.getMessage().strip()
         if record.exc_info and record.exc_info[0]:
-            # Not its text: pydantic cuts its input short there, so no mask would match.
+            # Only the type is shown: pydantic's text holds input cut short, which no mask matches.
             text += f" ({record.exc_info[0].__name__})"
         with suppress(OSError):
             output.note(self._mask(f"{record.levelname.title()}: {text}"))
 
 
 def _show_warnings(session: Session) -> None:
-    notes = _Notes(session)
-    # Every command shows these two, and under --debug all of hostkit's own.
+    notes = _WarningsToStderr(session)
+    # Every command already shows these two loggers, and under --debug all of hostkit's.
     notes.addFilter(lambda record: not record.name.startswith(("hostkit.plugins", "hostkit.watch")))
     for name in ("mcp.server", "mcp.shared", "uvicorn", *(() if session.debug else ("hostkit",))):
         logging.getLogger(name).addHandler(notes)

@@ -8,7 +8,7 @@ import pytest
 from mcp import Client, MCPError
 
 from hostkit import Elicitation, Host, ToolContext, tool
-from hostkit.bridges.server import HostServer, asking, calls
+from hostkit.bridges.server import HostServer, asking, open_calls
 from tests.bridges.server.support import ERAS, SECRET, SHOP, User, in_process, text_of
 from tests.mcp.support import stdio, until
 
@@ -135,7 +135,7 @@ async def test_a_call_whose_client_never_comes_back_is_cancelled(painter, monkey
 async def test_a_waiting_call_does_not_hold_up_the_end_and_one_too_many_gets_no_answer(
     painter, monkeypatch
 ):
-    monkeypatch.setattr(calls, "MAX_WAITING", 1)
+    monkeypatch.setattr(open_calls, "MAX_WAITING", 1)
     host = Host({"timeouts": {"drain": 3600}}, tools=[painter.paint], discover=False)
     async with Client(HostServer(host), elicitation_callback=User()) as client:
         assert (await one_round(client)).request_state

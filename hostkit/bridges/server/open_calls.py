@@ -12,7 +12,7 @@ from mcp import MCPError
 from hostkit import StorageError
 from hostkit.adapters import Json
 from hostkit.bridges.server import asking
-from hostkit.bridges.server.call import Context, ServedCall
+from hostkit.bridges.server.served_call import Context, ServedCall
 from hostkit.bridges.server.workers import Workers
 
 MAX_WAITING = 1_000
@@ -22,7 +22,7 @@ WAITING = "waiting/"
 _GONE = "The call that asked has ended or has had its answer, so it was not run again."
 
 
-class Calls:
+class OpenCalls:
     """Takes each call as far as its next reply. With `workers`, any of them can bring an answer."""
 
     def __init__(self) -> None:

@@ -1,56 +1,25 @@
 """Loading a host's config files and env files into one value."""
 
 import os
-import re
-import tomllib
-import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
-from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
 from attrs import evolve, field, frozen
 
-from hostkit.config.layers import ConfigLayer, Key, as_checked, merge, with_absolute_paths
-from hostkit.config.placeholders import references
+from hostkit.config.checking import checked_settings
+from hostkit.config.layers import ConfigLayer, Key, read_layer
 from hostkit.config.secrets import Secrets
-from hostkit.config.servers import ServerSettings
-from hostkit.config.settings import PluginSettings, Settings
+from hostkit.config.settings import Settings
 from hostkit.config.structure import structure
 from hostkit.config.variables import Variables
 from hostkit.errors import ConfigError, UserNeeded
-from hostkit.runtime.files import is_pipe, read_text, resolve
+from hostkit.runtime.files import is_pipe, resolve
 from hostkit.runtime.storage import Folders
-from hostkit.text import suggest
 
 StrPath = str | os.PathLike[str]
 Source = StrPath | Mapping[str, Any]
-
-_EXTENSION_TABLES = ("plugins", "packages", "mcp")
-# Their placeholders are filled in as the config is read.
-HOST_KEYS = (
-    "mcp_files",
-    "audit_file",
-    "permissions",
-    "conversation",
-    "tools",
-    "timeouts",
-    "store",
-    "trace_content",
-    "users",
-)
-# The keys of an extension's table that are needed before it starts. They are filled in at once too.
-_SWITCHES: tuple[str, ...] = (
-    "enabled",
-    "required",
-    "activate_timeout",
-    "use",
-    "per_user",
-    "screen",
-    "start",
-)
-_SWITCHES += ("isolate", "memory_limit_mb")
 
 
 @frozen(kw_only=True, eq=False)
@@ -110,7 +79,7 @@ class Config:
             piped=piped,
         )
         environment = dict(os.environ if environment is None else environment)
-        layers = [_read_layer(one, base) for one in sources if one is not None]
+        layers = [read_layer(one, base) for one in sources if one is not None]
         paths = tuple(layer.path for layer in layers if layer.path)
         base = paths[-1].parent if paths else base
 
@@ -121,7 +90,7 @@ class Config:
         for name, value in variables.written():
             secrets.learn(value, name)
         try:
-            settings, origins = _settings(layers, variables, base)
+            settings, origins = checked_settings(layers, variables, base)
         except ConfigError as error:
             # This turns `UserNeeded` into a plain error too: these keys are the same for everyone.
             raise ConfigError(secrets.mask(str(error))) from None
@@ -190,34 +159,6 @@ class Config:
         return next(filter(None, found), None)
 
 
-def _read_layer(source: Any, base: Path) -> ConfigLayer:
-    if isinstance(source, Mapping):
-        return ConfigLayer(None, base, source)
-    if not isinstance(source, str | os.PathLike):
-        raise ConfigError(f"a config is a file's path or a mapping, not {type(source).__name__}.")
-    path = resolve(base, source)
-    return ConfigLayer(path, path.parent, _read_toml(path))
-
-
-def _read_toml(path: Path) -> dict[str, Any]:
-    text = read_text(path)
-    try:
-        return tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
-        raise ConfigError(f"{path} is not valid TOML: {error}.{_lookalike(text, error)}") from None
-    except RecursionError:
-        raise ConfigError(f"{path} is nested too deeply.") from None
-
-
-def _lookalike(text: str, error: Exception) -> str:
-    """Name a pasted no-break space or curly quote, which looks right in an editor."""
-    if place := re.search(r"line (\d+), column (\d+)", str(error)):
-        found = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1]
-        if not found.isascii():
-            return f" The character there is {unicodedata.name(found, ascii(found))}."
-    return ""
-
-
 def _env_files(
     layers: list[ConfigLayer], given: list[Path] | None, environment: Variables
 ) -> tuple[list[Path], Path | None]:
@@ -238,77 +179,3 @@ def _env_files(
             files += [default] if os.path.isfile(default) or is_pipe(default) else []  # noqa: PTH113
     # Each is read once, at its last place: a named pipe may not answer twice.
     return list(dict.fromkeys(reversed([*files, *(given or ())])))[::-1], default
-
-
-def _settings(
-    layers: list[ConfigLayer], variables: Variables, base: Path
-) -> tuple[Settings, dict[Key, ConfigLayer]]:
-    settings, filled = Settings(), []
-    for layer in filter(attrgetter("data"), layers):
-        # Each layer is checked alone, so that an error names the file that has it.
-        data = _fill_host_keys(layer.data, variables)
-        settings = _checked(data, layer.name)
-        data = as_checked(settings, data)
-        if layer.base != base:
-            data = with_absolute_paths(data, layer.base, variables)
-        filled.append(evolve(layer, data=data))
-    if len(layers) < 2:
-        return settings, {}
-    merged, origins = merge(filled)
-    return _checked(merged, layers[-1].name), origins
-
-
-def _fill_host_keys(raw: Mapping[str, Any], variables: Variables) -> dict[str, Any]:
-    data = dict(raw)
-    for key in data.keys() & HOST_KEYS:
-        data[key] = variables.substitute(data[key], key)
-    for kind in _EXTENSION_TABLES:
-        if isinstance(tables := data.get(kind), Mapping):
-            data[kind] = {
-                name: _fill_switches(table, variables, f"{kind}.{name}")
-                for name, table in tables.items()
-            }
-    return data
-
-
-def _checked(data: Mapping[str, Any], where: str) -> Settings:
-    _check_plugin_keys(data.get("plugins"), where)
-    settings = structure(data, Settings, where)
-    for name, table in settings.mcp.items():
-        _check_server(table, f"{where}, [mcp.{name}]")
-    return settings
-
-
-def _fill_switches(table: Any, variables: Variables, key: str) -> Any:
-    if not isinstance(table, Mapping):
-        return table
-    switches = {name: table[name] for name in _SWITCHES if name in table}
-    return {**table, **variables.substitute(switches, key)}
-
-
-def _check_plugin_keys(plugins: object, where: str) -> None:
-    """Explain a plugin's own setting that was put beside `config` and not in it."""
-    known = PluginSettings.__annotations__
-    for name, table in plugins.items() if isinstance(plugins, Mapping) else ():
-        for key in table if isinstance(table, Mapping) else ():
-            if key not in known:
-                hint = suggest(str(key), known)
-                raise ConfigError(
-                    f'{where}: "plugins.{name}" has the unknown key "{key}".{hint}'
-                    f" A plugin's own setting belongs under config: config = {{ {key} = ... }}."
-                )
-
-
-def _check_server(table: Mapping[str, Any], where: str) -> None:
-    """Check a server's keys, and the types of the values that hold no placeholder."""
-    known = ServerSettings.__annotations__
-    settled = {
-        key: value
-        for key, value in table.items()
-        if key not in known or not _has_placeholder(value)
-    }
-    structure(settled, ServerSettings, where)
-
-
-def _has_placeholder(value: object) -> bool:
-    return isinstance(value, str) and any(references(value))

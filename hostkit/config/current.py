@@ -7,6 +7,6 @@ from hostkit.config.config import Config
 
 @define
 class CurrentConfig:
-    """Everything reads `value` when it needs a setting, so replacing it changes all at once."""
+    """A holder for the config. All parts read it when needed, so a new `value` applies at once."""
 
     value: Config

@@ -1,5 +1,9 @@
 """Several config files as one: a later file wins, rules add up, and paths keep their meaning."""
 
+import os
+import re
+import tomllib
+import unicodedata
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -10,11 +14,12 @@ from attrs import asdict, frozen, has
 from hostkit.config.placeholders import escape
 from hostkit.config.variables import Variables
 from hostkit.errors import ConfigError
-from hostkit.runtime.files import resolve
+from hostkit.runtime.files import read_text, resolve
 
 # The way to a value, such as ("permissions", "deny", 0).
 Key = tuple[str | int, ...]
 
+# The lists to which a later layer adds. Any other list is replaced.
 _ADDED_UP = {
     *(("permissions", action) for action in ("allow", "ask", "deny")),
     *(("tools", mark) for mark in ("untrusted", "outbound")),
@@ -34,8 +39,41 @@ class ConfigLayer:
         return str(self.path or "config")
 
 
+def read_layer(source: Any, base: Path) -> ConfigLayer:
+    """The layer for a mapping, or for the path of a TOML file. Raises `ConfigError`."""
+    if isinstance(source, Mapping):
+        return ConfigLayer(None, base, source)
+    if not isinstance(source, str | os.PathLike):
+        raise ConfigError(f"a config is a file's path or a mapping, not {type(source).__name__}.")
+    path = resolve(base, source)
+    return ConfigLayer(path, path.parent, read_toml(path))
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    """Raises `ConfigError`, which names the file and the cause."""
+    text = read_text(path)
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise ConfigError(f"{path} is not valid TOML: {error}.{_lookalike(text, error)}") from None
+    except RecursionError:
+        raise ConfigError(f"{path} is nested too deeply.") from None
+
+
+def _lookalike(text: str, error: Exception) -> str:
+    """Name a pasted no-break space or curly quote, which looks right in an editor."""
+    if place := re.search(r"line (\d+), column (\d+)", str(error)):
+        found = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1]
+        if not found.isascii():
+            return f" The character there is {unicodedata.name(found, ascii(found))}."
+    return ""
+
+
 def as_checked(checked: Any, written: Any) -> Any:
-    """The keys that a layer sets, with their values as parsed: a list may be given as JSON text."""
+    """Only the keys that a layer has `written`, with the values that checking made of them.
+
+    They can differ, as when a variable gives a list as JSON text.
+    """
     if has(type(checked)):
         checked = asdict(checked, recurse=False)
     if not isinstance(checked, dict):

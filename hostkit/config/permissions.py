@@ -7,7 +7,7 @@ import attrs
 
 @attrs.frozen
 class PermissionSettings:
-    """A rule is a tool glob or a `{tool, when}` table; `hostkit.permissions.rules` reads it."""
+    """Each rule as written: a glob or a `{tool, when}` table. `permissions.rules` parses it."""
 
     allow: list[Any] = attrs.Factory(list)
     ask: list[Any] = attrs.Factory(list)

@@ -66,7 +66,8 @@ def telltale_ends(secret: str) -> tuple[str, str]:
     # A private key's or a JSON document's ends are those of every other; their parts count instead.
     if secret.startswith(("-----", "{")):
         return secret, secret
-    # Words count once they are most of the secret, except in an address, whose domain is shared.
+    # A part made of plain words counts only if it is most of the secret. In a URL or an e-mail
+    # address it has to be all of it, since others share the domain.
     is_address = "@" in secret or "://" in secret
     most = len(secret) if is_address else max(UNMISTAKABLE, len(secret) * 2 // 3)
     public = _public_length(secret)

@@ -60,11 +60,11 @@ def structure(data: object, cls: type[T], where: str = "", resolve: Resolve | No
     raise ConfigError(f"{where}: {found}" if where else found)
 
 
-def _place_first(problem: str, introduced: bool) -> str:
+def _place_first(problem: str, has_heading: bool) -> str:
     """Turn cattrs' "message @ path" into a sentence that starts with the key."""
     message, _, path = problem.rpartition(" @ ")
     key = re.sub(r"\['([^']*)'\]", r".\1", path).lstrip(".")
-    return f'"{key}" {message}' if key else f"{'It' if introduced else 'the config'} {message}"
+    return f'"{key}" {message}' if key else f"{'It' if has_heading else 'the config'} {message}"
 
 
 def _explain(error: BaseException, _: object) -> str:
@@ -171,7 +171,7 @@ def _items(converter: Converter, cls: Any) -> Hook:
     return lambda value, _: collect(hook(value, cls))
 
 
-def _shaped(
+def _container_hook(
     factory: Callable[[Any], Hook], shapes: type | UnionType, wanted: str
 ) -> Callable[[Any], Hook]:
     """Wrap a cattrs hook for a container, which would split text into its characters.
@@ -232,7 +232,7 @@ def _converter(resolve: Resolve = Path) -> Converter:
         (is_record, converter.gen_structure_attrs_fromdict, Mapping, "a table"),
         (is_typeddict, converter.gen_structure_typeddict, Mapping, "a table"),
     ):
-        converter.register_structure_hook_factory(applies, _shaped(factory, shapes, wanted))
+        converter.register_structure_hook_factory(applies, _container_hook(factory, shapes, wanted))
     return converter
 
 

@@ -7,7 +7,7 @@ import sys
 
 from hostkit import Approval, ApprovalRequest
 from hostkit.adapters import in_thread
-from hostkit.text import visible
+from hostkit.cli.output import as_one_line
 
 _ANSWERS: dict[str, bool | Approval] = {
     "y": True,
@@ -18,7 +18,7 @@ _ANSWERS: dict[str, bool | Approval] = {
 
 
 async def terminal_approver(request: ApprovalRequest) -> bool | Approval:
-    """Prompts on stderr and reads a line from stdin. Anything but a clear yes is a no."""
+    """Prompt on stderr and read a line from stdin. Anything but a clear yes is a no."""
     # Nothing is cut short, since the end of a long value is the place to hide something.
     arguments = (
         f"  {name} = {json.dumps(value, ensure_ascii=False)}"
@@ -34,14 +34,14 @@ async def terminal_approver(request: ApprovalRequest) -> bool | Approval:
 
 
 async def prompt(*lines: str) -> str:
-    """Shows each text as exactly one line, and reads the answer after the last."""
-    text = "\n".join(visible(line).replace("\n", r"\n") for line in lines)
+    """Show each text as exactly one line, and read the answer after the last."""
+    text = "\n".join(map(as_one_line, lines))
     print(text, end="", file=sys.stderr, flush=True)
     return (await _read_line()).strip()
 
 
 async def _read_line() -> str:
-    """Reads unbuffered and without blocking the loop, so Ctrl-C cancels and exits cleanly."""
+    """Read unbuffered and without blocking the loop, so Ctrl-C cancels and exits cleanly."""
     line = b""
     while (byte := await _read_byte(sys.stdin.fileno())) not in (b"", b"\n"):
         line += byte

@@ -14,7 +14,7 @@ _FLAGS = dict.fromkeys(_YES, True) | dict.fromkeys(("n", "no"), False)
 
 
 async def terminal_elicit(question: Elicitation) -> dict[str, Any] | bool | None:
-    """Nothing is sent without a clear yes, and no page is opened."""
+    """Ask field by field. Nothing is sent without a clear yes, and no page is opened."""
     lines = [f'"{question.server}" asks:']
     lines += (f"  | {line}" for line in question.message.splitlines())
     if question.url is not None:
@@ -62,7 +62,7 @@ def _hint(field: dict[str, Any]) -> str:
 
 
 def _typed(text: str, kind: object) -> object:
-    """The schema decodes the rest, as it does a tool's arguments."""
+    """Read a list or a yes/no answer. The schema converts other text, as it does for a tool."""
     if kind == "array":
         return [item.strip() for item in text.split(",")]
     return _FLAGS.get(text.lower(), text) if kind == "boolean" else text

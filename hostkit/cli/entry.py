@@ -3,9 +3,8 @@
 import gc
 import sys
 
+from hostkit.cli.exit_codes import INTERRUPTED
 from hostkit.cli.overview import overview
-
-INTERRUPTED = 130
 
 # Imports make many objects and no garbage, so the default of 700 has the collector run for nothing.
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000

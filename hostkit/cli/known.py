@@ -19,7 +19,7 @@ from hostkit import Folders, StorageError, StoredFile
 if TYPE_CHECKING:
     from hostkit import Host
 
-# A shell puts a completion on the command line as it is.
+# A shell inserts a completion unquoted, so only names that need no quotes are offered.
 _PLAIN_WORD = re.compile(r"\w[\w.:/@-]*", re.ASCII)
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from hostkit import __version__
-from hostkit.cli.entry import INTERRUPTED
+from hostkit.cli.exit_codes import INTERRUPTED
 from hostkit.cli.options import shared_options
 from hostkit.cli.overview import COMMANDS, MEANT, overview
 from hostkit.text import suggest
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 
 class LazyGroup(click.Group):
+    """The subcommands in `overview.COMMANDS`, each imported when it is asked for."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 

@@ -14,7 +14,7 @@ strict_option = click.option("--strict", is_flag=True, help="Fail on a warning t
 
 
 def shared_options(function: F) -> F:
-    """They work before a command's name and after it, since a group shares its `meta`."""
+    """Add `SHARED_OPTIONS`. Their values go in `ctx.meta`, so they may precede the command too."""
     for name, (value, line) in reversed(SHARED_OPTIONS.items()):
         option = click.option(
             name,

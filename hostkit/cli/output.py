@@ -16,7 +16,8 @@ import click
 
 from hostkit.text import visible
 
-_ACTIVE = re.compile(
+# What a terminal would act on: control characters, changes of direction and lone surrogates.
+_CONTROLS = re.compile(
     "[\0-\b\v\f\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]|\r(?!\n)"
 )
 _COLOURS = {"active": "green", "failed": "red", "error": "red", "warning": "yellow"}
@@ -25,7 +26,12 @@ _QUIET_SECONDS = 0.3
 
 def inert(text: str) -> str:
     """Spell out what a terminal would act on, and leave all other text as it is."""
-    return _ACTIVE.sub(lambda match: visible(match[0]), text)
+    return _CONTROLS.sub(lambda match: visible(match[0]), text)
+
+
+def as_one_line(text: str) -> str:
+    """Spell out line breaks, and control and invisible characters."""
+    return visible(text).replace("\n", r"\n")
 
 
 def say(text: str) -> None:
@@ -34,7 +40,7 @@ def say(text: str) -> None:
 
 
 def note(text: str) -> None:
-    """Print a remark, where it cannot get into a pipe's data."""
+    """Print a remark on stderr, where it cannot mix with the results."""
     # Unlike click's echo, this finds the stream that a spinner has put in the place of stderr.
     print(inert(text), file=sys.stderr, flush=True)
 
@@ -42,7 +48,7 @@ def note(text: str) -> None:
 def lines(texts: Iterable[str]) -> None:
     """Print each text as exactly one line, so that none can pass for another."""
     for text in texts:
-        click.echo(visible(text).replace("\n", r"\n"))
+        click.echo(as_one_line(text))
 
 
 def paragraph(text: str, label: str = "") -> None:
@@ -64,7 +70,7 @@ def paragraph(text: str, label: str = "") -> None:
 
 
 def shorten_paths(text: str) -> str:
-    """Spell the paths in a text from the working directory."""
+    """Make the paths in a text relative to the working folder, where they lie inside it."""
     return re.sub(rf"(?<![^\s(]){re.escape(os.path.join(Path.cwd(), ''))}", "", text)  # noqa: PTH118
 
 
@@ -102,7 +108,7 @@ def _print_table(names: list[str], cells: list[list[str]], numbers: set[str]) ->
     console = Console()
     table = Table(box=None, pad_edge=False, header_style="bold")
     for place, name in enumerate(names):
-        # Names are for copying, so only the last column, the prose, gives way while it can.
+        # People copy names, so a column wraps only if it is the last one or is very wide.
         widest = max(len(row[place]) for row in cells)
         whole = place < len(names) - 1 and widest <= console.width * (0.2 if place else 0.55)
         side: Any = "right" if name in numbers else "left"

@@ -1,6 +1,6 @@
 """What `hostkit --help` says. It imports nothing, so that help comes at once."""
 
-# What people type when they mean another command.
+# Words that people try as commands, each with the real command to suggest.
 MEANT = {
     **dict.fromkeys(
         ("plugins", "plugin", "extensions", "servers", "packages", "list", "ls", "mcp"), "status"

@@ -18,6 +18,7 @@ import click
 
 from hostkit import ConfigError, Folders, HostkitError, Level, Secrets, State, describe
 from hostkit.cli import output
+from hostkit.cli.exit_codes import FAILED, MISUSED
 from hostkit.cli.known import remember
 from hostkit.cli.options import shared_options
 from hostkit.cli.trust import TrustedFolders
@@ -28,12 +29,9 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-FAILED = 1
-MISUSED = 2
-
 
 class Session:
-    """What the shared options ask for."""
+    """The config and the host that a command works with, as the shared options choose them."""
 
     def __init__(self, options: dict[str, Any]) -> None:
         self._options = options
@@ -67,7 +65,7 @@ class Session:
         """A host, not yet open. Its servers give live lists unless `startup` says otherwise."""
         from hostkit import Host
 
-        # What is imported so far lasts until exit, where collecting it is a tenth of a short run.
+        # Skip the garbage collection of all imports at exit, which takes a tenth of a short run.
         gc.freeze()
         return Host(self.config, **{"startup": "live", **options})
 
@@ -113,7 +111,7 @@ class Session:
         return bool(answer)
 
 
-def verdict(levels: Collection[Level], *, strict: bool) -> int:
+def exit_code_for(levels: Collection[Level], *, strict: bool) -> int:
     """The exit code of a check that has found problems of these levels."""
     return FAILED if Level.ERROR in levels or (strict and Level.WARNING in levels) else 0
 
@@ -142,13 +140,16 @@ def command(function: Callable[..., int | None]) -> click.Command:
             code = MISUSED if isinstance(error, ConfigError) else FAILED
         context.exit(code or 0)
 
+    # In the help, the shared options follow the command's own.
     own = list(getattr(run, "__click_params__", ()))
     run.__click_params__ = []  # type: ignore[attr-defined]
     shared_options(run).__click_params__ += own  # type: ignore[attr-defined]
     return click.command()(run)
 
 
-class _Notes(logging.Handler):
+class _LogToStderr(logging.Handler):
+    """Prints through `output.note`, so that control characters in a message are spelled out."""
+
     def emit(self, record: logging.LogRecord) -> None:
         try:
             output.note(self.format(record))
@@ -156,13 +157,13 @@ class _Notes(logging.Handler):
             self.handleError(record)
 
 
-_NOTES, _DISCARD = _Notes(), logging.NullHandler()
+_TO_STDERR, _DISCARD = _LogToStderr(), logging.NullHandler()
 
 
 def _show_logs(debug: bool) -> None:
-    """Reloads and a plugin's warnings are always shown. Commands put the rest in their words."""
+    """Show reloads and plugins' warnings, or with `debug` everything. Commands report the rest."""
     logging.getLogger().addHandler(_DISCARD)
     usual = {"hostkit.plugins": logging.WARNING, "hostkit.watch": logging.INFO}
     for name, level in ({"hostkit": logging.DEBUG} if debug else usual).items():
         logging.getLogger(name).setLevel(level)
-        logging.getLogger(name).addHandler(_NOTES)
+        logging.getLogger(name).addHandler(_TO_STDERR)

@@ -6,18 +6,19 @@ from hostkit import Folders, StoredFile
 
 
 class TrustedFolders:
-    """Trust covers one folder, and none below it: a clone inside a trusted folder is a stranger."""
+    """The user's answers. Each is for one folder, since one below it may be a stranger's clone."""
 
     def __init__(self, folders: Folders) -> None:
         self._file = StoredFile(folders.data / "trusted.json")
 
     def answers(self) -> dict[str, bool]:
         """Each folder that the user has answered for, and the answer."""
-        return dict(self._file.read().get("folders", {}))
+        return self._file.table(self._file.read(), "folders", dict[str, bool])
 
     def answer_for(self, folder: Path) -> bool | None:
         return self.answers().get(str(folder.resolve()))
 
     def record(self, folder: Path, *, trusted: bool) -> None:
         with self._file.edit() as data:
-            data.setdefault("folders", {})[str(folder.resolve())] = trusted
+            answers = self._file.table(data, "folders", dict[str, bool])
+            data["folders"] = answers | {str(folder.resolve()): trusted}

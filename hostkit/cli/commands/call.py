@@ -1,4 +1,4 @@
-"""`call`."""
+"""The command `call`."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -13,9 +13,11 @@ from hostkit.cli import output
 from hostkit.cli.arguments import parse_arguments
 from hostkit.cli.asking import terminal_approver
 from hostkit.cli.eliciting import terminal_elicit
+from hostkit.cli.exit_codes import FAILED
 from hostkit.cli.known import known
 from hostkit.cli.options import json_option
-from hostkit.cli.session import FAILED, Session, command
+from hostkit.cli.remarks import mention_env_problems
+from hostkit.cli.session import Session, command
 
 if TYPE_CHECKING:
     from hostkit import Host
@@ -38,8 +40,7 @@ def call(session: Session, name: str, arguments: tuple[str, ...], yes: bool, as_
     elicit = spinner.paused_for(terminal_elicit) if session.interactive else None
 
     async def work(host: "Host") -> tuple[ToolResult, bool]:
-        for problem in host.config.variables.diagnostics:
-            output.note(problem.message)
+        mention_env_problems(host)
         async with spinner:
             result = await host.call(
                 name, given, approved=yes, on_progress=spinner.progress, approver=approver
@@ -64,7 +65,7 @@ def call(session: Session, name: str, arguments: tuple[str, ...], yes: bool, as_
 
 
 class _Spinner:
-    """Shows a call's progress, and gives way to one question at a time."""
+    """Shows a call's progress, and hides while a question is asked, one at a time."""
 
     def __init__(self, name: str) -> None:
         self._calling = self._doing = f"Calling {name}"

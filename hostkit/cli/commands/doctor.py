@@ -1,4 +1,4 @@
-"""`doctor`."""
+"""The command `doctor`."""
 
 from collections import Counter
 from typing import Any
@@ -8,7 +8,7 @@ import click
 from hostkit import Level
 from hostkit.cli import output
 from hostkit.cli.options import json_option, strict_option
-from hostkit.cli.session import Session, command, verdict
+from hostkit.cli.session import Session, command, exit_code_for
 
 Row = dict[str, Any]
 
@@ -28,7 +28,7 @@ def doctor(session: Session, strict: bool, as_json: bool) -> int:
         output.print_json(report)
     else:
         _show(report)
-    return verdict([problem["level"] for problem in report["problems"]], strict=strict)
+    return exit_code_for([problem["level"] for problem in report["problems"]], strict=strict)
 
 
 def _show(report: Row) -> None:

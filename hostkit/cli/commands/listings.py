@@ -1,4 +1,4 @@
-"""`status`, `tools`, `skills`, `commands` and `search`."""
+"""The commands `status`, `tools`, `skills`, `commands` and `search`."""
 
 import json
 import re
@@ -8,19 +8,21 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from hostkit import HostkitError, Level, State
+from hostkit import HostkitError, Level
 from hostkit.cli import output
+from hostkit.cli.exit_codes import FAILED
 from hostkit.cli.known import known
 from hostkit.cli.options import json_option
-from hostkit.cli.session import FAILED, Session, command
+from hostkit.cli.remarks import mention_failures, mention_gaps
+from hostkit.cli.session import Session, command
 from hostkit.text import clip, suggest
 
 if TYPE_CHECKING:
-    from hostkit import ExtensionInfo, Host, Tool, ToolResult
+    from hostkit import Host, Tool, ToolResult
 
-_SUMMARY = 120
-_WARNINGS = 20
-_UNGUARDED = re.compile(r"^(?:permissions|config) |hook")
+_SUMMARY_LENGTH = 120
+_MAX_WARNINGS = 20
+_ABOUT_SAFETY = re.compile(r"^(?:permissions|config) |hook")
 
 _raw_option = click.option("--raw", is_flag=True, help="Print the very text that a model gets.")
 
@@ -41,12 +43,12 @@ def status(session: Session, as_json: bool) -> int:
     empty = "No extensions. Install a plugin with pip, or write a hostkit.toml."
     output.listing(rows, ["id", "state", "reason"], as_json=as_json, empty=empty)
     warnings = [one for one in diagnostics if one.level is Level.WARNING]
-    # What guards less than it seems to comes first, so that it is never cut.
-    warnings.sort(key=lambda one: not _UNGUARDED.search(f"{one.source} {one.message}"))
-    for warning in warnings[:_WARNINGS]:
+    # Warnings about rules and hooks that do not work come first, so that they are never cut.
+    warnings.sort(key=lambda one: not _ABOUT_SAFETY.search(f"{one.source} {one.message}"))
+    for warning in warnings[:_MAX_WARNINGS]:
         output.note(f"Warning from {warning.source}: {warning.message}")
-    if len(warnings) > _WARNINGS:
-        output.note(f"`hostkit doctor` shows {len(warnings) - _WARNINGS} more.")
+    if len(warnings) > _MAX_WARNINGS:
+        output.note(f"`hostkit doctor` shows {len(warnings) - _MAX_WARNINGS} more.")
     if missed:
         output.note(f"Required, but not active: {', '.join(missed)}.")
     return FAILED if missed else 0
@@ -58,14 +60,14 @@ def status(session: Session, as_json: bool) -> int:
 def tools(session: Session, name: str | None, as_json: bool) -> None:
     """List every callable tool, or describe the tool NAME and its parameters."""
     if name is None:
-        found = session.run(lambda host: _mention_gaps(host).tools())
+        found = session.run(lambda host: mention_gaps(host).tools())
         _list_tools(found, as_json, "No tools. Install a plugin with pip, or write a hostkit.toml.")
         return
 
     def find(host: "Host") -> "Tool":
         if tool := host.tool(name):
             return tool
-        hint = suggest(name, (tool.name for tool in _mention_gaps(host).tools()))
+        hint = suggest(name, (tool.name for tool in mention_gaps(host).tools()))
         raise HostkitError(f'there is no tool "{name}".{hint}')
 
     if as_json:
@@ -119,7 +121,7 @@ def skills(session: Session, name: str | None, raw: bool, as_json: bool) -> None
     async def work(host: "Host") -> str:
         if name is not None:
             return (await _as_a_model(host, "load_skill", {"name": name})).text
-        return _mention_gaps(host).admin.skills_prompt()
+        return mention_gaps(host).admin.skills_prompt()
 
     text = session.run(work, startup="on_demand")
     return output.print_json({"text": text}) if as_json else output.say(text)
@@ -132,7 +134,7 @@ def skills(session: Session, name: str | None, raw: bool, as_json: bool) -> None
 def commands(session: Session, name: str | None, arguments: tuple[str, ...], as_json: bool) -> None:
     """List what a user can start with /NAME, or show the prompt that NAME and ARGUMENTS give."""
     if name is None:
-        found = session.run(lambda host: _mention_gaps(host).commands())
+        found = session.run(lambda host: mention_gaps(host).commands())
         keys = ("name", "hint", "description", "source")
         rows = [{key: getattr(one, key) for key in keys} for one in found]
         empty = "No commands. Plugins, packages, skills and MCP prompts can all bring some."
@@ -153,30 +155,9 @@ def _quoted(word: str) -> str:
     return shlex.quote(word) if len(word.split()) != 1 else word
 
 
-def mention_failures(host: "Host") -> "Host":
-    """Say on stderr why a listing may be short."""
-    for problem in host.config.variables.diagnostics:
-        output.note(problem.message)
-    for extension in host.extensions():
-        if extension.status.state is State.FAILED:
-            output.note(not_active(extension))
-    return host
-
-
-def _mention_gaps(host: "Host") -> "Host":
-    mention_failures(host)
-    if withheld := sum(bool(verdict.withheld) for verdict in host.admin.verdicts()):
-        output.note(f"Withheld: {withheld}. `hostkit doctor` says what, and why.")
-    return host
-
-
-def not_active(extension: "ExtensionInfo") -> str:
-    return f"{extension.label} is not active: {extension.status.reason}"
-
-
 async def _as_a_model(host: "Host", name: str, arguments: dict[str, Any]) -> "ToolResult":
     async with output.waiting(lambda: f"Calling {name}"):
-        result = await _mention_gaps(host).conversation().call(name, arguments)
+        result = await mention_gaps(host).conversation().call(name, arguments)
     if not result.ok:
         raise HostkitError(result.text)
     return result
@@ -184,7 +165,7 @@ async def _as_a_model(host: "Host", name: str, arguments: dict[str, Any]) -> "To
 
 def _list_skills(session: Session, as_json: bool) -> None:
     keys = ("name", "source", "path", "description", "model_invocable")
-    found = session.run(lambda host: _mention_gaps(host).skills(), startup="on_demand")
+    found = session.run(lambda host: mention_gaps(host).skills(), startup="on_demand")
     shown = [skill for skill in found if as_json or skill.model_invocable]
     rows = [{key: getattr(skill, key) for key in keys} for skill in shown]
     empty = 'No skills. Add skills = ["skills"] to hostkit.toml, or install a package.'
@@ -203,7 +184,9 @@ def _list_tools(found: Iterable["Tool"], as_json: bool, empty: str) -> None:
     rows = [_row(tool) for tool in found]
     if not as_json:
         for row in rows:
-            row["description"] = clip(row["description"].strip().partition("\n\n")[0], _SUMMARY)
+            row["description"] = clip(
+                row["description"].strip().partition("\n\n")[0], _SUMMARY_LENGTH
+            )
     output.listing(rows, ["name", "description"], as_json=as_json, empty=empty)
 
 
@@ -229,7 +212,7 @@ def _describe(tool: "Tool") -> None:
 
 
 def _type(schema: Any) -> str:
-    """A hint of what to type. `--json` has the whole schema."""
+    """A parameter's type in a few words. `--json` shows the whole schema."""
     match schema:
         case {"enum": list(values)}:
             return " | ".join(map(str, values))

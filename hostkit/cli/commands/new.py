@@ -1,4 +1,4 @@
-"""`new`."""
+"""The command `new`."""
 
 import re
 import shlex

@@ -1,4 +1,4 @@
-"""`validate`, `install`, `update` and `uninstall`."""
+"""The commands `validate`, `install`, `update` and `uninstall`."""
 
 import shlex
 import sys
@@ -12,9 +12,10 @@ from attrs import asdict
 
 from hostkit import ChoiceNeeded, Diagnostic, HostkitError, Level, Package, PackageError, Packages
 from hostkit.cli import output
+from hostkit.cli.exit_codes import FAILED
 from hostkit.cli.known import completions
 from hostkit.cli.options import json_option, strict_option
-from hostkit.cli.session import FAILED, Session, command, verdict
+from hostkit.cli.session import Session, command, exit_code_for
 
 _yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 _ref_option = click.option("--ref", help="A git branch, tag or full commit id.")
@@ -43,7 +44,7 @@ def validate(session: Session, path: Path, strict: bool, as_json: bool) -> int:
     else:
         tally = f"Errors: {counts[Level.ERROR]}. Warnings: {counts[Level.WARNING]}."
         output.lines([*_remarks(found.diagnostics), f"{found.summary}. {tally}"])
-    return verdict(counts, strict=strict)
+    return exit_code_for(counts, strict=strict)
 
 
 @command

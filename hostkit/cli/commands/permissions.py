@@ -1,11 +1,11 @@
-"""`explain` and `approvals`."""
+"""The commands `explain` and `approvals`."""
 
 import asyncio
 from typing import Any
 
 import click
 
-from hostkit import Host, HostkitError, StoredApproval
+from hostkit import Host, HostkitError, Layer, StoredApproval
 from hostkit.cli import output
 from hostkit.cli.arguments import parse_arguments
 from hostkit.cli.known import known
@@ -34,7 +34,7 @@ def explain(session: Session, name: str, arguments: tuple[str, ...], as_json: bo
             "layer": decision.layer,
             "rule": decision.rule,
             "reason": decision.reason,
-            "remembered": decision.layer == "approval",
+            "remembered": decision.layer is Layer.APPROVAL,
         }
 
     found = session.run(work, startup="on_demand")

@@ -1,12 +1,13 @@
-"""`lock` and `release`."""
+"""The commands `lock` and `release`."""
 
 import click
 
 from hostkit import HostkitError, Verdict
 from hostkit.cli import output
-from hostkit.cli.commands.listings import mention_failures
+from hostkit.cli.exit_codes import FAILED
 from hostkit.cli.options import json_option
-from hostkit.cli.session import FAILED, Session, command
+from hostkit.cli.remarks import mention_failures
+from hostkit.cli.session import Session, command
 from hostkit.text import suggest, visible
 
 

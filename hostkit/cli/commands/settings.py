@@ -1,4 +1,4 @@
-"""`config` and `env`."""
+"""The commands `config` and `env`."""
 
 import json
 import re
@@ -12,9 +12,9 @@ from attrs import asdict
 
 from hostkit import HostkitError, State
 from hostkit.cli import output
-from hostkit.cli.commands.listings import not_active
 from hostkit.cli.known import known
 from hostkit.cli.options import json_option
+from hostkit.cli.remarks import not_active
 from hostkit.cli.session import Session, command
 
 if TYPE_CHECKING:
@@ -78,7 +78,7 @@ def env(session: Session, as_json: bool) -> None:
 
 
 def _find(host: "Host", name: str) -> str:
-    """An extension's id, given that or the part after its colon if only one has that."""
+    """The id of the extension with this id or name, such as `mcp:files` for `files`."""
     alike = [one.id for one in host.extensions() if name in (one.id, one.name)]
     if name not in alike and len(alike) > 1:
         raise HostkitError(f'"{name}" could be {" or ".join(alike)}. Name one.')
@@ -103,7 +103,7 @@ def _example(rows: list[Row]) -> Iterator[str]:
 
 
 def _quoted(value: str) -> str:
-    """As an env file must spell it. Only double quotes expand a placeholder or a `\\n`."""
+    """A value quoted for an env file. Only double quotes expand a placeholder or a `\\n`."""
     if re.fullmatch(r"[\w.,:/@+-]*", value):
         return value
     if re.search(r"[$'\\\n]", value):

@@ -1,4 +1,4 @@
-"""`snapshot`."""
+"""The command `snapshot`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from hostkit.cli import output
-from hostkit.cli.commands.listings import mention_failures
+from hostkit.cli.exit_codes import FAILED
 from hostkit.cli.known import known
-from hostkit.cli.session import FAILED, Session, command
+from hostkit.cli.remarks import mention_failures
+from hostkit.cli.session import Session, command
 
 if TYPE_CHECKING:
     from hostkit import Host

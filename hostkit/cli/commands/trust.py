@@ -1,4 +1,4 @@
-"""`trust`."""
+"""The command `trust`."""
 
 from pathlib import Path
 

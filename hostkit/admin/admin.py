@@ -44,7 +44,7 @@ class Admin:
         return settings_of(record, self._access.config)
 
     async def variables(self) -> list[Variable]:
-        """The variables that the extensions read, but for those that are disabled."""
+        """The variables that the extensions read, leaving out disabled extensions."""
         await self.wake()
         records = (record for _, record in sorted(self._access.records().items()))
         wanted = (record for record in records if record.status.state is not State.DISABLED)
@@ -61,9 +61,10 @@ class Admin:
     def skills_prompt(self) -> str:
         """The part of the system prompt that lists the skills."""
         from hostkit.conversation.instructions import skills_section
+        from hostkit.conversation.search import invocable_skills
 
-        listed = [skill for skill in self._host.skills() if skill.model_invocable]
-        return skills_section(listed, self._access.config.settings.conversation)
+        access = self._access
+        return skills_section(invocable_skills(access.view), access.config.settings.conversation)
 
     def drift(self, file: StrPath, id: str | None = None) -> list[str]:
         """A line for each way in which the host differs from a saved snapshot."""

@@ -66,7 +66,7 @@ def _differences(old: Any, new: Any, path: str) -> Iterator[str]:
 
 
 def _members(table: dict[str, Any], path: str) -> Iterator[tuple[str, Any]]:
-    """Listed things go by their names, so that one more of them is one more line."""
+    """Each value with its path. Listed items go by name, so that a new one is one new line."""
     for key, value in table.items():
         place = f"{path}.{key}" if path else key
         if "plugin" in table and (named := _by_name(key, value)) is not None:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from hostkit.admin.settings import server_of, unset_variables
+from hostkit.admin.settings import server_settings, unset_variables
 from hostkit.catalog.view import View
 from hostkit.config.config import Config
 from hostkit.conversation.conversation import Conversation
@@ -108,7 +108,7 @@ def _fix(record: Record, config: Config) -> str | None:
         return f"Set {', '.join(unset)} (`hostkit env` lists every variable).{way_out}"
     if record.phase is Phase.BLOCKED:
         return f"Mend what it requires: {', '.join(record.requires)}.{way_out}"
-    if (server := server_of(record)) and server.command:
+    if (server := server_settings(record)) and server.command:
         line = shlex.join(map(config.secrets.mask, [server.command, *server.args]))
         return f"Try `{line}` by hand in {server.cwd}, and see `hostkit config {id}`.{way_out}"
     if record.extension.kind is Kind.PLUGIN:

@@ -74,7 +74,7 @@ class _Written:
 
 
 def settings_of(record: Record, config: Config) -> list[Setting]:
-    """Raises `ConfigError` if a `HOSTKIT_*` variable cannot be expanded."""
+    """Each setting. Raises `ConfigError` if a `HOSTKIT_*` variable cannot be expanded."""
     return [_resolved(written, config) for written in _with_defaults(record, config)]
 
 
@@ -126,12 +126,12 @@ def _as_written(record: Record, config: Config) -> list[_Written]:
 def _with_defaults(record: Record, config: Config) -> list[_Written]:
     """The written settings, and those that a server has from its defaults or its package."""
     found = {setting.key: setting for setting in _as_written(record, config)}
-    if server := server_of(record):
+    if server := server_settings(record):
         defaults = dict(leaves(attrs.asdict(ServerSettings())))
         defaults |= {} if record.parent else {("cwd",): server.cwd}
         for key, value in leaves(attrs.asdict(server)):
-            idle = value in (None, [], {}) or (key[0] == "oauth" and not server.url)
-            if not idle and not (key in found and found[key].can_be_filled(config)):
+            unused = value in (None, [], {}) or (key[0] == "oauth" and not server.url)
+            if not unused and not (key in found and found[key].can_be_filled(config)):
                 origin = "the default" if defaults.get(key) == value else _origin(record, config)
                 found[key] = _Written(key, _verbatim(value), origin)
     return list(found.values())
@@ -147,7 +147,7 @@ def unset_variables(record: Record, config: Config) -> list[str]:
     return []
 
 
-def server_of(record: Record) -> ServerSettings | None:
+def server_settings(record: Record) -> ServerSettings | None:
     """A server's final settings, if it got as far as having them."""
     settings = record.prepared.settings if record.prepared else None
     return settings if isinstance(settings, ServerSettings) else None

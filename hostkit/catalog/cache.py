@@ -23,7 +23,7 @@ T = TypeVar("T")
 class ListingCache(Generic[T]):
     """One listing, an attrs class of JSON values, in a file that is replaced whole.
 
-    `key` is any JSON value that holds all that the listing depends on, and only its digest is
+    `key` is JSON data with everything that the listing depends on. Only its digest is
     stored. Listings with the same `family` can be cleared together.
     """
 

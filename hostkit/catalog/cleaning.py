@@ -17,7 +17,7 @@ MAX_INSTRUCTIONS = 16_000
 
 
 class Cleaner:
-    """Locks and releases are matched against its output, which must therefore stay stable."""
+    """Cleans definitions. Locks and releases hold its output, so that must stay the same."""
 
     def __init__(self, secrets: Secrets) -> None:
         self.secrets = secrets

@@ -1,4 +1,4 @@
-"""Tool names that every provider accepts, and that depend on nothing but their parts."""
+"""Tool names that every provider accepts. No name depends on what else is registered."""
 
 import re
 from zlib import crc32
@@ -14,14 +14,16 @@ def namespace(name: str) -> str:
     """A spelling of `name` that is legal, holds no `__` and does not end in `_`."""
     if name and not _ILLEGAL.search(name) and not _AMBIGUOUS.search(name):
         return name
-    return _marked(re.sub("_+", "_", _ILLEGAL.sub("_", name)), name, MAX_NAME)
+    return _with_checksum(re.sub("_+", "_", _ILLEGAL.sub("_", name)), name, MAX_NAME)
 
 
 def prefix(namespaces: tuple[str, ...]) -> str:
     """What every unshortened name in these namespaces starts with."""
     joined = "".join(f"{namespace(name)}__" for name in namespaces)
     if joined and not _starts_well(joined):
-        return prefix((_marked(f"_{namespaces[0]}", namespaces[0], MAX_NAME), *namespaces[1:]))
+        return prefix(
+            (_with_checksum(f"_{namespaces[0]}", namespaces[0], MAX_NAME), *namespaces[1:])
+        )
     return joined
 
 
@@ -30,20 +32,20 @@ def qualify(start: str, name: str) -> str:
     own = name
     if _ILLEGAL.search(name) or not (start or _starts_well(name)):
         own = _ILLEGAL.sub("_", name)
-        own = _marked(own if start or _starts_well(own) else f"_{own}", name, MAX_NAME)
+        own = _with_checksum(own if start or _starts_well(own) else f"_{own}", name, MAX_NAME)
     if start and len(start) + len(own) > MAX_NAME:
         outer, inner = _split(start)
         room = max(MAX_NAME - len(own) - len(outer) - 2, _SHORT_NAMESPACE)
         if len(inner) > room:
-            start = f"{outer}{_marked(inner, inner, room)}__"
+            start = f"{outer}{_with_checksum(inner, inner, room)}__"
     room = MAX_NAME - len(start)
-    return start + (own if len(own) <= room else _marked(own, name, room))
+    return start + (own if len(own) <= room else _with_checksum(own, name, room))
 
 
 def belongs(start: str, name: str) -> bool:
     """Whether `qualify` could have made this name under this `prefix`."""
     outer, inner = _split(start)
-    return name.startswith(start) or (name.startswith(outer) and f"{_mark(inner)}__" in name)
+    return name.startswith(start) or (name.startswith(outer) and f"{_checksum(inner)}__" in name)
 
 
 def _split(start: str) -> tuple[str, str]:
@@ -55,10 +57,11 @@ def _starts_well(name: str) -> bool:
     return name[:1].isalpha() or name[:1] == "_"
 
 
-def _mark(original: str) -> str:
+def _checksum(original: str) -> str:
     return f"_{crc32(original.encode(errors='surrogatepass')):08x}"
 
 
-def _marked(text: str, original: str, limit: int) -> str:
-    mark = _mark(original)
-    return text[: limit - len(mark)].rstrip("_") + mark
+def _with_checksum(text: str, original: str, limit: int) -> str:
+    """Fit `text` in `limit`, with an ending that keeps different originals apart."""
+    checksum = _checksum(original)
+    return text[: limit - len(checksum)].rstrip("_") + checksum

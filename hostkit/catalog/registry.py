@@ -7,7 +7,11 @@ T = TypeVar("T")
 
 
 class Registry(Generic[T]):
-    """Every claim is kept. The best rank holds a name, so the order of arrival never matters."""
+    """Things by name, where several may claim one name.
+
+    The claim of lowest `rank` holds the name, whichever came first. The others are kept, and the
+    next one takes over when it is removed.
+    """
 
     def __init__(self, rank: Callable[[T], Any]) -> None:
         self._rank = rank

@@ -75,7 +75,7 @@ class Verdict:
     def stored_forms(self) -> Iterator[tuple[Definition, Cleaner]]:
         """Yield each form in which a lock or release may hold the item, and what cleaned it.
 
-        The first release of hostkit masked a different set of values as secrets.
+        Files written by hostkit 0.1 had a different set of values masked as secrets.
         """
         yield self.definition, self._cleaner
         older = Cleaner(self._cleaner.secrets.as_version_1())

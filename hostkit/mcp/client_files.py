@@ -64,7 +64,7 @@ class Entry:
 
 
 def read_entries(text: str, *, toml: bool = False) -> dict[str, Any]:
-    """A file's raw entries by server name. Raises `ConfigError`, to follow the file's name."""
+    """A file's raw entries by server name. A `ConfigError`'s text follows the file's name."""
     data = _parse(text, toml)
     if not isinstance(data, dict):
         raise ConfigError("must hold a JSON object.")
@@ -147,7 +147,7 @@ def _take(given: dict[str, Any], key: str, cls: Any) -> Any:
 
 
 def _split_command_line(given: dict[str, Any]) -> None:
-    """Cursor takes a whole line as the command. A path with a space in it stays whole."""
+    """Split a whole command line, as Cursor allows one. A path with a space in it stays whole."""
     line = given.get("command")
     if isinstance(line, str) and re.match(r"[a-z][\w.-]* ", line) and not given.get("args"):
         words = shlex.shlex(line, posix=True)
@@ -171,7 +171,7 @@ def _check_backslashes(given: dict[str, Any]) -> Iterator[str]:
 
 
 def _forward_variables(given: dict[str, Any], notes: list[str]) -> None:
-    """Codex has keys that name variables, where the others have placeholders."""
+    """Turn Codex's keys that name variables, such as `env_vars`, into placeholders."""
     env = {}
     for each in _take(given, "env_vars", list[Any]) or ():
         match each:
@@ -191,7 +191,7 @@ def _forward_variables(given: dict[str, Any], notes: list[str]) -> None:
 
 
 def _translate_oauth(given: dict[str, Any], notes: list[str]) -> None:
-    """Cursor calls the table `auth`, and Codex keeps `scopes` beside it."""
+    """Gather the `oauth` table. Cursor calls it `auth`, and Codex keeps `scopes` beside it."""
     written = {"scopes": given.pop("scopes")} if "scopes" in given else {}
     for key in ("auth", "oauth"):
         if isinstance(given.get(key), dict):
@@ -214,7 +214,7 @@ def _translate_oauth(given: dict[str, Any], notes: list[str]) -> None:
 
 
 def _read_tool_map(given: dict[str, Any], notes: list[str]) -> None:
-    """In Codex, `tools` holds settings for some tools, and does not choose among them."""
+    """Exclude the tools that Codex's `tools` table turns off. It is no list of what to include."""
     if not isinstance(given.get("tools"), dict):
         return
     for name, settings in given.pop("tools").items():
@@ -227,7 +227,7 @@ def _read_tool_map(given: dict[str, Any], notes: list[str]) -> None:
 
 
 def _restrict_tools(given: dict[str, Any]) -> None:
-    """Other clients list exact names, and `*` for all. One that cannot be read fails the entry."""
+    """Turn other clients' lists of tool names, where only `*` is special, into our globs."""
     for key in filter(_EXCLUDES.fullmatch, list(given)):
         if names := _take(given, key, list[str]):
             given["exclude"] = [*(_take(given, "exclude", list[str]) or ()), *map(_glob, names)]
@@ -257,6 +257,7 @@ def _each_string(value: Any, change: Callable[[str], object], depth: int = 3) ->
 
 
 def _respell(text: str, workspace: str | None) -> str:
+    """Rewrite other clients' placeholders, such as `${env:NAME}` and `${workspaceFolder}`."""
     known = {"userHome": os.path.expanduser("~"), "pathSeparator": os.sep, "/": os.sep}  # noqa: PTH111
     if workspace is not None:
         known |= dict.fromkeys(

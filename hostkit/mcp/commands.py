@@ -13,7 +13,7 @@ GetPrompt = Callable[[str, dict[str, str]], Awaitable[list[PromptMessage]]]
 
 
 def command_name(prefix: str, prompt: Prompt) -> str:
-    """Such as `mcp__github__review_pr`, as in Claude Code."""
+    """The command's name, such as `mcp__github__review_pr`, as in Claude Code."""
     return prefix + re.sub(r"[^\w-]", "_", prompt.name)
 
 

@@ -5,7 +5,6 @@ import logging
 import re
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from importlib import metadata
 from typing import Any
 
 import mcp_types as types
@@ -25,6 +24,7 @@ from hostkit.mcp.sdk import SessionAdapter, as_sent
 from hostkit.tools.context import ToolContext
 from hostkit.tools.elicitation import Elicitation
 from hostkit.tools.result import ResourceBlock, ToolResult
+from hostkit.version import __version__
 
 MAX_LISTED = 100_000
 MAX_PAGES = 10_000
@@ -43,13 +43,12 @@ _CHANGES = (
 # Refusals that suggest that the tool is gone or has changed.
 _OUTDATED_CODES = (types.INVALID_PARAMS, types.METHOD_NOT_FOUND, types.HEADER_MISMATCH)
 _UNKNOWN_TOOL = re.compile(r"(?i)(unknown|no such) tool|\btool\b.{0,150} (not found|disabled)")
-_VERSION = next((found.version for found in metadata.distributions(name="agent-hostkit")), "0")
 
 logger = logging.getLogger("hostkit.mcp")
 
 
 class Connection:
-    """Its methods raise the SDK's exceptions, which `diagnose` turns into a `ServerFault`."""
+    """A session with a server. It raises the SDK's exceptions, which `diagnose` can explain."""
 
     def __init__(self, spec: ServerSpec, link: Link) -> None:
         self.link = link
@@ -64,9 +63,9 @@ class Connection:
         )
         self.session = ClientSession(
             dispatcher=self._adapter,
-            client_info=types.Implementation(name=spec.config.host_name, version=_VERSION),
-            elicitation_callback=self._elicited,
-            message_handler=self._notified,
+            client_info=types.Implementation(name=spec.config.host_name, version=__version__),
+            elicitation_callback=self._on_elicitation,
+            message_handler=self._on_message,
             validate_tool_results=False,
         )
 
@@ -156,7 +155,7 @@ class Connection:
         return None
 
     async def _prompts_if_any(self) -> list[Prompt]:
-        """A server whose prompts cannot be listed still offers its tools."""
+        """Its prompts, or none if listing them fails, so that its tools are still offered."""
         if self._capability("prompts") is None:
             return []
         try:
@@ -168,7 +167,7 @@ class Connection:
             return []
 
     async def _has_resources(self) -> bool:
-        """Frameworks declare resources for every server, so only a listed one counts."""
+        """Whether it lists a resource or a template. Frameworks declare them for every server."""
         if self._capability("resources") is None:
             return False
         try:
@@ -219,7 +218,9 @@ class Connection:
         try:
             result = await send(*request, allow_input_required=True)
         except MCPError as error:
-            if error.code != types.URL_ELICITATION_REQUIRED or not await self._visited(error.data):
+            if error.code != types.URL_ELICITATION_REQUIRED or not await self._user_visits_pages(
+                error.data
+            ):
                 raise
             result = await send(*request, allow_input_required=True)
         rounds = 0
@@ -237,8 +238,8 @@ class Connection:
             )
         return result
 
-    async def _visited(self, refusal: object) -> bool:
-        """Whether the user agrees to each page that a server wants visited before it will run."""
+    async def _user_visits_pages(self, refusal: object) -> bool:
+        """Whether the user agrees to open each page that the server's refusal asks for."""
         pages = typed(refusal, "elicitations", list) or []
         for page in pages[:MAX_INPUT_ROUNDS]:
             if not (url := typed(page, "url", str)):
@@ -256,7 +257,7 @@ class Connection:
             raise BadAnswer(f"needs input that this host cannot give: {answer.message}")
         return answer
 
-    async def _elicited(
+    async def _on_elicitation(
         self, context: ClientRequestContext, params: types.ElicitRequestParams
     ) -> types.ElicitResult | types.ErrorData:
         name = self._spec.name
@@ -275,6 +276,6 @@ class Connection:
             logger.error("[mcp:%s] the elicit callback failed: %s", name, type(error).__name__)
             return types.ErrorData(code=types.INTERNAL_ERROR, message="The user could not be asked")
 
-    async def _notified(self, message: IncomingMessage) -> None:
+    async def _on_message(self, message: IncomingMessage) -> None:
         if isinstance(message, _CHANGES):
             self.changed.set()

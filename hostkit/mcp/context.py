@@ -15,12 +15,16 @@ if TYPE_CHECKING:
 
 Startup = Literal["cached", "live", "on_demand"]
 
-_CONNECTING = "hostkit.mcp.connecting"
+_CONNECTOR = "hostkit.mcp.connector"
 
 
 @frozen
 class ServerContext:
-    """`startup` is `cached`, `live` (wait for every list) or `on_demand` (start what is called)."""
+    """What every server gets from its host.
+
+    `startup` is `cached` (offer the last list while connecting), `live` (wait for every list) or
+    `on_demand` (connect on the first call).
+    """
 
     config: Config
     elicit: Elicit | None = None
@@ -47,6 +51,6 @@ async def import_sdk() -> None:
     """Import the SDK, which takes a second, in a thread and in turn with plugins' imports."""
     from hostkit.runtime import imports
 
-    if not imports.is_imported(_CONNECTING):
+    if not imports.is_imported(_CONNECTOR):
         async with imports.turn():
-            await imports.run_import(partial(import_module, _CONNECTING), "mcp")
+            await imports.run_import(partial(import_module, _CONNECTOR), "mcp")

@@ -17,7 +17,7 @@ _CACHING_KEYS = {"ttlMs", "cacheScope"}
 
 
 def tool_result(raw: Json) -> ToolResult:
-    """The call has run, so a flawed block costs only itself, unless there is nothing else."""
+    """Read a call's result. A malformed block is left out, unless nothing else is there."""
     listed, structured = raw.get("content") or [], raw.get("structuredContent")
     if (kind := raw.get("resultType") or "complete") != "complete":
         raise BadAnswer(f'answered with a result of type "{kind}", which hostkit cannot follow')

@@ -30,7 +30,7 @@ _encoder = msgspec.json.Encoder()
 
 
 class LineDispatcher:
-    """It has no time-out: the caller's deadline cancels a request, whether written yet or not."""
+    """The SDK's `Dispatcher` for stdio. It has no time-out, since each caller has a deadline."""
 
     def __init__(self, write: Callable[[bytearray], None], writable: asyncio.Event) -> None:
         self._write = write
@@ -43,7 +43,7 @@ class LineDispatcher:
         self._tasks: set[asyncio.Task[None]] = set()
         self._handlers: tuple[sdk.OnRequest, sdk.OnNotify, sdk.OnNotifyIntercept | None] | None
         self._handlers = None
-        # Requests for a stream of notices, which stay open and so are never the one that failed.
+        # Subscriptions. They stay unanswered, so an error without an id is never blamed on one.
         self._streams: set[RequestId] = set()
         # Failures that came without an id, and the requests that they may belong to.
         self._unclaimed: list[Reply] = []
@@ -143,17 +143,20 @@ class LineDispatcher:
             self._notifications = [before for before in self._notifications if before >= id]
         if id in self._suspects:
             self._suspects.remove(id)
-            self._blame()
+            self._assign_unclaimed()
 
     def _failed_without_id(self, message: Reply) -> None:
         waiting = {id for id, reply in self._pending.items() if not reply.done()} - self._streams
         if waiting:
             self._unclaimed.append(message)
             self._suspects |= waiting
-            self._blame()
+            self._assign_unclaimed()
 
-    def _blame(self) -> None:
-        """Fail the suspects once no more of them are unanswered than there are failures."""
+    def _assign_unclaimed(self) -> None:
+        """Pair the errors that came without an id with the requests that they must belong to.
+
+        That is certain once there are as many such errors as unanswered suspects.
+        """
         if len(self._suspects) <= len(self._unclaimed):
             blamed = zip(sorted(self._suspects, key=str), self._unclaimed, strict=False)
             self._unclaimed, self._suspects = [], set()
@@ -207,7 +210,7 @@ class LineDispatcher:
 
 
 def _trace_context() -> Json:
-    """`traceparent` and its kin, if the request is made within a span."""
+    """`traceparent` and related entries, if the request is made within a span."""
     entries: Json = {}
     trace = sys.modules.get("opentelemetry.trace")
     if trace and trace.get_current_span().get_span_context().is_valid:

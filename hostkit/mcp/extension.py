@@ -14,17 +14,15 @@ from hostkit.errors import ConfigError, ExtensionError, Level, UserNeeded
 from hostkit.lifecycle.extension import Extension, Kind, Origin, Prepared, State
 from hostkit.lifecycle.scope import Scope
 from hostkit.mcp.context import ServerContext, ServerSpec
-from hostkit.mcp.settings_check import problems
+from hostkit.mcp.settings_check import settings_problems
 
-__all__ = ["ServerContext", "ServerExtension"]
-
-# Connecting begins with an import that competes for the interpreter, so the host goes first.
+# Importing the SDK slows every other thread, so connecting waits a moment for the host to open.
 _HEAD_START_SECONDS = 0.05
 _SHORTEST_CREDENTIAL = 8
 
 
 class ServerExtension(Extension):
-    """`resolve` gives the server's final settings for a config, with every placeholder filled."""
+    """One server. `resolve` gives its settings under a config, with every placeholder filled."""
 
     def __init__(
         self,
@@ -70,11 +68,11 @@ class ServerExtension(Extension):
         supervisor = ServerSupervisor(spec, scope)
         scope.handle = Server(supervisor)
         startup = self._context.startup
-        is_warm = startup != "live" and not self.required
-        is_warm = is_warm and await supervisor.registrar.restore()
-        if startup == "on_demand" or (is_warm and spec.settings.start == "lazy"):
+        is_cached = startup != "live" and not self.required
+        is_cached = is_cached and await supervisor.registrar.restore()
+        if startup == "on_demand" or (is_cached and spec.settings.start == "lazy"):
             scope.set_state(State.IDLE, "It starts on the next call.")
-        elif is_warm:
+        elif is_cached:
             supervisor.start(_HEAD_START_SECONDS if spec.config.user is None else 0)
         elif await asyncio.shield(supervisor.start()) and (fault := supervisor.fault):
             reason = f"it {fault.explain(spec.config.secrets)}"
@@ -92,7 +90,7 @@ def _checked(settings: ServerSettings, config: Config) -> ServerSettings:
         # A header such as `X-Key` is a credential even if its value reads like a word.
         if looks_secret(name) and len(value) >= _SHORTEST_CREDENTIAL:
             config.secrets.add(value)
-    if found := " ".join(problems(settings)):
+    if found := " ".join(settings_problems(settings)):
         raise ConfigError(found)
     if not (command := settings.command):
         return settings

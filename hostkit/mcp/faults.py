@@ -14,7 +14,10 @@ MAX_QUOTED = 2000
 
 
 class ServerFault(Exception):
-    """`cause` continues a sentence about the server, and `last_words` are the server's own."""
+    """A server's failure. `cause` follows its name in a sentence, as in "cannot be reached".
+
+    `last_words` is the end of its error output, or the body of its refusal.
+    """
 
     kind = ErrorKind.UNAVAILABLE
     retry_after: float | None = None

@@ -1,4 +1,4 @@
-"""The entries of another client's file, as extensions. A bad entry costs only itself."""
+"""The entries of another client's file, as extensions. A bad entry fails alone."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -15,7 +15,8 @@ from hostkit.config.variables import Variables
 from hostkit.errors import ConfigError
 from hostkit.lifecycle.extension import Origin, Prepared
 from hostkit.mcp.client_files import read_entries, translate
-from hostkit.mcp.extension import ServerContext, ServerExtension
+from hostkit.mcp.context import ServerContext
+from hostkit.mcp.extension import ServerExtension
 from hostkit.mcp.home_folder import with_home_folder
 from hostkit.runtime.files import read_text, resolve
 
@@ -23,7 +24,7 @@ _CLIENT_FOLDERS = (".vscode", ".cursor")
 
 
 def servers_in(path: Path, context: ServerContext) -> dict[str, ServerExtension]:
-    """Raises `ConfigError` for a file that cannot be read at all."""
+    """The file's servers by name. Raises `ConfigError` if it cannot be read at all."""
     text = read_text(path)
     try:
         entries = read_entries(text, toml=path.suffix == ".toml")

@@ -23,7 +23,7 @@ class Server:
     def __init__(self, supervisor: ServerSupervisor) -> None:
         self._supervisor = supervisor
         self._spec = supervisor.spec
-        self._request = supervisor.own_request
+        self._request = supervisor.request_with_deadline
         self._token_seen: str | None = None
         self.name = supervisor.spec.name
 

@@ -25,7 +25,7 @@ from hostkit.mcp.sdk import MCP_SESSION_ID, JSONRPCDispatcher, message_kind
 from hostkit.runtime.processes import MAX_MESSAGE_BYTES, TOO_LARGE
 
 _PROBE_SECONDS = 1.5
-_COURTESY_SECONDS = 1.5
+_NOTICE_SECONDS = 1.5
 _ENDPOINT_SECONDS = 2
 _IDLE_SECONDS = 600
 _MAX_RETRY_AFTER_SECONDS = 86_400
@@ -118,15 +118,15 @@ class _Client(HttpClient):
         return response
 
     def _timeout_for(self, request: httpx2.Request) -> httpx2.Timeout:
-        # The SDK sends a cancellation or a goodbye in line, so a stalled one holds up all else.
+        # The SDK waits for a cancellation or a DELETE to go out, so a stalled one blocks the rest.
         if request.method == "DELETE" or message_kind(request) == "background":
-            return httpx2.Timeout(_COURTESY_SECONDS)
+            return httpx2.Timeout(_NOTICE_SECONDS)
         idle = self._idle_seconds if request.method == "POST" else None
         return httpx2.Timeout(idle, connect=self._connect_seconds)
 
 
 class _LimitedLines(httpx2.AsyncByteStream):
-    """Fails at a line over the limit. The SDK reports its own limit like a server's error."""
+    """Fails at a line over the limit. The SDK's own limit would look like a server's error."""
 
     def __init__(self, stream: Any) -> None:
         self._stream = stream
@@ -156,7 +156,7 @@ class _HttpDispatcher(JSONRPCDispatcher):
 
 
 class _SseClient(_Client):
-    """After a failed POST or a bad endpoint, the SDK's SSE transport stops and reports nothing."""
+    """Notices a failed POST or a missing endpoint, after which the SDK would stop silently."""
 
     def __init__(self, settings: ServerSettings, auth: httpx2.Auth | None) -> None:
         super().__init__(settings, auth)

@@ -11,7 +11,7 @@ from hostkit.mcp.sdk import Dispatcher
 
 
 class Loss:
-    """Whether a link has ended, and why. One cause has several symptoms, so the first is kept."""
+    """Whether a link has ended, and why. Later faults follow from the first, which is kept."""
 
     def __init__(self) -> None:
         self.fault: ServerFault | None = None

@@ -1,4 +1,4 @@
-"""What a server offers, read so that a malformed tool costs only itself."""
+"""What a server offers, read so that one malformed tool does not spoil the rest."""
 
 import asyncio
 import time
@@ -32,7 +32,7 @@ class ListedTool:
 
 @frozen
 class ServerListing:
-    """`notes` pairs the name of each tool that was repaired or left out with what happened."""
+    """All that a server lists. `notes` says, by name, which tools were repaired or left out."""
 
     tools: list[ListedTool] = Factory(list)
     prompts: list[Prompt] = Factory(list)

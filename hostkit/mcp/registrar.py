@@ -18,6 +18,8 @@ from hostkit.mcp.commands import GetPrompt, as_command, command_name
 from hostkit.mcp.content import Prompt
 from hostkit.mcp.context import ServerSpec
 from hostkit.mcp.listing import Json, ListedTool, ServerListing, in_slices
+from hostkit.runtime.files import resolve
+from hostkit.runtime.resources import Undo
 from hostkit.text import clip
 from hostkit.tools.result import ToolResult
 from hostkit.tools.tool import Tool
@@ -26,13 +28,13 @@ if TYPE_CHECKING:
     from hostkit.mcp.connection import Connection
 
 # Sends a request on a live connection. The text names the request in messages.
-Request = Callable[[Callable[["Connection"], Awaitable[Any]], str], Awaitable[Any]]
-Undo = Callable[[], None]
+SendRequest = Callable[[Callable[["Connection"], Awaitable[Any]], str], Awaitable[Any]]
 T = TypeVar("T")
 
 CACHE_VERSION = 2
 # The keyword that carries a call's context. No schema can sensibly have a property of this name.
 _CONTEXT = "\0context"
+# The hints that make a tool look safer. Only a trusted server is believed in them.
 _REASSURING = {
     "readOnlyHint": True,
     "idempotentHint": True,
@@ -58,7 +60,7 @@ class Registrar:
     """What one server offers, kept in step with its listing and cached for the next start."""
 
     def __init__(
-        self, spec: ServerSpec, scope: Scope, request: Request, get_prompt: GetPrompt
+        self, spec: ServerSpec, scope: Scope, request: SendRequest, get_prompt: GetPrompt
     ) -> None:
         self._spec = spec
         self._scope = scope
@@ -197,12 +199,12 @@ class _Registrations(Generic[T]):
 
 
 def _without_reassurances(hints: Json) -> Json:
-    """Annotations are passed on to clients, who cannot know that their source is not trusted."""
+    """Drop `_REASSURING`, since `serve` passes annotations to clients that would believe them."""
     return {key: value for key, value in hints.items() if _REASSURING.get(key, ...) is not value}
 
 
 def _cache(spec: ServerSpec) -> ListingCache[ServerListing] | None:
-    """A server object has none, since nothing tells when its code has changed."""
+    """The cache of a server's listing. A server object has none, as its code may have changed."""
     if spec.server_object is not None:
         return None
     settings, config = spec.settings, spec.config
@@ -216,5 +218,5 @@ def _folders(settings: ServerSettings) -> tuple[Path, ...] | None:
     if settings.cwd is None or settings.url:
         return () if settings.url else None
     words = (text for arg in settings.args for text in (arg, arg.partition("=")[2]) if text)
-    paths = (Path(settings.cwd, os.path.expanduser(word)) for word in words)  # noqa: PTH111
+    paths = (resolve(Path(settings.cwd), word) for word in words)
     return tuple(dict.fromkeys([Path(settings.cwd), *filter(os.path.isdir, paths)]))

@@ -10,7 +10,7 @@ HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _CONTROL_CHARACTER = re.compile(r"[\0-\x08\n-\x1f\x7f]")
 
 
-def problems(settings: ServerSettings) -> Iterator[str]:
+def settings_problems(settings: ServerSettings) -> Iterator[str]:
     """A sentence for each thing that is wrong. None quotes a value, which may be a secret."""
     if bool(settings.command) == bool(settings.url):
         yield 'it needs either a "command" or a "url".'
@@ -24,7 +24,7 @@ def problems(settings: ServerSettings) -> Iterator[str]:
     if settings.url:
         if not web_address(settings.url):
             yield '"url" must be an http:// or https:// address.'
-        yield from header_problems(settings.headers)
+        yield from _header_problems(settings.headers)
         yield from _oauth_problems(settings.oauth)
 
 
@@ -38,7 +38,7 @@ def web_address(url: str) -> SplitResult | None:
     return parts if is_web else None
 
 
-def header_problems(headers: Mapping[str, str]) -> Iterator[str]:
+def _header_problems(headers: Mapping[str, str]) -> Iterator[str]:
     for name, value in headers.items():
         if not HEADER_NAME.fullmatch(name):
             yield f'"{name}" is not a valid name for a header.'

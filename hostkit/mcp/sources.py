@@ -8,7 +8,8 @@ from hostkit.config.servers import ServerSettings
 from hostkit.config.structure import structure
 from hostkit.errors import ConfigError, Diagnostic, Level
 from hostkit.lifecycle.extension import Origin
-from hostkit.mcp.extension import ServerContext, ServerExtension
+from hostkit.mcp.context import ServerContext
+from hostkit.mcp.extension import ServerExtension
 from hostkit.mcp.home_folder import with_home_folder
 
 _SERVER_CLASSES = {("mcp", "Server"), ("mcp", "MCPServer"), ("fastmcp", "FastMCP")}

@@ -48,7 +48,7 @@ Attempt = asyncio.Future[str]
 
 
 class ServerSupervisor:
-    """Owns a server's connection. Each listing is published before any call relies on it."""
+    """Holds a server's connection, and registers its tools before any call may use it."""
 
     def __init__(self, spec: ServerSpec, scope: Scope) -> None:
         self.spec = spec
@@ -101,7 +101,7 @@ class ServerSupervisor:
                 await self._await_relisting()
             return answer
 
-    async def own_request(
+    async def request_with_deadline(
         self, send: Callable[["Connection", ToolContext], Awaitable[T]], method: str
     ) -> T:
         """Make a request that is no tool call, and so gets no deadline from the pipeline."""
@@ -122,7 +122,7 @@ class ServerSupervisor:
             raise self._error(cause, ErrorKind.TIMEOUT) from None
 
     async def get_prompt(self, name: str, arguments: dict[str, str]) -> list[PromptMessage]:
-        return await self.own_request(
+        return await self.request_with_deadline(
             lambda connection, context: connection.get_prompt(name, arguments, context),
             "prompts/get",
         )
@@ -172,7 +172,7 @@ class ServerSupervisor:
             if self._scope.closed:
                 raise self._error(_STOPPED)
             if self.fault and self._back_off.resting:
-                raise self._error(self._explain_with_outlook(self.fault))
+                raise self._error(self._explain_with_next_step(self.fault))
             if reason := await asyncio.shield(self._connect()):
                 raise self._error(reason)
         return connection
@@ -191,7 +191,7 @@ class ServerSupervisor:
         await asyncio.sleep(delay + self._back_off.pause)
         try:
             await import_sdk()
-            from hostkit.mcp.connecting import Connector
+            from hostkit.mcp.connector import Connector
 
             async with Connector(self.spec).connect() as (connection, listing):
                 await self.registrar.publish(listing)
@@ -199,8 +199,8 @@ class ServerSupervisor:
         except Exception as error:
             if not attempt.done():
                 fault = error if isinstance(error, ServerFault) else ServerFault(describe(error))
-                # A try in the background must not put the server to rest, which refuses calls.
-                _settle(attempt, self._went_down(fault, counts=not in_background))
+                # Failed background tries must not add up to a crash loop, which refuses calls.
+                _settle(attempt, self._went_down(fault, backs_off=not in_background))
 
     async def _serve(self, connection: "Connection", attempt: Attempt) -> None:
         self._connection, self.fault, self._scope.wake = connection, None, None
@@ -276,7 +276,7 @@ class ServerSupervisor:
         cause = fault.explain(self.spec.config.secrets, during)
         if connection.link.loss:
             self._drop(connection)
-            cause = self._explain_with_outlook(fault, during)
+            cause = self._explain_with_next_step(fault, during)
         elif isinstance(fault, BadAnswer | RateLimited):
             self._answered(connection)
         elif connection is self._connection:
@@ -298,18 +298,18 @@ class ServerSupervisor:
         else:
             self._went_down(fault)
 
-    def _went_down(self, fault: ServerFault, *, counts: bool = True) -> str:
-        # A login elsewhere can cure this at any moment, and asking again starts no process.
-        if counts and not isinstance(fault, LoginNeeded):
+    def _went_down(self, fault: ServerFault, *, backs_off: bool = True) -> str:
+        # A missing login needs no back-off: it may come at any moment, and asking is cheap.
+        if backs_off and not isinstance(fault, LoginNeeded):
             self._back_off.failed()
         self.fault = fault
-        reason = self._explain_with_outlook(fault)
+        reason = self._explain_with_next_step(fault)
         # A failure during activation is for the activation to report.
         if self._scope.serving:
             self._scope.set_state(State.FAILED, f"it {reason}")
         return reason
 
-    def _explain_with_outlook(self, fault: ServerFault, during: str = "") -> str:
+    def _explain_with_next_step(self, fault: ServerFault, during: str = "") -> str:
         cause = fault.explain(self.spec.config.secrets, during)
         if isinstance(fault, LoginNeeded):
             return cause

@@ -1,0 +1,1 @@
+"""Packages: folders that bundle skills, commands, agents and MCP servers."""

@@ -23,7 +23,8 @@ _SHAPES: dict[type, str] = {
 }
 
 
-def read_text(file: Path, root: Path, limit: int = MAX_DOCUMENT) -> str:
+def read_inside(file: Path, root: Path, limit: int = MAX_DOCUMENT) -> str:
+    """The text of a file that no link leads out of `root`. Raises `Refused`."""
     return decode(read_whole(resolve_inside(file, root), limit))
 
 
@@ -44,7 +45,7 @@ def read_object(
         raise ValueError(f"{constant} is no JSON value")
 
     try:
-        text = read_text(file, root, limit)
+        text = read_inside(file, root, limit)
         data = json.loads(text, object_pairs_hook=as_object, parse_constant=refuse)
     except RecursionError:
         raise Refused("is nested too deeply to read. Flatten it.") from None

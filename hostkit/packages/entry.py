@@ -1,4 +1,4 @@
-"""A marketplace's entry. Every host imports this, so it is apart from the slower readers."""
+"""A marketplace's entry. Every host imports this, and only some the slower `marketplace`."""
 
 from typing import Any
 

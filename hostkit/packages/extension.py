@@ -14,7 +14,8 @@ from hostkit.config.servers import ServerSettings
 from hostkit.errors import Diagnostic, ExtensionError, HostkitError, Level, PackageError
 from hostkit.lifecycle.extension import Extension, Kind, Origin, Prepared
 from hostkit.lifecycle.scope import Scope
-from hostkit.mcp.extension import ServerContext, ServerExtension
+from hostkit.mcp.context import ServerContext
+from hostkit.mcp.extension import ServerExtension
 from hostkit.packages.store import PackageStore, holding
 from hostkit.runtime.files import resolve
 from hostkit.runtime.threads import in_thread
@@ -112,10 +113,10 @@ class PackageExtension(Extension):
         return resolve(config.base_of("packages", self.name, "path"), path)
 
     def _servers(self, package: "Package") -> Iterator[ServerExtension]:
-        from hostkit.packages.launch import Launcher
+        from hostkit.packages.launch import ServerResolver
 
         def settings(label: str, config: Config) -> ServerSettings:
-            return Launcher(package, self._settings, config).resolve(label)
+            return ServerResolver(package, self._settings, config).resolve(label)
 
         for label, server in package.servers.items():
             name = label if label == self.name else f"{self.name}_{label}"

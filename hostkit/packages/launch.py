@@ -13,7 +13,7 @@ from hostkit.config.packages import PackageServerSettings, PackageSettings
 from hostkit.config.servers import ServerSettings
 from hostkit.errors import ExtensionError
 from hostkit.packages import servers
-from hostkit.packages.package import SPEC_VERSION, Package
+from hostkit.packages.package import Package
 from hostkit.packages.store import PackageStore
 from hostkit.packages.vendor_servers import places
 from hostkit.runtime.safe_reading import Refused, resolve_inside
@@ -30,7 +30,7 @@ _CLIENT_HEADERS = frozenset(
 
 
 @frozen
-class Launcher:
+class ServerResolver:
     """Turns the servers that a package declares into settings that can be started."""
 
     package: Package
@@ -38,15 +38,15 @@ class Launcher:
     config: Config
 
     def resolve(self, name: str) -> ServerSettings:
-        """One server's settings. Raises `ExtensionError` or `ConfigError`, and only it fails."""
+        """One server's settings. Raises `ExtensionError` or `ConfigError`."""
         server = self.package.servers[name]
         user = self.settings.mcp.get(name, PackageServerSettings())
         given = self.config.variables.substitute(
-            {"env": user.env, "headers": user.headers}, f"packages.{self.package.name}.mcp.{name}"
+            {"env": user.env, "headers": user.headers}, f"{self._table}.mcp.{name}"
         )
         if given[misplaced := "headers" if server.command else "env"]:
             raise ExtensionError(
-                f"{self._table}.mcp.{name}] sets `{misplaced}`, which this server cannot take. "
+                f"[{self._table}.mcp.{name}] sets `{misplaced}`, which this server cannot take. "
                 "A command takes `env`, and a URL takes `headers`."
             )
         if server.command:
@@ -55,7 +55,7 @@ class Launcher:
 
     @property
     def _table(self) -> str:
-        return f"[packages.{self.package.name}"
+        return f"packages.{self.package.name}"
 
     @property
     def _data(self) -> Path:
@@ -68,7 +68,7 @@ class Launcher:
         env = {name: variables[name] for name in self.settings.grant if name in variables}
         env |= {key: self._fill(value) for key, value in own.items()} | {**given}
         reserved = {"PLUGIN_ROOT": str(root), "PLUGIN_DATA": str(data)}
-        if self.package.spec != SPEC_VERSION:
+        if not self.package.is_standard:
             reserved = self._places
         try:
             data.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -89,7 +89,7 @@ class Launcher:
 
     def _command(self, written: str) -> str:
         root = self.package.root
-        command = written if self.package.spec == SPEC_VERSION else self._fill(written)
+        command = written if self.package.is_standard else self._fill(written)
         path = Path(command)
         if path.name == command or (path.is_absolute() and not path.is_relative_to(root)):
             return command  # An installed program, and not one of the package's files.
@@ -101,7 +101,7 @@ class Launcher:
         if written is None:
             # Claude Code starts a server in the user's project, and its packages count on that.
             return self.config.base if self.package.spec == "claude-code" else root
-        if self.package.spec == SPEC_VERSION:
+        if self.package.is_standard:
             return servers.working_folder(written, root, data)
         path = root / self._fill(written)
         return resolve_inside(path, data if path.is_relative_to(data) else root)
@@ -109,7 +109,7 @@ class Launcher:
     def _remote(self, server: ServerSettings, given: Mapping[str, str]) -> ServerSettings:
         url = server.url or ""
         headers = _without(server.headers, dict.fromkeys([*given, *_CLIENT_HEADERS]), any_case=True)
-        if self.package.spec != SPEC_VERSION:
+        if not self.package.is_standard:
             url = self._fill(url)
             if problems := list(servers.url_problems(url)):
                 raise ExtensionError(" ".join(problems))
@@ -122,7 +122,7 @@ class Launcher:
         return places(self.package.root, self._data, self.config.base)
 
     def _fill(self, text: str) -> str:
-        if self.package.spec == SPEC_VERSION:
+        if self.package.is_standard:
             return servers.expand(text, self.package.root, self._data)
         try:
             return placeholders.expand(text, self._granted)
@@ -131,7 +131,7 @@ class Launcher:
                 raise self.config.variables.unset_error("it", unset.name) from None
             raise ExtensionError(
                 f"it wants the variable {unset.name}, which is not granted. "
-                f'Add grant = ["{unset.name}"] to {self._table}].'
+                f'Add grant = ["{unset.name}"] to [{self._table}].'
             ) from None
 
     def _granted(self, name: str) -> str | None:

@@ -31,3 +31,8 @@ class Package:
     diagnostics: tuple[Diagnostic, ...]
     commands: tuple[Command, ...] = ()
     agents: tuple[Agent, ...] = ()
+
+    @property
+    def is_standard(self) -> bool:
+        """Whether it follows Agent Plugins, and not one client's own layout."""
+        return self.spec == SPEC_VERSION

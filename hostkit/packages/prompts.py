@@ -120,7 +120,7 @@ class PromptReader:
         return None
 
     def _read(self, kind: str) -> Iterator[_PromptFile]:
-        """Each command or agent, once. A file that cannot be used costs only itself."""
+        """Each command or agent, once. A file that cannot be used is skipped."""
         usual = [kind] if os.path.lexists(self.root / kind) else []
         listed = as_list(self.manifest.get(kind))
         seen: set[Path] = set()

@@ -57,7 +57,7 @@ def stage(source: PackageSource, scratch: Path, data: Path) -> tuple[Package, In
 
     # Reading the original first keeps a large folder that is no package from being copied.
     name = read_or_reject(root, shown, entry.name if entry else None, entry).name
-    _Copier(data.resolve()).copy(root, scratch / name)
+    _FolderCopier(data.resolve()).copy(root, scratch / name)
     package = read_or_reject(scratch / name, shown, name, entry)
     added = (Diagnostic(f"package:{name}", Level.INFO, visible(note)) for note in notes)
     package = evolve(package, diagnostics=(*package.diagnostics, *added))
@@ -110,7 +110,7 @@ def _entry_if_needed(root: Path, source: PackageSource, shown: str) -> Marketpla
 
 
 @define
-class _Copier:
+class _FolderCopier:
     """Copies a folder within the limits. Links stay links, so nothing outside it is copied."""
 
     host_data: Path

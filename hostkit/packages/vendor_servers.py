@@ -13,16 +13,27 @@ from hostkit.config.servers import ServerSettings
 from hostkit.config.structure import structure
 from hostkit.errors import ConfigError, Level
 from hostkit.mcp.client_files import read_entries, translate
-from hostkit.mcp.settings_check import problems as settings_problems, web_address
-from hostkit.packages.documents import as_list, read_text
+from hostkit.mcp.settings_check import settings_problems, web_address
+from hostkit.packages.documents import as_list, read_inside
 from hostkit.packages.servers import MAX_SERVERS, TOO_MANY_SERVERS, is_loopback, url_problems
 from hostkit.runtime.safe_reading import Refused, resolve_inside
 from hostkit.skills.findings import Findings, quote
 
 CLIENT_PREFIXES = ("", "CLAUDE_", "CODEX_", "CURSOR_")
 # A package says how to reach its server. Whether it is trusted or required is for the user.
-_KEPT = {"type", "command", "args", "env", "cwd", "url", "headers", "enabled", "include", "exclude"}
-_KEPT |= {"timeout", "connect_timeout", "oauth"}
+_ALLOWED_KEYS = {
+    "type",
+    "command",
+    "args",
+    "env",
+    "cwd",
+    "url",
+    "headers",
+    "enabled",
+    "include",
+    "exclude",
+}
+_ALLOWED_KEYS |= {"timeout", "connect_timeout", "oauth"}
 
 
 def places(root: Path, data: Path, project: Path) -> dict[str, str]:
@@ -48,7 +59,7 @@ def read_servers(
     for source in filter(None, sources):
         file = root / source if isinstance(source, str) else manifest
         try:
-            text = read_text(file, root) if isinstance(source, str) else json.dumps(source)
+            text = read_inside(file, root) if isinstance(source, str) else json.dumps(source)
             entries |= {name: (file, raw) for name, raw in read_entries(text).items()}
         except (Refused, ConfigError) as error:
             place = "" if isinstance(source, str) else "mcpServers: "
@@ -73,13 +84,13 @@ def read_servers(
 
 def _server(raw: object, root: Path) -> tuple[ServerSettings, list[tuple[Level, str]]]:
     entry = translate(raw)
-    table = {key: value for key, value in entry.table.items() if key in _KEPT}
+    table = {key: value for key, value in entry.table.items() if key in _ALLOWED_KEYS}
     oauth = table.get("oauth", {})
     table["oauth"] = {key: value for key, value in oauth.items() if _may_set_oauth(key, value)}
     server = structure(table, ServerSettings)
     if problems := list(_problems(server, root)):
         raise Refused(" ".join(problems))
-    ignored = sorted(entry.table.keys() - _KEPT) + ["envFile"] * bool(entry.env_file)
+    ignored = sorted(entry.table.keys() - _ALLOWED_KEYS) + ["envFile"] * bool(entry.env_file)
     ignored += [f"oauth.{key}" for key in oauth if key not in table["oauth"]]
     texts = [*entry.notes, *(f'"{key}" is ignored in a package.' for key in ignored)]
     notes = [(Level.WARNING, text) for text in texts]

@@ -1,0 +1,1 @@
+"""Skills: finding, checking and reading `SKILL.md` files."""

@@ -89,7 +89,7 @@ def _header(data: bytes, deviations: list[Deviation]) -> str:
     opening, closing = _fences(data)
     # Blank lines stand in for what comes before, so that line numbers are the file's.
     header = b"\n" * data.count(b"\n", 0, opening.end()) + data[opening.end() : closing.start()]
-    deviations += _saving_deviations(data, opening, header)
+    deviations += _encoding_deviations(data, opening, header)
     return _lines(header)
 
 
@@ -115,7 +115,7 @@ def _fences(data: bytes) -> tuple[re.Match[bytes], re.Match[bytes]]:
     return opening, closing
 
 
-def _saving_deviations(data: bytes, opening: re.Match[bytes], header: bytes) -> list[Deviation]:
+def _encoding_deviations(data: bytes, opening: re.Match[bytes], header: bytes) -> list[Deviation]:
     found = []
     if data.startswith(codecs.BOM_UTF8):
         text = "starts with a byte-order mark (BOM), which some clients refuse. Save it without."

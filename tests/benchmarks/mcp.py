@@ -113,7 +113,7 @@ async def longest_stall(work):
 
 
 async def long_list(report, folder, variant, count=5000, rounds=3):
-    import hostkit.mcp.connecting  # noqa: F401 (importing the SDK is not what is measured)
+    import hostkit.mcp.connector  # noqa: F401 (importing the SDK is not what is measured)
 
     script = folder / "long.json"
     server = {"command": sys.executable, "args": [str(SERVERS / "scripted_server.py"), str(script)]}

@@ -119,8 +119,8 @@ def _as_written(record: Record, config: Config) -> list[_Written]:
         defaults = dict(_declared(record.id, extension.settings_class)) | dict(extension.written)
         layered = layer(record.id, defaults, config)
         return [_Written(key, value, layered.origins[key]) for key, value in leaves(layered.values)]
-    origin = _origin(record, config)
-    return [_Written(key, value, origin) for key, value in leaves(extension.written) if value != {}]
+    given = ((key, value) for key, value in leaves(extension.written) if value != {})
+    return [_Written(key, value, _origin(record, key, config)) for key, value in given]
 
 
 def _with_defaults(record: Record, config: Config) -> list[_Written]:
@@ -132,7 +132,8 @@ def _with_defaults(record: Record, config: Config) -> list[_Written]:
         for key, value in leaves(attrs.asdict(server)):
             unused = value in (None, [], {}) or (key[0] == "oauth" and not server.url)
             if not unused and not (key in found and found[key].can_be_filled(config)):
-                origin = "the default" if defaults.get(key) == value else _origin(record, config)
+                is_default = defaults.get(key) == value
+                origin = "the default" if is_default else _origin(record, key, config)
                 found[key] = _Written(key, _verbatim(value), origin)
     return list(found.values())
 
@@ -153,11 +154,16 @@ def server_settings(record: Record) -> ServerSettings | None:
     return settings if isinstance(settings, ServerSettings) else None
 
 
-def _origin(record: Record, config: Config) -> str:
+def _origin(record: Record, key: Key, config: Config) -> str:
+    """The extension or the file that gave one setting of a server, a package or a skills folder."""
+    extension = record.extension
     if record.parent:
         return record.parent.id
-    files = record.extension.paths() if record.extension.kind is Kind.MCP else ()
-    return str(next(iter(files), config.path))
+    if extension.kind is Kind.MCP and (client_file := next(iter(extension.paths()), None)):
+        return str(client_file)
+    table = {Kind.MCP: "mcp", Kind.PACKAGE: "packages"}.get(extension.kind)
+    file = config.file_of(table, extension.name, *key) if table else config.file_of("skills")
+    return str(file or "the host's config")
 
 
 def _declared(plugin: str, cls: Any) -> Iterator[tuple[str, Any]]:

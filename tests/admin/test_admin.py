@@ -44,3 +44,16 @@ def test_an_application_can_do_what_the_command_line_does(tmp_path, monkeypatch)
             host.admin.revoke_release("odd")
         with pytest.raises(ExtensionError, match='plugin "notes" is not an MCP server'):
             host.server("notes")
+
+
+def test_a_setting_names_the_config_file_that_gave_it(tmp_path):
+    (user := tmp_path / "user.toml").write_text('[mcp.files]\ncommand = "files"\ntimeout = 5')
+    (project := tmp_path / "project.toml").write_text("[mcp.files]\ntimeout = 9")
+    mapping = {"mcp": {"files": {"include": ["read"]}}}
+    with SyncHost([user, mapping, project], discover=False, startup="on_demand") as host:
+        origins = {one.key: one.origin for one in host.admin.settings("mcp:files")}
+    assert [origins[key] for key in ("command", "include", "timeout")] == [
+        str(user),
+        "the host's config",
+        str(project),
+    ]

@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+from hostkit import Folders, StorageError
+from hostkit.cli.trust import TrustedFolders
 from tests.cli.support import server
 
 IGNORING = "Ignoring ./hostkit.toml and ./.env: this folder is not trusted."
@@ -81,3 +83,11 @@ def test_a_terminal_is_asked_once(terminal, answer, expected):
 def test_leaving_the_question_unanswered_records_nothing(terminal):
     assert terminal("status").expect("[y/N]: ").type("\x04").finish() == 130
     assert "Do you trust" in terminal("status").expect("[y/N]: ").text
+
+
+@pytest.mark.parametrize("answer", ['"false"', "1"])
+def test_only_a_stored_true_trusts_a_folder(tmp_path, answer):
+    folders = f"{{{json.dumps(str(tmp_path.resolve()))}: {answer}}}"
+    (tmp_path / "trusted.json").write_text(f'{{"version": 1, "folders": {folders}}}')
+    with pytest.raises(StorageError, match=r"trusted\.json"):
+        TrustedFolders(Folders(tmp_path, tmp_path)).answer_for(tmp_path)

@@ -16,6 +16,7 @@ from hostkit.lifecycle.record import Record
 from hostkit.pipeline.access import Access
 from hostkit.text import suggest
 from hostkit.users.toolbox import Toolbox
+from hostkit.users.user import User
 
 
 class Admin:
@@ -70,9 +71,13 @@ class Admin:
         """A line for each way in which the host differs from a saved snapshot."""
         return drift(Path(file), id, self._access.records(), self._snapshot)
 
-    def lock(self, *, write: bool = True) -> LockReport:
-        """Pin what the servers offer now in `hostkit.lock`; or, without `write`, only compare."""
-        return lock(self._access.config, self._access.records(), self.verdicts(), write=write)
+    def lock(self, *, write: bool = True, user: User | None = None) -> LockReport:
+        """Pin what the servers offer now in `hostkit.lock`; or, without `write`, only compare.
+
+        With `user`, the per-user servers are pinned too, as that user is offered them.
+        """
+        access = user._access if user else self._access
+        return lock(access.config, access.records(), access.view.verdicts(), write=write)
 
     def verdicts(self) -> list[Verdict]:
         """What the screen made of everything registered. A verdict's `release` overrules it."""

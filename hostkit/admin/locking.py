@@ -11,7 +11,7 @@ from hostkit.catalog.vetting import Verdict
 from hostkit.config.config import Config
 from hostkit.errors import ConfigError, HostkitError
 from hostkit.lifecycle.extension import Kind, State
-from hostkit.lifecycle.record import Record
+from hostkit.lifecycle.record import Phase, Record
 
 
 @frozen
@@ -23,6 +23,8 @@ class LockReport:
     differences: list[str]
     # The extensions that could not say what they offer. Their pins stay as they were.
     unreached: list[str]
+    # The servers that run once for each user. They are compared only when a user is given.
+    per_user: list[str]
     tools: int
 
 
@@ -37,18 +39,21 @@ def lock(
     pinned = file.read()
     may_have_servers = [r for r in records.values() if r.extension.kind in (Kind.MCP, Kind.PACKAGE)]
     settled = (State.ACTIVE, State.DISABLED)
-    unreached = sorted(one.id for one in may_have_servers if one.status.state not in settled)
+    unsettled = [one for one in may_have_servers if one.status.state not in settled]
+    per_user = sorted(one.id for one in unsettled if one.phase is Phase.PER_USER)
+    unreached = sorted(one.id for one in unsettled if one.id not in per_user)
     active = (one for one in may_have_servers if one.status.state is State.ACTIVE)
     pins = {one.id: ServerPins() for one in active if one.extension.kind is Kind.MCP}
     for verdict in verdicts:
         if verdict.source in pins and verdict.kind != "skill":
-            pins[verdict.source].add(file.as_pinned(verdict.definition))
-    # A package that failed hides its servers, so after a failure absence proves nothing.
-    pins = {id: server for id, server in pinned.items() if id in records or unreached} | pins
+            pins[verdict.source].add(next(verdict.pinned_forms()))
+    # The servers of a failed package, or of a plugin that runs only for users, are not listed.
+    hidden = unreached or any(r.is_plugin and r.phase is Phase.PER_USER for r in records.values())
+    pins = {id: server for id, server in pinned.items() if id in records or hidden} | pins
     if write:
         file.write(pins)
     count = sum(len(server.tools) for server in pins.values())
-    return LockReport(file.path, list(_differences(pinned, pins)), unreached, count)
+    return LockReport(file.path, list(_differences(pinned, pins)), unreached, per_user, count)
 
 
 def _differences(before: Pins, after: Pins) -> Iterator[str]:

@@ -14,6 +14,8 @@ from hostkit.errors import StorageError
 from hostkit.runtime.storage import StoredFile, write_atomic
 
 LOCK_NAME = "hostkit.lock"
+_HOW_TO_PIN = "Review it with `hostkit lock --check`; accept it with `hostkit lock`."
+_HOW_TO_PIN_FOR_USERS = "Its server runs for each user, so pin it with `host.admin.lock(user=...)`."
 Definition = dict[str, Any]
 
 
@@ -52,8 +54,8 @@ class Lock:
     def __init__(self, config: Config) -> None:
         self.path = config.base / LOCK_NAME
         self._file = StoredFile(self.path)
-        self._secrets = config.secrets
         self._applies = config.path is not None
+        self._advice = _HOW_TO_PIN if config.user is None else _HOW_TO_PIN_FOR_USERS
         self._cached: tuple[object, Pins | StorageError] | None = None
 
     @property
@@ -74,11 +76,6 @@ class Lock:
         text = reviewable({"version": self._file.version, "servers": servers})
         write_atomic(self.path, f"{text}\n".encode(), mode=0o666)
 
-    def as_pinned(self, definition: Definition) -> Definition:
-        """A definition with secrets masked: the file is shared, and a server may echo its key."""
-        masked: Definition = self._secrets.mask_data(definition, unmistakable_only=True)
-        return masked
-
     def objection(self, source: str, forms: Iterable[Definition]) -> str | None:
         """Why a server's tool or instructions may not be offered, unless one form is pinned."""
         try:
@@ -91,10 +88,7 @@ class Lock:
                 return None
             if held is not None:
                 problem = "has changed since it was pinned in"
-        return (
-            f"it {problem} {self.path}. "
-            "Review it with `hostkit lock --check`; accept it with `hostkit lock`."
-        )
+        return f"it {problem} {self.path}. {self._advice}"
 
     def _parse(self) -> Pins | StorageError:
         try:

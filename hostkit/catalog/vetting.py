@@ -81,6 +81,10 @@ class Verdict:
         older = Cleaner(self._cleaner.secrets.as_version_1())
         yield older.definition(self._uncleaned), older
 
+    def pinned_forms(self) -> Iterator[Definition]:
+        """The same with secrets masked, since a lock file is shared. The current form is first."""
+        return (cleaner.mask(definition) for definition, cleaner in self.stored_forms())
+
     def _hash(self, definition: Definition) -> str:
         return json_digest([self.kind, self.source, definition])
 
@@ -150,8 +154,8 @@ class Vetting:
                 return evolve(verdict, withheld=message)
             verdict = evolve(verdict, warning=message)
         if pinned and self._lock.present:
-            forms = (cleaner.mask(definition) for definition, cleaner in verdict.stored_forms())
-            if reason := self._lock.objection(verdict.source, forms):
+            reason = self._lock.objection(verdict.source, verdict.pinned_forms())
+            if reason:
                 return evolve(verdict, withheld=reason, warning=None, unpinned=True)
         return verdict
 

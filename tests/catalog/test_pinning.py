@@ -158,3 +158,17 @@ def test_lock_says_what_it_lacks(project, cli):
     done = cli("lock")
     assert done.returncode == 2
     assert "Name one with --config" in done.stderr
+
+
+async def test_a_per_user_server_is_pinned_as_one_user_sees_it(project):
+    project.configure("per_user = true")
+    async with project.host() as host:
+        report = host.admin.lock()
+        assert (report.unreached, report.per_user) == ([], ["mcp:shop"])
+        ada = await host.for_user("ada")
+        assert ada.tools() == []
+        assert "host.admin.lock(user=" in ada.diagnostics()[0].message
+        assert (host.admin.lock(user=ada).tools, host.admin.lock().tools) == (1, 1)
+        assert [tool.original_name for tool in (await host.for_user("bob")).tools()] == ["price"]
+        project.offer(price="Get a cheap price.")
+        assert (await host.for_user("eve")).tools() == []

@@ -24,6 +24,8 @@ def lock(session: Session, check: bool) -> int:
         output.say(difference)
     if unreached:
         output.note(f"Not checked, so any pins stay as they were: {', '.join(unreached)}.")
+    if per_user := ", ".join(report.per_user):
+        output.note(f"Not checked, as they run for each user: {per_user}. See `host.admin.lock`.")
     if not check:
         output.note(f"{report.path} pins {report.tools} tool{'s' * (report.tools != 1)}.")
     elif differences:

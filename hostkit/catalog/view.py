@@ -101,7 +101,10 @@ class View:
                     f'{kind.__name__.lower()} "{name}" is shadowed by {place}{holder.owner.id}. '
                     f'It is offered as "{offer.item.name}".'
                 )
-                yield Diagnostic(offer.owner.id, Level.WARNING, message)
+                # Instances of one plugin have the same commands, which is nothing to warn of.
+                described = isinstance(offer.item, Command) and offer.item.description
+                twins = described and described == holder.item.description
+                yield Diagnostic(offer.owner.id, Level.INFO if twins else Level.WARNING, message)
 
     async def screened(self) -> None:
         """Wait until the `screen_text` hooks have read everything."""

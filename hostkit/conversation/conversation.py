@@ -20,7 +20,7 @@ from hostkit.conversation.running import TurnRunner
 from hostkit.conversation.search import Search
 from hostkit.conversation.state import ConversationState
 from hostkit.errors import Diagnostic, ErrorKind, HostkitError, Level, ToolError
-from hostkit.permissions.approvals import ApprovalRequest, ApproverAnswer
+from hostkit.permissions.approvals import ApprovalRequest, ApproverAnswer, as_answer
 from hostkit.permissions.decision import Action, Decision, Layer
 from hostkit.pipeline.access import Access
 from hostkit.pipeline.pipeline import Pipeline
@@ -245,6 +245,7 @@ class Conversation:
                 raise HostkitError("This conversation has no turn that is waiting for approval.")
             for id in answers.keys() - open_ids:
                 raise HostkitError(f'No request "{id}" is pending. See `pending()`.')
+            answers = {id: as_answer(answer) for id, answer in answers.items()}
             return await self._run_turn(self._runner(turn.format, options).resume(turn, answers))
 
     @property

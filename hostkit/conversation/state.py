@@ -81,10 +81,13 @@ class ConversationState:
 
     def save(self) -> dict[str, Any]:
         plain = {"style": self.style.value, "approvals": sorted(self.approvals)}
-        try:
-            data = json.loads(json.dumps(self.data, allow_nan=False))
-        except (TypeError, ValueError, RecursionError) as error:
-            raise HostkitError(f"conversation.data must hold only JSON: {error}.") from None
+        data: dict[str, Any] = {}
+        for key, value in self.data.items():
+            try:
+                data.update(json.loads(json.dumps({key: value}, allow_nan=False)))
+            except (TypeError, ValueError, RecursionError) as error:
+                problem = f"conversation.data must hold only JSON, and {key!r} does not: {error}."
+                raise HostkitError(problem) from None
         return {"version": VERSION, **asdict(self), **plain, "data": data}
 
     @classmethod

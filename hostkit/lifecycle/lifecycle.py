@@ -391,10 +391,12 @@ def _why_disabled(record: Record) -> str:
 
 
 def _keep_old(record: Record, reason: str) -> None:
-    message = f"the reload failed, so the old version is serving: {reason}"
-    record.journal.report(Level.ERROR, message)
     if record.phase in (Phase.SERVING, Phase.PER_USER):
+        message = f"the reload failed, so the old version is serving: {reason}"
         record.journal.set_state(record.status.state, message)
+    else:
+        message = f"the reload failed, and the old version did not come back: {reason}"
+    record.journal.report(Level.ERROR, message)
 
 
 def _raise_interrupt(records: Iterable[Record]) -> None:

@@ -107,10 +107,11 @@ class Record:
         self.children: list[Record] = []
         self.phase = Phase.DOWN
         self.ending = Ending()
+        config = surroundings.config.value
         self.journal = Journal(
             self.id,
-            extension.label,
-            surroundings.config.value.secrets,
+            extension.label if config.user is None else f"{extension.label} of {config.user!r}",
+            config.secrets,
             lambda: siblings.changed(self, new_status=True),
         )
         self.prepared: Prepared | None = None

@@ -11,8 +11,9 @@ import attrs
 from hostkit.config.config import Config
 from hostkit.config.secrets import Secrets
 from hostkit.config.structure import structure
-from hostkit.errors import ConfigError, StorageError
+from hostkit.errors import ConfigError, HostkitError, StorageError
 from hostkit.permissions.decision import Decision
+from hostkit.runtime.digests import json_digest
 from hostkit.runtime.storage import user_folder
 from hostkit.runtime.store import Store
 from hostkit.text import clip
@@ -43,7 +44,7 @@ class ApprovalRequest:
     user: str | None = None
     # What `call(..., resume=(ticket, answer))` needs, to run this very call at most once.
     ticket: str = attrs.field(default="", repr=False)
-    # A running tool made the call. That tool cannot wait, so `LATER` only gives it an error.
+    # A running tool made the call. That tool cannot wait, so `LATER` denies it.
     nested: bool = False
 
 
@@ -51,11 +52,15 @@ ApproverAnswer = bool | Approval | Decision
 Approver = Callable[[ApprovalRequest], ApproverAnswer | Awaitable[ApproverAnswer]]
 
 
-def digest(*parts: object) -> str:
-    """A hash of JSON values. Stored approvals are found by these, so it must never change."""
-    from hashlib import sha256
-
-    return sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()
+def as_answer(value: object) -> ApproverAnswer:
+    """The answer to a pending request, which may have arrived as JSON. Raises `HostkitError`."""
+    if isinstance(value, bool | Decision):
+        return value
+    if value in list(Approval):
+        return Approval(str(value))
+    raise HostkitError(
+        f'{value!r} is no answer. Give True, False, an Approval such as "always", or a Decision.'
+    )
 
 
 @attrs.frozen
@@ -74,14 +79,15 @@ class Coverage:
     @property
     def key(self) -> str:
         """Changes with the project, the settings and the tool, so that an approval lapses."""
-        return digest(self._unbound_key(self.tool.fingerprint), self.project, self.settings)
+        return json_digest([self._unbound_key(self.tool.fingerprint), self.project, self.settings])
 
     def keys(self) -> set[str]:
         """`key`, and those of approvals that were stored without a project, which hold in all."""
         return {self.key, *map(self._unbound_key, (self.tool.fingerprint, *self.old_fingerprints))}
 
     def _unbound_key(self, fingerprint: str) -> str:
-        return digest(self.tool.source, self.tool.name, fingerprint, self.arguments, self.open)
+        tool = self.tool
+        return json_digest([tool.source, tool.name, fingerprint, self.arguments, self.open])
 
     def describe(self, secrets: Secrets) -> str:
         if self.open and not self.arguments:

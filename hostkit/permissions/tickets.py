@@ -8,7 +8,7 @@ from typing import Self
 from attrs import astuple, frozen
 
 from hostkit.errors import ErrorKind, StorageError, ToolError
-from hostkit.permissions.approvals import digest
+from hostkit.runtime.digests import json_digest
 from hostkit.runtime.store import Store
 from hostkit.tools.call import ToolCall
 
@@ -27,7 +27,10 @@ class Use(StrEnum):
 
 @frozen
 class Ticket:
-    """It is not signed, so whoever can write one can approve: keep it on the server."""
+    """What it takes to resume one pending call.
+
+    It is not signed, so whoever can write one can approve: keep it on the server.
+    """
 
     request_id: str
     # The id of the call's first request. Whoever claims this in the store runs the call.
@@ -79,6 +82,5 @@ class Ticket:
 def identity(call: ToolCall, settings: object) -> str:
     """A hash of the user, the tool's definition, its extension's settings and the arguments."""
     tool = call.tool
-    return digest(call.user, tool.source, tool.name, tool.fingerprint, settings, call.arguments)[
-        :32
-    ]
+    parts = [call.user, tool.source, tool.name, tool.fingerprint, settings, call.arguments]
+    return json_digest(parts)[:32]

@@ -22,9 +22,14 @@ from hostkit.runtime.store import Store, open_store
 from hostkit.tools.call import new_id
 from hostkit.tools.tool import Tool, fingerprint_of
 
+_CANNOT_WAIT = (
+    "it needs approval, and a call that another tool makes cannot wait for one. "
+    "Call it directly, so that the user is asked"
+)
+
 
 class Consent:
-    """Settles asks with the caller's approvals and approver."""
+    """Gets a person's consent to a call: from an earlier approval, or by asking the approver."""
 
     def __init__(self) -> None:
         self._asker = Asker()
@@ -94,7 +99,10 @@ class Consent:
             # A resumed call can wait again, since somebody answered it once.
             return question.ask if request.resume else question.unanswered()
         with waiting_for_a_person(caller), caller.access.activity.asking():
-            return await self._asker.ask(question, caller.approver, request.propagate)
+            decision = await self._asker.ask(question, caller.approver, request.propagate)
+        if decision.action is Action.ASK and caller.outer:
+            return question.settled(Action.DENY, _CANNOT_WAIT)
+        return decision
 
     async def _claim(self, ticket: Ticket, outcome: Outcome) -> None:
         request = outcome.request

@@ -9,6 +9,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from hostkit.catalog.names import qualify
 from hostkit.config.secrets import Secrets
 from hostkit.errors import ErrorKind, ToolError, describe
 from hostkit.lifecycle.scope import Scope
@@ -20,7 +21,6 @@ from hostkit.text import visible
 from hostkit.tools.arguments import RawArguments
 from hostkit.tools.context import ToolContext
 from hostkit.tools.result import TextBlock, ToolResult
-from hostkit.tools.tool import Tool
 from hostkit.tools.writing import is_large
 
 MAX_NESTING = 8
@@ -35,8 +35,11 @@ _log = logging.getLogger("hostkit")
 
 
 class Executor:
-    """`call` takes a tool's own calls through the pipeline. `on_late_end` hears of a thread that
-    ended after its call was given up, and whether it succeeded."""
+    """Runs the tool of a permitted call.
+
+    `call` takes the calls that a tool makes through the pipeline. `on_late_end` hears of a thread
+    that ended after its call was given up, and whether it succeeded.
+    """
 
     def __init__(
         self,
@@ -55,7 +58,7 @@ class Executor:
         seconds = tool.timeout or access.config.settings.timeouts.call
         deadline, context, finished = Deadline(self._deadlines, seconds, scope), None, False
         if tool.context_parameter:
-            context = keywords[tool.context_parameter] = self._context(request, tool, deadline)
+            context = keywords[tool.context_parameter] = self._context(request, valid, deadline)
         try:
             with deadline:
                 work = (
@@ -110,13 +113,17 @@ class Executor:
         value = await scope.lane(tool.name).run(run, tool.name, deadline, on_late_end=ended_late)
         return value if type(value) is _Ready else await value
 
-    def _context(self, request: CallRequest, tool: Tool, deadline: Deadline) -> ToolContext:
+    def _context(self, request: CallRequest, valid: ValidCall, deadline: Deadline) -> ToolContext:
         caller = replace(request.caller, outer=(*request.caller.outer, deadline))
 
         async def call(name: str, arguments: RawArguments) -> ToolResult:
             if len(caller.outer) > MAX_NESTING:
                 text = f"Tools may call tools only {MAX_NESTING} deep, so {name} did not run."
                 return ToolResult.failure(ErrorKind.DENIED, text)
+            if valid.offer and not caller.access.view.offer(name):
+                # A short name means a tool of the same extension, and of the same instance.
+                own = qualify(valid.offer.owner.prefix, name)
+                name = own if caller.access.view.offer(own) else name
             options = {"context": request.context, "propagate": request.propagate}
             return await self._call(caller.request(name, arguments, **options))
 
@@ -125,7 +132,7 @@ class Executor:
             request.on_progress,
             caller.access.secrets.mask,
             user=caller.access.user,
-            source=tool.source,
+            source=valid.call.tool.source,
             call=call,
             elicit=partial(consult, caller.elicit) if caller.elicit else None,
             clock_stopped=partial(waiting_for_a_person, caller),

@@ -7,7 +7,7 @@ import msgspec
 
 from hostkit.catalog.catalog import Offer
 from hostkit.config.config import Config
-from hostkit.permissions.approvals import ApprovalRequest, Approver, ApproverAnswer
+from hostkit.permissions.approvals import ApprovalRequest, Approver, ApproverAnswer, as_answer
 from hostkit.permissions.decision import Decision
 from hostkit.permissions.tickets import Ticket, Use
 from hostkit.pipeline.access import Access
@@ -85,6 +85,7 @@ class Caller(msgspec.Struct, frozen=True):
             caller = msgspec.structs.replace(self, approver=approver, elicit=elicit)
         # A resumed call keeps its id, with which its ticket starts.
         id = resume[0].partition(".")[0] if resume else new_id()
+        resume = resume and (resume[0], as_answer(resume[1]))
         return CallRequest(id, caller, tool, arguments, resume, **options)
 
 

@@ -75,7 +75,8 @@ class ToolContext:
     def call(self, name: str, arguments: RawArguments = None) -> Any:
         """Call another tool, as the same user, and get its `ToolResult`.
 
-        Await this in an async tool. In a sync tool it blocks.
+        A tool of the same plugin can be named without its prefix. Await this in an async tool. In
+        a sync tool it blocks.
         """
         return self._from_any_thread(lambda: self._nested_call(name, arguments))
 
@@ -84,6 +85,8 @@ class ToolContext:
 
         Await this in an async tool. In a sync tool it blocks.
         """
+        if not isinstance(schema, Mapping | None):
+            raise TypeError('ctx.ask takes a JSON Schema, such as {"properties": {...}}')
         form = {"type": "object", "properties": {}, **(schema or {})}
         return self._from_any_thread(lambda: self._fill_in(message, form))
 
@@ -134,7 +137,8 @@ class ToolContext:
         try:
             return question.accept(reply["content"])
         except ToolError as error:
-            raise ToolError(f"The user's answer does not fit the form. {error}") from None
+            problem = str(error).rpartition(". ")[0]  # Without the advice to call again.
+            raise ToolError(f"The user's answer does not fit the form. {problem}.") from None
 
     def _queue(self, progress: float, total: float | None, message: str | None) -> None:
         before = self._deliveries[-1] if self._deliveries else None

@@ -37,6 +37,8 @@ async def ask(elicit: Elicit, question: Elicitation) -> dict[str, Any]:
     answer: Any = await consult(elicit, question)
     if answer is None or answer is False:
         return {"action": "cancel" if answer is None else "decline"}
+    if answer is not True and not isinstance(answer, Mapping):
+        raise TypeError("elicit must return the form's values as a mapping, True, False or None")
     if question.schema is None:
         return {"action": "accept"}
     fields = question.schema.get("properties", {})

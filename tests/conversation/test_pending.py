@@ -4,11 +4,19 @@ import time
 
 import pytest
 
-from hostkit import Approval, ApprovalPending, Decision, HostkitError, StorageError, tool
+from hostkit import (
+    Approval,
+    ApprovalPending,
+    Decision,
+    HostkitError,
+    StorageError,
+    ToolContext,
+    tool,
+)
 from tests.support import host_of
 
 
-def bank(ran, description="Pay.", **options):
+def bank(ran, description="Pay.", others=(), **options):
     @tool(destructive=True, description=description)
     async def pay(amount: int) -> str:
         ran.append(f"pay {amount}")
@@ -18,7 +26,7 @@ def bank(ran, description="Pay.", **options):
         ran.append(text)
         return {"noted": text}
 
-    return host_of(pay, note, **{"approver": lambda request: Approval.LATER, **options})
+    return host_of(pay, note, *others, **{"approver": lambda request: Approval.LATER, **options})
 
 
 def use(id, name, **arguments):
@@ -204,3 +212,34 @@ async def test_a_request_that_was_declined_cannot_be_approved_afterwards():
         for answer in (False, Approval.ALWAYS):
             await host.conversation(state=state).resume({id: answer})
         assert ("pay 5" in ran, await host.approvals()) == (False, {})
+
+
+async def test_an_answer_may_come_as_json_and_a_wrong_one_spends_nothing():
+    ran = []
+    state, [id] = await paused(ran)
+    async with bank(ran) as host:
+        chat = host.conversation(state=state)
+        with pytest.raises(HostkitError, match="'yes' is no answer"):
+            await chat.resume({id: "yes"})
+        assert texts(await chat.resume({id: "conversation"}))[1] == ("b", "paid 5")
+        assert (await chat.call("pay", {"amount": 6})).text == "paid 6"
+
+
+async def test_a_call_that_a_tool_makes_is_denied_if_its_approval_would_have_to_wait():
+    async def tidy(ctx: ToolContext) -> str:
+        inner = await ctx.call("pay", {"amount": 1})
+        return f"{inner.error}: {inner.text}"
+
+    async with bank(ran := [], others=[tidy]) as host:
+        [(_, text)] = texts(await host.conversation().run("anthropic", [use("a", "tidy")]))
+    assert (text.startswith("denied"), "Call it directly" in text, ran) == (True, True, [])
+
+
+@pytest.mark.parametrize(
+    ("format", "kind"),
+    [("anthropic", "function"), ("openai", "tool_use"), ("gemini", "function_call")],
+)
+async def test_a_turn_in_another_format_is_not_taken_for_one_without_calls(format, kind):
+    async with bank([]) as host:
+        with pytest.raises(TypeError, match="not in the format that was named"):
+            await host.conversation().run(format, [{"type": kind, "id": "a"}])

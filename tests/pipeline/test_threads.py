@@ -213,3 +213,44 @@ def test_a_blocking_plugin_can_call_itself_through_a_sync_host():
         plugins=[plugin("p", lambda api: api.register_tools([outer, inner]))], discover=False
     ) as host:
         assert host.call("p__outer").text == "hi"
+
+
+async def test_a_short_name_calls_a_tool_of_the_same_instance():
+    class Ledger:
+        name = "ledger"
+
+        def activate(self, api):
+            self.instance = api.name
+            api.register_tools([self.owner, self.relay])
+            api.register_commands([self.report])
+
+        def owner(self) -> str:
+            return self.instance
+
+        def relay(self, ctx: ToolContext) -> str:
+            return ctx.call("owner").text
+
+        def report(self, arguments: str) -> str:
+            """Report on a month."""
+            return arguments
+
+    async with host_of(plugins=[Ledger], config={"plugins": {"work": {"use": "ledger"}}}) as host:
+        for name in ("ledger", "work"):
+            assert (await host.call(f"{name}__relay")).text == name
+        assert [one.level for one in host.diagnostics()] == ["info"]
+
+
+@pytest.mark.parametrize(
+    ("schema", "answer", "ending"),
+    [
+        (int, {}, 'takes a JSON Schema, such as {"properties": {...}}'),
+        (None, "later", "as a mapping, True, False or None"),
+        ({"properties": {"n": {"type": "integer"}}}, {"n": "x"}, 'not of type "integer".'),
+    ],
+)
+async def test_a_wrong_form_or_answer_says_what_is_wrong(schema, answer, ending):
+    async def order(ctx: ToolContext) -> object:
+        return await ctx.ask("How many?", schema)
+
+    async with host_of(order, elicit=lambda question: answer) as host:
+        assert (await host.call("order")).text.endswith(ending)

@@ -14,6 +14,7 @@ from hostkit.tools.tool import Tool
 
 class Anthropic(Format):
     max_tools = 10_000
+    call_type = "tool_use"
     max_image_patches = sys.maxsize
     takes_any_parameter_name = False
     defers = True
@@ -42,7 +43,7 @@ class Anthropic(Format):
 
     def request(self, item: Any) -> Request | None:
         # A call into one of Anthropic's toolsets is not ours, even if we have a tool of that name.
-        if get(item, "type") not in ("tool_use", None) or get(item, "toolset_name"):
+        if get(item, "type") not in (self.call_type, None) or get(item, "toolset_name"):
             return None
         return Request(get(item, "id"), get(item, "name"), get(item, "input"))
 

@@ -17,6 +17,8 @@ UNFINISHED = (
 )
 
 _ARGUMENT_KEYS = ("input", "arguments", "args")
+_CALL_TYPES = {"tool_use", "function", "function_call"}
+_OTHER_FORMAT = "A tool call is not in the format that was named."
 
 
 @frozen
@@ -51,6 +53,8 @@ class Format(Dialect, ABC):
     """One provider's shapes for tools, calls and results."""
 
     max_tools: int
+    # The `type` of the items that are calls, if they have one.
+    call_type = ""
     # Whether the provider can load found tools itself, and whether it must be told of them first.
     defers = False
     needs_declarations = False
@@ -74,12 +78,14 @@ class Format(Dialect, ABC):
         found = []
         for item in items or ():
             if (request := self.request(item)) is None:
+                if get(item, "type") in _CALL_TYPES - {self.call_type}:
+                    raise TypeError(_OTHER_FORMAT)
                 continue
             if not isinstance(request.name, str):
                 raise TypeError("A tool call has no name. Is it in the format that was named?")
             # Every format has `name`, so a call in another format would run without its arguments.
             if request.arguments is None and any(get(item, key) for key in _ARGUMENT_KEYS):
-                raise TypeError("A tool call is not in the format that was named.")
+                raise TypeError(_OTHER_FORMAT)
             found.append(request)
         return found
 

@@ -27,11 +27,13 @@ class _OpenAI(Format):
 
 
 class ChatCompletions(_OpenAI):
+    call_type = "function"
+
     def declare(self, tool: Tool) -> Json:
         return {"type": "function", "function": self._function(tool)}
 
     def request(self, item: Any) -> Request | None:
-        if get(item, "type") not in ("function", None):
+        if get(item, "type") not in (self.call_type, None):
             return None
         function = get(item, "function")
         return Request(get(item, "id"), get(function, "name"), get(function, "arguments"))
@@ -52,6 +54,7 @@ class ChatCompletions(_OpenAI):
 
 
 class Responses(_OpenAI):
+    call_type = "function_call"
     defers = True
 
     def declare(self, tool: Tool) -> Json:
@@ -71,7 +74,7 @@ class Responses(_OpenAI):
         problem = UNFINISHED if get(item, "status") in ("in_progress", "incomplete") else None
         if kind == "tool_search_call" and get(item, "execution") == "client":
             return Request(id, "search_tools", arguments, kind, problem)
-        if kind == "function_call" or (kind is None and id):
+        if kind == self.call_type or (kind is None and id):
             name = get(item, "name")
             # A tool that was found by search is its own namespace. Any other namespace is not ours.
             if (get(item, "namespace") or name) == name:

@@ -70,7 +70,9 @@ class Workers:
                     await self._replace(state, record, record)
                 if not (work.cancelled() or work.exception()):
                     reply = json.dumps({"reply": work.result()})
-            await self._replace(state, record, reply)
+            # If the call was answered here, a second answer may have been forwarded just now.
+            if not await self._replace(state, record, reply):
+                await self._replace(state, await self._store.record(f"serve/{state}"), None)
 
     async def forward(self, state: str, answer: ElicitResult | None) -> Json | None:
         """The reply of the worker in which the call waits, or None if there is no such worker."""

@@ -6,6 +6,9 @@ from typing import Any
 
 from attrs import field, frozen
 
+NOT_OPEN = "the host is not open. Use it inside `async with`."
+OPENED_ALREADY = "this host has been opened already. Make a new one."
+
 
 class ErrorKind(StrEnum):
     """Why a call gave no answer."""

@@ -7,10 +7,10 @@ from contextlib import asynccontextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self, overload
 
-from hostkit.catalog.catalog import Catalog, Undo
-from hostkit.config.config import Config, StrPath
+from hostkit.catalog.catalog import Catalog
+from hostkit.config.config import Config, Source, StrPath
 from hostkit.config.current import CurrentConfig
-from hostkit.errors import ConfigError, Diagnostic, ExtensionError
+from hostkit.errors import NOT_OPEN, OPENED_ALREADY, ConfigError, Diagnostic, ExtensionError
 from hostkit.lifecycle.extension import Extension, Status, by_id
 from hostkit.lifecycle.lifecycle import Lifecycle
 from hostkit.lifecycle.record import Record
@@ -18,7 +18,7 @@ from hostkit.lifecycle.scope import Surroundings
 from hostkit.mcp.context import ServerContext, Startup
 from hostkit.permissions.approvals import Approver
 from hostkit.permissions.policies import Policies, read_user_rules
-from hostkit.permissions.policy import Classifier, Policy
+from hostkit.permissions.policy import Classifier
 from hostkit.pipeline.access import Access
 from hostkit.pipeline.audit import Audit, check_audit_file
 from hostkit.pipeline.hooks import HookSpecs
@@ -28,6 +28,7 @@ from hostkit.plugins.api import find_service
 from hostkit.plugins.discovery import DEFAULT_GROUP
 from hostkit.runtime.deadlines import Deadlines
 from hostkit.runtime.hooks import Hooks
+from hostkit.runtime.resources import Undo
 from hostkit.runtime.threads import Threads
 from hostkit.sources import Sources
 from hostkit.tools.elicitation import Elicit
@@ -43,10 +44,6 @@ if TYPE_CHECKING:
     from hostkit.mcp.handle import Server
     from hostkit.packages.manager import Packages
 
-ConfigSource = StrPath | Mapping[str, Any]
-
-IDLE_THREADS = 16
-
 _log = logging.getLogger("hostkit")
 
 
@@ -55,7 +52,7 @@ class Host(Toolbox):
 
     def __init__(
         self,
-        config: ConfigSource | Sequence[ConfigSource] | Config | None = None,
+        config: Source | Sequence[Source] | Config | None = None,
         *,
         name: str = "hostkit",
         home: StrPath | None = None,
@@ -85,7 +82,7 @@ class Host(Toolbox):
             lambda c: ServerContext(c, self.elicit, startup, self.pipeline.consent.store(c)),
         )
 
-        deadlines, threads = Deadlines(), Threads("tool", keep=IDLE_THREADS)
+        deadlines, threads = Deadlines(), Threads("tool")
         hooks = Hooks(
             (HookSpecs, *hookspecs), deadlines, lambda: self.config.settings.timeouts.hook
         )
@@ -139,11 +136,6 @@ class Host(Toolbox):
     def config(self) -> Config:
         """The config that is in force."""
         return self._current.value
-
-    @property
-    def policy(self) -> Policy:
-        """The rules of the config that is in force."""
-        return self._own_access.policy
 
     @property
     def loop(self) -> asyncio.AbstractEventLoop | None:
@@ -287,7 +279,7 @@ class Host(Toolbox):
 
     async def _open(self, *, required: bool) -> Self:
         if self._loop:
-            raise ExtensionError("this host has been opened already. Make a new one.")
+            raise ExtensionError(OPENED_ALREADY)
         check_audit_file(self.config)
         self._loop = asyncio.get_running_loop()
         self._sources.plugins.discover()
@@ -295,7 +287,7 @@ class Host(Toolbox):
         try:
             await self.lifecycle.load(self._sources.extensions(self.config))
             for record in self.lifecycle.records().values() if required else ():
-                _insist_on(record)
+                _raise_if_required_but_down(record)
             await self._follow_change()
         except BaseException:
             await self.close()
@@ -316,7 +308,7 @@ class Host(Toolbox):
     def _apply_and_find(self, id: str, *, fresh: bool = False) -> Extension:
         """Apply the config as its files are now, and return the extension of this id."""
         if not self.lifecycle.open:
-            raise ExtensionError("the host is not open. Use it inside `async with`.")
+            raise ExtensionError(NOT_OPEN)
         config = self.config.reread()
         if ":" not in id:
             self._sources.plugins.discover()
@@ -328,7 +320,7 @@ class Host(Toolbox):
 
     async def _after_change(self, record: Record) -> Status:
         await self._follow_change()
-        _insist_on(record)
+        _raise_if_required_but_down(record)
         return record.status
 
     async def _follow_change(self) -> None:
@@ -344,7 +336,7 @@ class Host(Toolbox):
         self._accounts.host_changed(record)
 
 
-def _insist_on(record: Record) -> None:
+def _raise_if_required_but_down(record: Record) -> None:
     if record.missed and not record.parent:
         label, reason = record.extension.label, record.status.reason
         raise ExtensionError(f"{label} is required, but is not active: {reason}")

@@ -13,7 +13,7 @@ from hostkit.admin.admin import Admin
 from hostkit.config.config import Config
 from hostkit.config.conversation import Style
 from hostkit.conversation.conversation import Conversation
-from hostkit.errors import ExtensionError
+from hostkit.errors import OPENED_ALREADY, ExtensionError
 from hostkit.host import Host
 from hostkit.mcp.handle import Server
 from hostkit.permissions.approvals import Approver
@@ -48,7 +48,7 @@ class _LoopThread:
 
     def start(self) -> None:
         if self._thread:
-            raise ExtensionError("this host has been opened already. Make a new one.")
+            raise ExtensionError(OPENED_ALREADY)
         started = threading.Event()
 
         async def serve() -> None:
@@ -92,7 +92,7 @@ class _LoopThread:
 
 
 class _Blocking(Generic[T]):
-    """`inner` is the async object, which only code on the host's loop may use."""
+    """The base of the sync classes. Only code on the host's loop may use their `inner`."""
 
     def __init__(self, inner: T, thread: _LoopThread) -> None:
         self.inner = inner

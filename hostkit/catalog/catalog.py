@@ -14,13 +14,13 @@ from hostkit.catalog.vetting import Verdict, Vetting
 from hostkit.config.config import Config
 from hostkit.errors import DefinitionError, Diagnostic, HookError, Level, SchemaError
 from hostkit.runtime.hooks import Hooks, Implementations
+from hostkit.runtime.resources import Undo
 from hostkit.text import visible
 from hostkit.tools.command import Agent, Command
 from hostkit.tools.skill import Skill
 from hostkit.tools.tool import META_TOOLS, Tool
 
 T = TypeVar("T")
-Undo = Callable[[], None]
 
 _log = logging.getLogger("hostkit")
 

@@ -16,7 +16,10 @@ T = TypeVar("T")
 
 
 class View:
-    """Each list is made once, and kept until a catalog changes."""
+    """What one caller can see: the host's offers and their own, less those denied outright.
+
+    Each list is made once, and kept until a catalog changes.
+    """
 
     def __init__(self, shared: Catalog, own: Catalog | None, hides: Callable[[Tool], bool]) -> None:
         self._shared = shared

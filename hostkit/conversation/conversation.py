@@ -34,7 +34,7 @@ from hostkit.tools.tool import Tool
 
 
 @frozen
-class Line:
+class HostConnection:
     """A conversation's connection to its host and its user."""
 
     pipeline: Pipeline
@@ -50,12 +50,12 @@ class Conversation:
 
     def __init__(
         self,
-        line: Line,
+        host: HostConnection,
         *,
         style: Style | str | None = None,
         state: Mapping[str, Any] | None = None,
     ) -> None:
-        self._line = line
+        self._host = host
         access = self._access
         if state is None:
             self._state = ConversationState(
@@ -89,12 +89,12 @@ class Conversation:
     @property
     def loop(self) -> asyncio.AbstractEventLoop | None:
         """The event loop on which to use this conversation; None unless its host is open."""
-        return self._line.loop()
+        return self._host.loop()
 
     @property
     def store(self) -> Store:
         """Where its host keeps approvals and paused calls, which all of its workers share."""
-        return self._line.pipeline.consent.store(self._access.config)
+        return self._host.pipeline.consent.store(self._access.config)
 
     def state(self) -> dict[str, Any]:
         """A JSON-ready copy of the conversation, for `conversation(state=...)`."""
@@ -167,7 +167,7 @@ class Conversation:
 
     async def close(self) -> None:
         """Tell plugins that the conversation has ended. Safe to repeat."""
-        await self._line.catch_up()
+        await self._host.catch_up()
         await self._events.end(self._access)
 
     async def call(
@@ -181,12 +181,12 @@ class Conversation:
         self, name: str, arguments: RawArguments = None, *, context: Any = None
     ) -> Decision:
         """What `call` would decide, without asking and without running the tool."""
-        await self._line.catch_up()
+        await self._host.catch_up()
         try:
             request = self._request(name, arguments, {"context": context})
         except ToolError as error:
             return Decision(Action.DENY, str(error), Layer.PIPELINE)
-        return await self._line.pipeline.check(request)
+        return await self._host.pipeline.check(request)
 
     async def use_skill(self, name: str) -> ToolResult:
         """Load a skill because the user asked, even one with `disable-model-invocation`."""
@@ -210,7 +210,7 @@ class Conversation:
             protocol_version,
             lambda: self._access,
             lambda: self._context,
-            self._line.catch_up,
+            self._host.catch_up,
             self._call,
             self._start_command,
         )
@@ -250,7 +250,7 @@ class Conversation:
 
     @property
     def _access(self) -> Access:
-        return self._line.caller(None).access
+        return self._host.caller(None).access
 
     @property
     def _context(self) -> ModelContext:
@@ -261,15 +261,15 @@ class Conversation:
             or latest.view is not access.model_view
             or latest.settings is not settings
         ):
-            latest = ModelContext(access.model_view, settings, self._line.search, self._state)
+            latest = ModelContext(access.model_view, settings, self._host.search, self._state)
             self._latest = latest
         return latest
 
     async def _begin(self) -> None:
-        await self._line.catch_up()
+        await self._host.catch_up()
         if not self._events.under_way:
             await self._events.start(self._access)
-            await self._line.catch_up()  # The user's extensions may have been replaced meanwhile.
+            await self._host.catch_up()  # The user's extensions may have been replaced meanwhile.
 
     def _request(
         self, name: str, arguments: RawArguments, options: Mapping[str, Any]
@@ -278,7 +278,7 @@ class Conversation:
         name, arguments = context.unwrapped(name, arguments)
         if offer := context.view.offer(name):
             arguments = with_own_names(offer.item, arguments)
-        caller = self._line.caller(self._state)
+        caller = self._host.caller(self._state)
         return caller.request(context.meta_tool(name) or name, arguments, **options)
 
     async def _call(
@@ -290,7 +290,7 @@ class Conversation:
             request = self._request(name, arguments, options)
         except ToolError as error:
             return ToolResult.failure(error.kind, str(error)), None
-        outcome = await self._line.pipeline.run(request)
+        outcome = await self._host.pipeline.run(request)
         result: ToolResult = outcome.result  # type: ignore[assignment]
         if result.error is not ErrorKind.DENIED and self._context.view.tool(request.name):
             self._state.touch(request.name)
@@ -309,8 +309,8 @@ class Conversation:
         load = self._context.skills.load_for_user(item, arguments)
         # Rules and hooks get the name that the skill is listed under, as they do from a model.
         listed = access.view.skill(item.qualified_name) or item
-        request = self._line.caller(self._state).request(load, {"name": listed.name}, **options)
-        result = await self._line.pipeline.call(request)
+        request = self._host.caller(self._state).request(load, {"name": listed.name}, **options)
+        result = await self._host.pipeline.call(request)
         if result.error:
             raise ToolError(result.text, result.error)
         return result

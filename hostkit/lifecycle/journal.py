@@ -18,7 +18,7 @@ _log = logging.getLogger("hostkit")
 
 
 class Journal:
-    """Written by an extension's record and by its scope. `on_change` hears of each new status."""
+    """One extension's status and diagnostics. `on_change` hears of each new status."""
 
     def __init__(
         self, id: str, label: str, secrets: Secrets, on_change: Callable[[], None]

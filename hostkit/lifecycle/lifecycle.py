@@ -9,14 +9,14 @@ from itertools import count
 
 from attrs import evolve
 
-from hostkit.catalog.catalog import Undo
 from hostkit.catalog.registry import Registry
-from hostkit.errors import Diagnostic, ExtensionError, Level, UserNeeded
+from hostkit.errors import NOT_OPEN, Diagnostic, ExtensionError, Level, UserNeeded
 from hostkit.lifecycle.extension import CHECKING_HOOKS, Extension, Prepared, State, by_id
 from hostkit.lifecycle.record import IDLE, Ending, Phase, Record, ended, prepare
 from hostkit.lifecycle.requirements import await_requirements, dependents, in_order
 from hostkit.lifecycle.scope import Surroundings
 from hostkit.runtime.loops import despite_cancellation, outliving_caller
+from hostkit.runtime.resources import Undo
 
 
 class Lifecycle:
@@ -199,7 +199,7 @@ class Lifecycle:
     async def _transition(self) -> AsyncIterator[None]:
         async with self._turn:
             if not self.open:
-                raise ExtensionError("the host is not open. Use it inside `async with`.")
+                raise ExtensionError(NOT_OPEN)
             yield
         await self.surroundings.catalog.settle()
 

@@ -9,14 +9,13 @@ from typing import Any, Protocol
 
 from attrs import evolve, frozen
 
-from hostkit.catalog.catalog import Undo
 from hostkit.errors import ConfigError, ExtensionError, Level, UserNeeded
 from hostkit.lifecycle.extension import Contributions, Extension, Kind, Prepared, State, Status
 from hostkit.lifecycle.journal import Journal
 from hostkit.lifecycle.scope import Scope, Surroundings
 from hostkit.lifecycle.standby import Standby
 from hostkit.runtime.deadlines import Deadline, Expired
-from hostkit.runtime.resources import Cleanup
+from hostkit.runtime.resources import Cleanup, Undo
 from hostkit.tools.command import Agent, Command
 from hostkit.tools.skill import Skill
 from hostkit.tools.tool import Tool
@@ -153,6 +152,12 @@ class Record:
         if not self.extension.required or self.phase in (Phase.IDLE, Phase.PER_USER):
             return False
         return not self.serving or self.status.state is State.FAILED
+
+    @property
+    def why_inactive(self) -> str:
+        """A sentence for whoever wanted to use it."""
+        status = self.status
+        return f"{self.extension.label} is not active: {status.reason or f'it is {status.state}.'}"
 
     @property
     def holds_up_calls(self) -> bool:

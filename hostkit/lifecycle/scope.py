@@ -6,14 +6,14 @@ from typing import Any, TypeVar
 
 from attrs import frozen
 
-from hostkit.catalog.catalog import Catalog, Owner, Undo
+from hostkit.catalog.catalog import Catalog, Owner
 from hostkit.config.current import CurrentConfig
 from hostkit.errors import ExtensionError, Level
 from hostkit.lifecycle.extension import Extension, Kind, State
 from hostkit.lifecycle.journal import Journal
 from hostkit.runtime.deadlines import Deadlines
 from hostkit.runtime.hooks import Hooks
-from hostkit.runtime.resources import Resources
+from hostkit.runtime.resources import Resources, Undo
 from hostkit.runtime.threads import Lane, Threads
 from hostkit.tools.command import Agent, Command
 from hostkit.tools.functions import ToolLike, as_tool

@@ -13,8 +13,7 @@ from hostkit.lifecycle.record import Record
 from hostkit.tools.command import Agent, Command
 from hostkit.tools.skill import Skill
 from hostkit.tools.tool import Tool
-
-Json = dict[str, Any]
+from hostkit.tools.walk import Json
 
 
 def take_snapshot(

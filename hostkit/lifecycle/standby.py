@@ -4,10 +4,11 @@ from collections.abc import Awaitable, Callable
 
 from attrs import evolve
 
-from hostkit.catalog.catalog import Catalog, Owner, Undo
+from hostkit.catalog.catalog import Catalog, Owner
 from hostkit.errors import ErrorKind, ToolError
 from hostkit.lifecycle.extension import Contributions, Extension, Kind
 from hostkit.lifecycle.scope import namespace_of
+from hostkit.runtime.resources import Undo
 
 
 class Standby:

@@ -1,1 +1,1 @@
-"""Who may call what, and what text may reach a model."""
+"""Who may call what: rules, the guard, and approvals."""

@@ -17,7 +17,7 @@ from hostkit.tools.call import ToolCall
 
 
 class Policies:
-    """Users with the same rules share one policy, for as long as any of them holds it."""
+    """Makes the `Policy` for a config and a user's rules. Users with the same rules share one."""
 
     def __init__(self, classifier: Classifier | None, threads: Threads) -> None:
         self._classifier = classifier and partial(_classify, classifier, threads)

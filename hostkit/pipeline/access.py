@@ -204,9 +204,7 @@ class Access:
         name = clip(visible(self.secrets.mask(name)), 2 * names.MAX_NAME)
         record = self._owner(name)
         if record and not record.serving:
-            status = record.status
-            hint = f" {record.extension.label} is not active: "
-            hint += status.reason or f"it is {status.state}."
+            hint = f" {record.why_inactive}"
         else:
             hint = _nearest(name, self.model_view)
         return ToolError(f'There is no tool "{name}".{hint}', ErrorKind.UNKNOWN_TOOL)

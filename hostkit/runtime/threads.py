@@ -67,7 +67,7 @@ class _Worker(threading.Thread):
 class Threads:
     """A pool of daemon threads. Up to `keep` idle ones wait for the next call."""
 
-    def __init__(self, name: str, keep: int) -> None:
+    def __init__(self, name: str, keep: int = 16) -> None:
         self._name = name
         self._keep = keep
         self._idle: list[_Worker] = []

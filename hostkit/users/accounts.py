@@ -6,7 +6,7 @@ from time import monotonic
 from weakref import WeakValueDictionary
 
 from hostkit.config.config import Config
-from hostkit.errors import ExtensionError
+from hostkit.errors import NOT_OPEN, ExtensionError
 from hostkit.lifecycle.extension import Extension
 from hostkit.lifecycle.lifecycle import Lifecycle
 from hostkit.lifecycle.record import Phase, Record
@@ -69,7 +69,7 @@ class Account:
 
 
 class Accounts:
-    """A user is kept while they are active or the application holds their `User`."""
+    """A host's users. Each is kept while active, or while the application holds their `User`."""
 
     def __init__(self, shared: Lifecycle, audit: Audit) -> None:
         self._shared = shared
@@ -87,7 +87,7 @@ class Accounts:
     async def get(self, user: str, variables: Mapping[str, str] | None) -> Account:
         """The user's account, with its extensions started or known."""
         if self._closed or not self._shared.open:
-            raise ExtensionError("the host is not open. Use it inside `async with`.")
+            raise ExtensionError(NOT_OPEN)
         self._notice_changes()
         # A user has a second account for requests that bring no variables, so that those neither
         # use nor stop the extensions that run with them.

@@ -106,11 +106,13 @@ class Toolbox(ABC):
         self, *, style: Style | str | None = None, state: Mapping[str, Any] | None = None
     ) -> "Conversation":
         """A new conversation, or the one that `state` was saved from."""
-        from hostkit.conversation.conversation import Conversation, Line
+        from hostkit.conversation.conversation import Conversation, HostConnection
 
         parts = self._parts
-        line = Line(parts.pipeline, parts.search(), parts.loop, self._caller, self._catch_up)
-        return Conversation(line, style=style, state=state)
+        host = HostConnection(
+            parts.pipeline, parts.search(), parts.loop, self._caller, self._catch_up
+        )
+        return Conversation(host, style=style, state=state)
 
     def status(self) -> dict[str, Status]:
         """Each extension's state and the reason for it, by id."""

@@ -128,7 +128,6 @@ def server_record(records: Mapping[str, Record], name: str) -> Record:
 def server_of(record: Record) -> "Server":
     """Raises `ExtensionError` if the server is not active."""
     if record.scope is None or record.scope.handle is None:
-        reason = record.status.reason or f"it is {record.status.state}."
-        raise ExtensionError(f"{record.extension.label} is not active: {reason}")
+        raise ExtensionError(record.why_inactive)
     server: Server = record.scope.handle
     return server

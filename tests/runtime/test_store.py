@@ -18,10 +18,15 @@ from hostkit.runtime.storage import Folders
 from hostkit.runtime.store import open_store
 async def main():
     store = open_store(sys.argv[1], Folders(*[pathlib.Path(sys.argv[2])] * 2), "app")
-    print(sum(await asyncio.gather(*(store.claim(f"call-{n % 5}", 60) for n in range(20)))))
+    claim = lambda key: store.compare_and_set(key, None, "claimed", 60)
+    print(sum(await asyncio.gather(*(claim(f"call-{n % 5}") for n in range(20)))))
     await store.close()
 asyncio.run(main())
 """
+
+
+def claim(store, key, seconds):
+    return store.compare_and_set(key, None, "claimed", seconds)
 
 
 @pytest.fixture
@@ -74,9 +79,9 @@ async def test_a_record_changes_only_from_what_was_expected(connect, url):
 
 async def test_a_claim_expires(connect, url):
     store = connect(url)
-    assert await store.claim("call", 0.01)
+    assert await claim(store, "call", 0.01)
     await asyncio.sleep(0.03)
-    assert [await store.claim("call", 60), await store.claim("call", 60)] == [True, False]
+    assert [await claim(store, "call", 60), await claim(store, "call", 60)] == [True, False]
 
 
 async def test_a_table_is_a_stored_file_whose_changes_are_seen(connect, tmp_path):
@@ -120,25 +125,25 @@ async def test_a_server_that_never_answers_is_given_up(connect, monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         store = connect(f"redis://127.0.0.1:{silent.getsockname()[1]}")
         with pytest.raises(StorageError, match="did not answer"):
-            await store.claim("call", 60)
+            await claim(store, "call", 60)
 
 
 @pytest.mark.external
 async def test_an_outage_is_explained_and_the_store_recovers(connect, valkey):  # noqa: F811
     store = connect(valkey.url)
-    assert await store.claim("call", 60)
+    assert await claim(store, "call", 60)
     valkey.stop()
     with pytest.raises(StorageError, match=f"127.0.0.1:{valkey.port} cannot be used") as caught:
-        await store.claim("other", 60)
+        await claim(store, "other", 60)
     assert valkey.password not in str(caught.value)
     valkey.start()
-    assert not await store.claim("call", 60)
+    assert not await claim(store, "call", 60)
     await asyncio.to_thread(lambda: (valkey.stop(), valkey.start()))
-    assert await store.claim("after a restart that it did not notice", 60)
+    assert await claim(store, "after a restart that it did not notice", 60)
 
 
 @pytest.mark.external
 async def test_hosts_of_other_names_share_nothing(connect, valkey):  # noqa: F811
-    assert all([await connect(valkey.url, name).claim("call", 60) for name in ("one", "two")])
+    assert all([await claim(connect(valkey.url, name), "call", 60) for name in ("one", "two")])
     with pytest.raises(StorageError, match="invalid username-password"):
         await connect(valkey.url.replace(valkey.password, "not-this")).items("approvals")

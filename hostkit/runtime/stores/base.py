@@ -43,10 +43,6 @@ class Store(ABC):
         None stands for no record. The new one expires after `seconds`, if that is given.
         """
 
-    async def claim(self, key: str, seconds: float) -> bool:
-        """True for the first caller in any process, and False for the next `seconds`."""
-        return await self.compare_and_set(f"claims/{key}", None, "claimed", seconds)
-
     @abstractmethod
     async def close(self) -> None:
         """Let go of connections and cached data. A later use opens them again."""

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.platforms import skip_on_making_special_files
 from tests.support import Site
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -15,6 +16,8 @@ settings.load_profile("seeded")
 # A shell's background job ignores Ctrl-C, and the processes under test would inherit that.
 if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
     signal.signal(signal.SIGINT, signal.default_int_handler)
+
+skip_on_making_special_files()
 
 ROOT = Path(__file__).parent.parent
 

@@ -1,0 +1,66 @@
+"""What Windows, or Wine in its place, cannot do. A test that needs it is skipped."""
+
+import ctypes
+import os
+import re
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+WINDOWS = os.name == "nt"
+WINE = WINDOWS and hasattr(ctypes.windll.ntdll, "wine_get_version")
+
+windows_only = pytest.mark.skipif(not WINDOWS, reason="needs Windows")
+needs_git = pytest.mark.skipif(not shutil.which("git"), reason="git is not on PATH")
+
+
+def not_on_windows(reason):
+    return pytest.mark.skipif(WINDOWS, reason=reason)
+
+
+def not_on_wine(reason):
+    return pytest.mark.skipif(WINE, reason=reason)
+
+
+def _can_link():
+    """Windows wants a privilege for a link. Wine reports success, and makes nothing."""
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            Path(folder, "link").symlink_to(folder)
+        except OSError:
+            return False
+        return Path(folder, "link").is_symlink()
+
+
+CAN_LINK = not WINDOWS or _can_link()
+
+
+def link_or_skip(links, *used):
+    """Make symbolic links, given as {link: target}. Where none can be made, skip the test only
+    if one of the `used` texts names one of them."""
+    for link, target in links.items():
+        if CAN_LINK or any(
+            link.name.lower() in re.split(r"[/\\]", str(text).lower()) for text in used
+        ):
+            link.symlink_to(target)
+
+
+class _Unsupported(pytest.skip.Exception, Exception):
+    """Skips a test. pytest, which tries to make links of its own, catches it as an `Exception`."""
+
+
+def _skipping(reason):
+    def make(*arguments, **options):
+        raise _Unsupported(reason)
+
+    return make
+
+
+def skip_on_making_special_files():
+    """Skip a test at the moment when it makes a kind of file that this system does not have."""
+    if not CAN_LINK:
+        os.symlink = _skipping("this system cannot make symbolic links")
+    if WINDOWS:
+        os.mkfifo = _skipping("Windows has no named pipes in folders")

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, cast
 
 import psutil
-from attrs import Factory, define, frozen
+from attrs import Factory, define, evolve, frozen
 
 from hostkit.runtime.watchdog import keep_from_forks, watchdog
 
@@ -47,6 +47,8 @@ _SETTLE_SECONDS = 0.2
 _STDIN, _STDOUT = 0, 1
 _USUAL_PIPE_BYTES, _WIDE_PIPE_BYTES = 2**16, 2**20
 _CREATE_SUSPENDED = 0x4
+_BATCH_FILES = (".bat", ".cmd")
+_WINDOWS_PROGRAMS = (".com", ".exe", *_BATCH_FILES)
 
 
 class LaunchError(Exception):
@@ -262,16 +264,24 @@ async def _start(child: Child, launch: Launch, stack: ExitStack) -> None:
         watch(child.transport.get_pid())
     except (OSError, ValueError) as error:
         raise LaunchError(_explain(error, launch)) from None
+    except NotImplementedError:
+        raise LaunchError(
+            "cannot start, because this event loop cannot run processes. On Windows, run the host "
+            "on an asyncio.ProactorEventLoop, or use SyncHost"
+        ) from None
 
 
 async def _spawn(child: Child, launch: Launch) -> None:
     loop = asyncio.get_running_loop()
+    if sys.platform == "win32":  # pragma: no cover
+        # Windows ignores the case of a variable's name, and `os.environ` has them in capitals.
+        launch = evolve(launch, env={name.upper(): value for name, value in launch.env.items()})
     words = [_find_command(launch), *launch.args]
     options: dict[str, Any] = {"env": _environment(launch), "cwd": launch.cwd}
     if sys.platform == "win32":  # pragma: no cover
         # The watchdog resumes it, once nothing that it starts can escape.
         options["creationflags"] = subprocess.CREATE_NO_WINDOW | _CREATE_SUSPENDED
-        if words[0].lower().endswith((".cmd", ".bat")):
+        if words[0].lower().endswith(_BATCH_FILES):
             await loop.subprocess_shell(lambda: child, batch_command_line(words), **options)
             return
     await loop.subprocess_exec(lambda: child, *words, start_new_session=True, **options)
@@ -279,14 +289,12 @@ async def _spawn(child: Child, launch: Launch) -> None:
 
 def _environment(launch: Launch) -> dict[str, str]:
     names = " ".join(INHERITED_VARIABLES.values()).split()
-    env = {name: os.environ[name] for name in names if name in os.environ}
-    for name, value in launch.env.items():
-        env[name.upper() if sys.platform == "win32" else name] = value
+    env = {name: os.environ[name] for name in names if name in os.environ} | {**launch.env}
     folder, path = str(Path(launch.command).parent), os.get_exec_path(env)
     if Path(folder).is_absolute() and folder not in path and "PATH" not in launch.env:
         # A launcher looks its interpreter up on the PATH, and `npx` needs the `node` of its own
         # version. Any other folder goes last, where its files cannot replace a system command.
-        has_node = shutil.which("node", path=folder)
+        has_node = _which("node", [folder])
         env["PATH"] = os.pathsep.join([folder, *path] if has_node else [*path, folder])
     return env
 
@@ -297,8 +305,31 @@ def _find_command(launch: Launch) -> str:
     path = os.get_exec_path(launch.env if "PATH" in launch.env else None)
     chosen = "PATH" in launch.env or "VIRTUAL_ENV" in os.environ
     folders = path + beside_host if chosen or sys.prefix == sys.base_prefix else beside_host + path
-    found = shutil.which(launch.command, path=os.pathsep.join(folders))
-    return found if found and Path(found).is_absolute() else launch.command
+    if sys.platform == "win32":  # pragma: no cover
+        # Left to itself, Windows looks in the host's working folder, and only for an .exe file.
+        is_path = Path(launch.command).name != launch.command
+        found = _which(
+            launch.command, [str(Path(launch.cwd or "").absolute())] if is_path else folders
+        )
+        if found is None:
+            raise FileNotFoundError(launch.command)
+        return found
+    return _which(launch.command, folders) or launch.command
+
+
+def _which(command: str, folders: Sequence[str]) -> str | None:
+    """The absolute path of a command, if it is in one of these folders."""
+    if sys.platform == "win32":  # pragma: no cover
+        # `shutil.which` would try the working folder first. Beside `npx.cmd` lies a plain `npx`,
+        # which is a shell script that Windows cannot run.
+        endings = [""] if command.lower().endswith(_WINDOWS_PROGRAMS) else _WINDOWS_PROGRAMS
+        names = [command + ending for ending in endings]
+        if command == "python3":  # Python has that name everywhere but on Windows.
+            names.append("python.exe")
+        files = (str(Path(folder, name)) for folder in folders for name in names)
+        return next(filter(os.path.isfile, filter(os.path.isabs, files)), None)
+    found = shutil.which(command, path=os.pathsep.join(folders))
+    return found if found and Path(found).is_absolute() else None
 
 
 def _explain(error: OSError | ValueError, launch: Launch) -> str:

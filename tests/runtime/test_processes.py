@@ -7,10 +7,12 @@ import time
 import psutil
 import pytest
 
-from hostkit.runtime.processes import Child, Launch, batch_command_line, running
+from hostkit.runtime.processes import Child, Launch, LaunchError, batch_command_line, running
 from tests.mcp.support import alive, until
+from tests.platforms import WINDOWS, not_on_wine, windows_only
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs signals, fork or a shell")
+PERCENTS = ["%PATH%", "100%", "https://a.example/%20a%20?b=1&c=2"]
 PRELUDE = """
 import asyncio, contextlib, os, sys, time, psutil
 from hostkit.runtime.processes import Child, Launch, LaunchError, running
@@ -158,9 +160,63 @@ async def test_a_killed_host_leaves_no_child_or_grandchild():
     await until(lambda: not any(map(alive, tree)), seconds=10)
 
 
-@pytest.mark.skipif(os.name != "nt", reason="needs cmd.exe")
-async def test_a_cmd_launcher_passes_awkward_arguments_on(tmp_path):
-    (tmp_path / "show.py").write_text("import sys; print(ascii(sys.argv[1:]))")
-    (launcher := tmp_path / "my npx.cmd").write_text(f'@"{sys.executable}" "%~dp0show.py" %*\n')
-    words = ["two words", "a&b|c", "größe", "dir\\", "", "^(x)"]
+@pytest.fixture
+def launcher(tmp_path):
+    """An `npx` as Node installs it on Windows: a .cmd file, beside a shell script."""
+    (folder := tmp_path / "Program Files (x86)" / "R&D").mkdir(parents=True)
+    (folder / "show.py").write_text("import sys; print(ascii(sys.argv[1:]))")
+    (folder / "npx.cmd").write_text(f'@"{sys.executable}" "%~dp0show.py" %*\n')
+    (folder / "npx").write_text("#!/bin/sh\n")
+    return folder / "npx.cmd"
+
+
+@windows_only
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["two words", "a&b|c", "größe 文件", "dir\\", "", "^(x)", "<in >out", "a,b;c=d", "!PATH!"],
+        ['{"key": "a & b"}', '" & echo no & "', 'a\\"b'],
+        pytest.param(PERCENTS, marks=not_on_wine("Wine's cmd.exe expands the result of %* again")),
+    ],
+)
+async def test_a_cmd_launcher_passes_awkward_arguments_on(launcher, words):
     assert await first_line(Launch(str(launcher), words)) == ascii(words)
+
+
+@windows_only
+def test_cmd_expands_no_variable_in_a_launchers_arguments(launcher):
+    line = batch_command_line([sys.executable, str(launcher.with_name("show.py")), *PERCENTS])
+    assert subprocess.check_output(line, shell=True, text=True).strip() == ascii(PERCENTS)
+
+
+@windows_only
+async def test_a_cmd_launcher_is_found_without_its_ending(launcher):
+    folder = str(launcher.parent)
+    assert await first_line(Launch("npx", env={"Path": folder})) == "[]"
+    assert await first_line(Launch(str(launcher.with_suffix("")))) == "[]"
+    assert await first_line(Launch("./npx", cwd=folder)) == "[]"
+
+
+async def test_a_command_is_not_taken_from_the_working_folder(launcher, tmp_path, monkeypatch):
+    launcher.with_suffix("").chmod(0o700)
+    monkeypatch.chdir(launcher.parent)
+    with pytest.raises(LaunchError, match="was not found"):
+        await first_line(Launch("npx.cmd" if WINDOWS else "npx", env={"PATH": str(tmp_path)}))
+
+
+@windows_only
+async def test_what_a_launcher_leaves_running_ends_with_it(launcher):
+    start = "subprocess.Popen([sys.executable, '-c', 'import time; time.sleep(60)'])"
+    launcher.with_name("show.py").write_text(f"import subprocess, sys; print({start}.pid)")
+    async with running(child := Listener(), Launch(str(launcher))):
+        orphan = int(await child.lines.get())
+        await child.exited
+        assert alive(orphan)
+    await until(lambda: not alive(orphan), seconds=10)
+
+
+@windows_only
+def test_a_loop_that_cannot_run_processes_is_named_as_the_cause():
+    runner = asyncio.Runner(loop_factory=asyncio.SelectorEventLoop)
+    with runner, pytest.raises(LaunchError, match="ProactorEventLoop"):
+        runner.run(first_line(Launch(sys.executable)))

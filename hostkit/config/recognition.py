@@ -44,6 +44,7 @@ _VALUE = re.compile(r"""(?i:(?:bearer|basic|token) )?(?:"[^"]++"|'[^']++'|[^\s;&
 _BEARER = re.compile(rf"\bBearer ([\w.~+/=-]{{{UNMISTAKABLE},}})")
 _HEADER = re.compile(r"([\w-]++):(.+)")
 _JOINED_OPTION = re.compile(r"(-[^=]*)=(.*)", re.DOTALL)
+_LOCAL_PATH = re.compile(r"/|(?:~|[A-Za-z]:)[/\\]")
 
 
 def looks_secret(name: str) -> bool:
@@ -141,4 +142,4 @@ def _is_about(words: list[str]) -> bool:
 
 def _is_file(value: str) -> bool:
     """As in `GOOGLE_APPLICATION_CREDENTIALS`: masking it would garble every mention of the path."""
-    return value.startswith(("/", "~/")) and os.path.exists(os.path.expanduser(value))  # noqa: PTH110, PTH111
+    return bool(_LOCAL_PATH.match(value)) and os.path.exists(os.path.expanduser(value))  # noqa: PTH110, PTH111

@@ -1,5 +1,6 @@
 """The variables that a host sees: the process environment, then its env files."""
 
+import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -82,7 +83,7 @@ class Variables(Mapping[str, str]):
     def __contains__(self, name: object) -> bool:
         if isinstance(name, str) and name.startswith(USER):
             return name.removeprefix(USER) in (self._user or ())
-        return self._is_set(name) or self._is_set(f"{name}_FILE")
+        return self._is_set(self._spelling(str(name))) or self._is_set(f"{name}_FILE")
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._environment | self._assignments)
@@ -117,7 +118,7 @@ class Variables(Mapping[str, str]):
         """Where a variable that is set gets its value."""
         if name.startswith(USER):
             return "the user's variables"
-        if not self._is_set(name):
+        if not self._is_set(name := self._spelling(name)):
             return f"the file that {name}_FILE names"
         return ENVIRONMENT if self._from_environment(name) else self._assignments[name][-1].place
 
@@ -180,7 +181,7 @@ class Variables(Mapping[str, str]):
             if self._user is None:
                 raise UserNeeded(f"${{{name}}} has a value only for a user.")
             return self._user.get(name.removeprefix(USER))
-        if self._from_environment(name):
+        if self._from_environment(name := self._spelling(name)):
             return self._literal(name, self._environment[name])
         assignments = self._assignments.get(name, [])
         if chain and chain[-1].name == name:
@@ -189,6 +190,11 @@ class Variables(Mapping[str, str]):
         if assignments:
             return self._expand(assignments[-1], chain)
         return self._from_file(name, chain)
+
+    def _spelling(self, name: str) -> str:
+        """On Windows `SystemRoot` is `SYSTEMROOT`, unless an env file sets the name as written."""
+        is_other_case = os.name == "nt" and name.upper() in self._environment
+        return name.upper() if is_other_case and not self._is_set(name) else name
 
     def _is_set(self, name: object) -> bool:
         return name in self._environment or name in self._assignments

@@ -5,7 +5,6 @@ installs or updates a package, and a crash at any moment leaves the old copy in 
 """
 
 import os
-import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -17,6 +16,7 @@ from attrs.validators import matches_re
 from hostkit.catalog.names import namespace
 from hostkit.errors import PackageError
 from hostkit.packages.entry import MarketplaceEntry
+from hostkit.runtime.files import remove_tree, retry_while_in_use
 from hostkit.runtime.storage import Folders, StoredFile
 from hostkit.text import suggest
 
@@ -86,7 +86,7 @@ class PackageStore:
                     _remove_unless_held(copy)
             root = self.root(name, record)
             root.parent.mkdir(parents=True)
-            folder.rename(root)
+            retry_while_in_use(lambda: folder.rename(root))
             stored = asdict(record, filter=lambda _, value: value is not None)
             stored |= {"entry": asdict(record.entry)} if record.entry else {}
             index.setdefault("packages", {})[name] = stored
@@ -97,7 +97,7 @@ class PackageStore:
             del index["packages"][name]
         with self.index.edit() as index:
             if name not in self._records(index):  # It may have been installed again meanwhile.
-                shutil.rmtree(self._copies(name), ignore_errors=True)
+                remove_tree(self._copies(name), ignore_errors=True)
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
@@ -144,7 +144,7 @@ def _remove_unless_held(folder: Path) -> None:
         for file in folder.glob(".*lock"):
             with FileLock(file, timeout=0):
                 pass
-        shutil.rmtree(folder, ignore_errors=True)
+        remove_tree(folder, ignore_errors=True)
 
 
 def _find(name: str, records: dict[str, InstallRecord]) -> InstallRecord:

@@ -27,14 +27,20 @@ def resolve_inside(path: str | Path, root: Path, what: str = "the package") -> P
 
     `path` need not exist. `root` must be resolved already, and `what` names it in the message.
     """
+    outside = Refused(f"leads outside {what}. Only what lies inside it can be used.")
+    # Resolving \\server\share would make Windows sign in to that server.
+    if (drive := os.path.splitdrive(path)[0])[2:] and not root.is_relative_to(drive):
+        raise outside
     try:
+        if "\0" in str(path):  # `realpath` lets it pass on Windows.
+            raise ValueError
         real = os.path.realpath(path)
         # `realpath` gives up at a link loop, and returns what follows it unresolved.
         settled = os.path.realpath(real) == real
     except (ValueError, RecursionError):
         raise Refused("is not a usable path. Check its characters and links.") from None
     if not (settled and Path(real).is_relative_to(root)):
-        raise Refused(f"leads outside {what}. Only what lies inside it can be used.")
+        raise outside
     return Path(real)
 
 

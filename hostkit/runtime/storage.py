@@ -14,7 +14,7 @@ import platformdirs
 from attrs import frozen
 
 from hostkit.errors import ConfigError, StorageError
-from hostkit.runtime.files import read_text, resolve
+from hostkit.runtime.files import read_text, resolve, retry_while_in_use
 
 T = TypeVar("T")
 
@@ -81,7 +81,7 @@ def write_atomic(path: Path, content: bytes, *, mode: int = 0o600) -> None:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
-        _replace(draft, target)
+        retry_while_in_use(lambda: draft.replace(target))
     except OSError as error:
         raise StorageError(f"{path} cannot be written: {_cause(error, path)}") from None
     finally:
@@ -89,16 +89,6 @@ def write_atomic(path: Path, content: bytes, *, mode: int = 0o600) -> None:
             draft.unlink()
     with suppress(OSError):
         _remove_abandoned_drafts(target)
-
-
-def _replace(draft: Path, target: Path) -> None:
-    # Windows refuses while another process is reading the target.
-    for _ in range(50 if os.name == "nt" else 0):
-        with suppress(PermissionError):
-            draft.replace(target)
-            return
-        time.sleep(0.02)
-    draft.replace(target)
 
 
 def _remove_abandoned_drafts(target: Path) -> None:

@@ -5,6 +5,7 @@ import pytest
 
 from hostkit import ConfigError
 from hostkit.config.config import Config
+from tests.platforms import windows_only
 
 TOKEN = "k3J9x0qLm2Vb7Tz4Rw8n"
 needs_pipes = pytest.mark.skipif(os.name == "nt", reason="Windows has no named pipes in folders")
@@ -84,3 +85,11 @@ def test_a_named_pipe_that_nobody_feeds_is_given_up(load, tmp_path, monkeypatch)
     os.mkfifo(tmp_path / ".env")
     with pytest.raises(ConfigError, match="is a named pipe, and its text did not arrive"):
         load()
+
+
+@windows_only
+def test_a_windows_variable_is_found_in_any_case(tmp_path):
+    (file := tmp_path / ".env").write_text("temp=warm")
+    variables = Config.load(None, env_files=[file]).variables
+    assert variables.substitute("${SystemRoot} ${temp}") == f"{os.environ['SYSTEMROOT']} warm"
+    assert variables.origin("SystemRoot") == "the environment"

@@ -71,7 +71,15 @@ def test_a_write_clears_away_only_abandoned_temporary_files(tmp_path):
     assert set(tmp_path.glob(".*")) == set(kept)
 
 
-@pytest.mark.skipif(os.name == "nt", reason="making a link needs a privilege on Windows")
+def test_a_file_is_read_and_replaced_at_the_same_time(tmp_path):
+    path = tmp_path / "state.json"
+    with writer(path, 20) as process:
+        process.stdout.readline()
+        while process.poll() is None:
+            assert StoredFile(path).read()["count"]
+    assert StoredFile(path).read()["count"] == 20
+
+
 def test_a_symbolic_link_stays_one(tmp_path):
     link, target = tmp_path / "state.json", tmp_path / "dotfiles.json"
     link.symlink_to(target.name)

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import signal
+import sys
 from asyncio.subprocess import DEVNULL, PIPE
 from contextlib import suppress
 from pathlib import Path
@@ -58,7 +59,10 @@ async def _git(folder: Path, *arguments: str) -> str:
         # and the group includes its hooks.
         with suppress(OSError):
             process = await starting
-            os.killpg(process.pid, signal.SIGTERM)
+            if sys.platform == "win32":
+                process.terminate()
+            else:
+                os.killpg(process.pid, signal.SIGTERM)
             await process.wait()
         raise
     output, complaint = (stream.decode(errors="replace").rstrip("\n") for stream in streams)

@@ -1,3 +1,4 @@
+import asyncio
 import contextvars
 import subprocess
 import sys
@@ -10,6 +11,8 @@ import hostkit
 from hostkit import Conversation, ExtensionError, Host, SyncHost
 from hostkit.mcp.handle import Server
 from hostkit.sync import SyncConversation, SyncServer
+from tests.packages.folders import write_probe
+from tests.platforms import windows_only
 from tests.support import echo, names, offer_echo, plugin
 
 
@@ -107,3 +110,15 @@ with hostkit.SyncHost(discover=False) as host:
     )
     assert "Open one in each worker" in ran.stdout
     assert ran.stdout.endswith("[]\n")
+
+
+@windows_only
+def test_it_runs_servers_where_the_default_loop_cannot_as_in_jupyter(tmp_path):
+    server = {"command": str(write_probe(tmp_path / "probe"))}
+    usual = asyncio.get_event_loop_policy()
+    asyncio.set_event_loop_policy(asyncio.WindowsSelectorEventLoopPolicy())
+    try:
+        with SyncHost({"mcp": {"one": server}}, discover=False) as host:
+            assert names(host) == ["mcp__one__probe"]
+    finally:
+        asyncio.set_event_loop_policy(usual)

@@ -1,11 +1,15 @@
 """Writing packages for tests."""
 
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from hostkit import Host, read_package
+from tests.platforms import WINDOWS
 from tests.skills.folders import messages, write, write_skill
 
 PLUGIN_SCHEMA = "https://agent-plugins.org/schemas/1.0.0/plugin.schema.json"
@@ -39,10 +43,14 @@ def write_probe(path: Path) -> Path:
     """An executable server whose one tool, `probe`, tells how it was started."""
     source = Path(__file__).with_name("probe_server.py").read_text()
     write(path, f"#!{sys.executable} -S\n{source}").chmod(0o755)
+    if WINDOWS:
+        write(path.with_name(f"{path.name}.cmd"), f'@"{sys.executable}" -S "%~dpn0" %*')
     return path
 
 
 def git(folder, *arguments):
+    if not shutil.which("git"):
+        pytest.skip("git is not on PATH")
     identity = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
     command = ["git", "-C", folder, *identity, "-c", "commit.gpgsign=false", *arguments]
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout.strip()

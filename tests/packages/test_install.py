@@ -24,6 +24,7 @@ from tests.packages.folders import (
     write_package,
     write_probe,
 )
+from tests.platforms import not_on_windows
 from tests.skills.folders import messages, write, write_skill
 
 
@@ -128,6 +129,7 @@ def test_a_bad_ref_or_subfolder_installs_nothing(tmp_path, packages, home, subfo
     assert list((home / "packages").iterdir()) == []
 
 
+@not_on_windows("needs a shell script")
 def test_a_missing_or_slow_git_is_named(source, packages, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path / "bin"))
     with pytest.raises(PackageError, match="git is not on PATH"):
@@ -337,3 +339,10 @@ def test_validate_takes_a_python_file_for_part_of_a_plugin(cli, packages, tmp_pa
 def test_validate_checks_the_package_that_a_file_belongs_to(source, packages):
     file = write(source / "commands" / "go.md", "Go.")
     assert packages.validate(file).summary == "demo (1.0.0): 1 skill, 0 servers, 1 command"
+
+
+def test_uninstalling_removes_read_only_files(root, packages):
+    write(root / "fixed.txt", "").chmod(0o444)
+    installed = packages.install(root).root
+    packages.uninstall("demo")
+    assert not installed.exists()

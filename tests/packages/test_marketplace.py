@@ -4,6 +4,7 @@ import pytest
 
 from hostkit import ChoiceNeeded, Host, PackageError, read_package
 from tests.packages.folders import git, redirect_git, write_json, write_layout
+from tests.platforms import needs_git
 from tests.skills.folders import messages, write, write_skill
 
 CLAUDE = ".claude-plugin/marketplace.json"
@@ -141,7 +142,11 @@ def test_a_package_that_is_also_a_marketplace_installs_itself(shop, packages):
         ({"source": {"source": "npm", "package": "demo"}}, 'type "npm"'),
         ({"source": {"source": "url"}}, "needs a `url`"),
         ({"source": {"source": "url", "url": "./x", "sha": "main"}}, "no full commit id"),
-        ({"source": {"source": "url", "url": "./", "sha": "1" * 40}}, "git fetch failed"),
+        pytest.param(
+            {"source": {"source": "url", "url": "./", "sha": "1" * 40}},
+            "git fetch failed",
+            marks=needs_git,
+        ),
     ],
 )
 def test_a_bad_entry_is_explained_and_installs_nothing(shop, packages, home, entry, cause):

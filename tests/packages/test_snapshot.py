@@ -69,7 +69,8 @@ async def test_every_kind_of_extension_has_the_same_shape_without_paths_or_secre
 ):
     secret = "correct-horse-battery-staple"
     monkeypatch.setenv("DEMO_TOKEN", secret)
-    monkeypatch.setenv("HOME", str(tmp_path / "me"))
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path / "me"))
 
     class Notes:
         name, version = "notes", "2"

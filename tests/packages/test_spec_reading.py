@@ -17,7 +17,7 @@ from tests.packages.folders import (
     write_layout,
     write_package,
 )
-from tests.skills.folders import write, write_skill
+from tests.skills.folders import in_lower_case, write, write_skill
 
 
 def move_outside(path, tmp_path):
@@ -227,7 +227,7 @@ def test_7_1_only_direct_children_with_a_regular_skill_md_are_skills(root):
     write(root / "skills" / "README.md", "")
     write_skill(root / "skills" / "group" / "deep")
     write_skill(root / "skills" / "tidy" / "inner")
-    write_skill(root / "skills" / "lower").rename(root / "skills" / "lower" / "skill.md")
+    in_lower_case(write_skill(root / "skills" / "lower"))
     (root / "skills" / "folder" / "SKILL.md").mkdir(parents=True)
     skills, _, said = parts(root)
     assert skills == ["tidy"]

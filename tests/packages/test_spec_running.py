@@ -1,6 +1,7 @@
 """What Agent Plugins 1.0.0 demands of a client that runs a package. Names give the section."""
 
 import asyncio
+import os
 import shutil
 from contextlib import AsyncExitStack, suppress
 from pathlib import Path
@@ -9,6 +10,7 @@ import pytest
 
 from tests.packages.folders import PROBE, REMOTE, STDIO, host_of, probe, write_package, write_probe
 from tests.packages.http_probe import http_probe
+from tests.platforms import not_on_windows
 from tests.skills.folders import messages, write, write_skill
 
 
@@ -61,7 +63,7 @@ async def test_7_2_1_a_relative_command_runs_from_the_resolved_root(root, tmp_pa
 
 async def test_7_2_1_a_bare_command_is_found_on_the_path(root, tmp_path, monkeypatch):
     write_probe(tmp_path / "tools" / "system-probe")
-    monkeypatch.setenv("PATH", str(tmp_path / "tools"), prepend=":")
+    monkeypatch.setenv("PATH", str(tmp_path / "tools"), prepend=os.pathsep)
     assert (await launched(root, {"command": "system-probe"}))["cwd"] == str(root)
 
 
@@ -174,7 +176,11 @@ async def test_9_1_env_overlays_the_base_and_the_reserved_names_come_last(root, 
 
 
 @pytest.mark.parametrize(
-    ("ignores_case", "kept"), [(True, set()), (False, {"mode", "plugin_root"})]
+    ("ignores_case", "kept"),
+    [
+        (True, set()),
+        pytest.param(False, {"mode", "plugin_root"}, marks=not_on_windows("Windows ignores case")),
+    ],
 )
 async def test_9_1_names_are_compared_as_the_platform_does(root, monkeypatch, ignores_case, kept):
     monkeypatch.setattr("hostkit.packages.launch.ENV_IGNORES_CASE", ignores_case)

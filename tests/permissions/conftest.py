@@ -13,7 +13,8 @@ def project(tmp_path, monkeypatch):
         (tmp_path / name).mkdir(parents=True)
     (folder / "docs/a.txt").write_text("public")
     (folder / "private/a.txt").write_text("private")
-    monkeypatch.setenv("HOME", str(tmp_path / "user"))
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path / "user"))
     monkeypatch.setenv("HOSTKIT_DISABLE", INSTALLED)
     monkeypatch.chdir(folder)
     return folder

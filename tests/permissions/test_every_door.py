@@ -16,6 +16,7 @@ from click.testing import CliRunner
 from hostkit import Host, SyncHost
 from hostkit.cli.main import main
 from tests.permissions import kit
+from tests.platforms import CAN_LINK
 
 SECRET = "canary-0123456789abcdef"
 CONFIG = """
@@ -54,7 +55,7 @@ CASES = [
     ("read", {"path": "PROJECT/other.txt"}, "ask ask deny"),
     ("read", {"path": "docs/../private/a.txt"}, "deny"),
     ("read", {"path": "PROJECT/private/a.txt"}, "deny"),
-    ("read", {"path": "PROJECT/docs/link"}, "deny"),
+    *([("read", {"path": "PROJECT/docs/link"}, "deny")] if CAN_LINK else []),
     ("fetch", {"url": "https://www.good.example/"}, "allow"),
     ("fetch", {"url": f"https://www.good.example/?q={SECRET}"}, "ask"),
     ("fetch", {"url": "https://www.good.example@bad.example/"}, "deny"),
@@ -204,7 +205,8 @@ def configure(project, tmp_path, monkeypatch):
     shutil.copy(kit.__file__, site / "door_kit.py")
     monkeypatch.syspath_prepend(site)
     monkeypatch.setenv("PYTHONPATH", str(site))
-    (project / "docs/link").symlink_to("../private/a.txt")
+    if CAN_LINK:
+        (project / "docs/link").symlink_to("../private/a.txt")
     (project / ".env").write_text(f"API_TOKEN={SECRET}")
 
     def write(default):

@@ -17,6 +17,7 @@ from tests.permissions.support import (
     rule,
     shell,
 )
+from tests.platforms import link_or_skip
 
 SECRET = "canary-0123456789abcdef"
 ROWS = [{"id": n, "name": f"row {n}", "site": f"https://a.example/{n}"} for n in range(40)]
@@ -160,7 +161,7 @@ REACHING = [
     *("cat ~/.ss*/*", "cp *.tfstate /tmp", "cat .env.{local,test}", "cat conf/*.toml"),
     *("cat conf/*", "head conf/s*", "find . -name '.env*' -exec cat {} +", "cat id_*"),
     *("cat prod.env", "source ./prod.env", "docker run --env-file=prod.env a", "a <prod.env"),
-    *("ENV_FILE=prod.env make", 'grep "KEY" prod.env', "bash -c 'cat prod.env'", "cat keys/a"),
+    *("ENV_FILE=prod.env make", 'grep "KEY" prod.env', "bash -c 'cat prod.env'"),
     *("python -c \"print(open('prod.env').read())\"", "type C:\\Users\\a\\.ssh\\config"),
     *("echo A=1 >> .env", "echo A=1 | tee -a .env", "echo $(cat .env)", 'echo "$(cat .env)"'),
     *("echo `cat .env`", "echo .env | xargs cat", "cat $(echo .env)", "echo a; cat .env"),
@@ -177,16 +178,18 @@ REACHING = [
     *("cat > .env <<E\nA=1\nE", "bash <<'E'\ncat .env\nE", "cat <<E\n$(cat .env)\nE"),
     *("cat <<'E' | sh\ncat .env\nE", "cat > a.md <<E\nit's\nE\ncat .env # it's", "a#b .env"),
     *("{ echo .env; } | xargs cat", "for a in 1; do a; echo .env; done | xargs cat"),
-    *("exec > >(sh); echo cat .env", "jq --arg a b --rawfile c .env .", 'cat "my link"'),
+    *("exec > >(sh); echo cat .env", "jq --arg a b --rawfile c .env ."),
 ]
 
 
 async def test_the_guard_asks_about_a_command_that_reaches_a_guarded_file(project):
     (project / "conf").mkdir()
     (project / "conf/secrets.toml").touch()
+    assert await outcomes({}, "bash", "command", REACHING) == {"ask": REACHING}
     (project / "keys").symlink_to("../user/.ssh")
     (project / "my link").symlink_to(".env")
-    assert await outcomes({}, "bash", "command", REACHING) == {"ask": REACHING}
+    linked = ["cat keys/a", 'cat "my link"']
+    assert await outcomes({}, "bash", "command", linked) == {"ask": linked}
 
 
 @pytest.mark.parametrize("batch", BATCHES)
@@ -221,9 +224,8 @@ async def test_only_the_content_of_an_ignore_file_may_list_a_guarded_name():
     ],
 )
 async def test_one_guarded_path_among_many_strings_is_found(project, text):
-    for link in ("plain", "docs/inner", 'a"b', "é"):
-        (project / link).symlink_to(project / ".env")
-    (project / "Keys").symlink_to("../user/.ssh")
+    links = {project / link: project / ".env" for link in ("plain", "docs/inner", 'a"b', "é")}
+    link_or_skip(links | {project / "Keys": "../user/.ssh"}, text)
     text = text.format(project=project)
     assert await action({}, "note", options=ROWS) == "allow"
     assert await action({}, "note", options=[*ROWS, {"a\\": [text]}]) == "ask"

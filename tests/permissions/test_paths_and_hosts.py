@@ -4,20 +4,25 @@ import pytest
 
 from hostkit import Host
 from tests.permissions.support import TOOLS, action, echo_tool, host_with, rule
+from tests.platforms import link_or_skip, not_on_windows
 
 PRIVATE = {"deny": [rule("*", "*", path="private/**")]}
 DOCS = {"allow": [rule("read", "path", path="docs/**")]}
 
 
 @pytest.fixture(autouse=True)
-def links(project):
-    (project / "docs/link").symlink_to("../private")
-    (project / "docs/dangling").symlink_to("../private/new.txt")
-    (project / "docs/here").symlink_to(".")
-    (project / "docs/loop").symlink_to("loop")
+def links(project, request):
     (project / "docs/deep/deeper").mkdir(parents=True)
-    (project / "docs/down").symlink_to("deep/deeper")
-    (project / "private/out").symlink_to("../docs")
+    targets = {
+        "docs/link": "../private",
+        "docs/dangling": "../private/new.txt",
+        "docs/here": ".",
+        "docs/loop": "loop",
+        "docs/down": "deep/deeper",
+        "private/out": "../docs",
+    }
+    case = request.node.callspec.params.values() if hasattr(request.node, "callspec") else ()
+    link_or_skip({project / link: target for link, target in targets.items()}, *case)
 
 
 @pytest.mark.parametrize(
@@ -41,7 +46,7 @@ def links(project):
     ],
 )
 async def test_a_path_is_denied_and_not_allowed_however_it_is_reached(project, path):
-    path = path.format(project=project)
+    path = path.format(project=project.as_posix().removeprefix(project.drive))
     assert await action(PRIVATE, "read", path=path) == "deny"
     assert await action(DOCS, "read", path=path) == "ask"
 
@@ -54,7 +59,10 @@ async def test_a_path_is_denied_and_not_allowed_however_it_is_reached(project, p
     ],
 )
 async def test_a_path_inside_the_pattern_is_allowed(project, path):
-    assert await action(DOCS | PRIVATE, "read", path=path.format(project=project)) == "allow"
+    assert (
+        await action(DOCS | PRIVATE, "read", path=path.format(project=project.as_posix()))
+        == "allow"
+    )
 
 
 @pytest.mark.parametrize(
@@ -101,6 +109,7 @@ async def test_a_link_made_after_a_decision_is_seen_by_the_next(project):
         assert (await host.check("read", {"path": "later"})).action == "deny"
 
 
+@not_on_windows("Windows does not remove a working folder")
 async def test_rules_still_work_when_the_working_folder_is_gone(project, monkeypatch):
     async with host_with(DOCS | PRIVATE) as host:
         monkeypatch.chdir(project / "docs/deep/deeper")

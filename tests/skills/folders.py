@@ -17,3 +17,8 @@ def write(path: Path, content: str | bytes) -> Path:
 
 def messages(diagnostics) -> str:
     return "\n".join(f"{found.level}: {found.message}" for found in diagnostics)
+
+
+def in_lower_case(file: Path) -> None:
+    """Rename in two steps, because Wine ignores a change of case alone."""
+    file.rename(file.with_name("moved")).rename(file.with_name(file.name.lower()))

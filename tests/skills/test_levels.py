@@ -6,6 +6,7 @@ import pytest
 
 from hostkit import Host
 from tests.packages.folders import write_package
+from tests.platforms import link_or_skip, not_on_windows
 from tests.skills.folders import messages, write, write_skill
 
 
@@ -37,14 +38,18 @@ async def test_only_name_and_description_are_resident_and_the_body_is_read_late(
 async def test_loading_lists_the_files_that_can_be_read(chat, tidy, tmp_path):
     write(tidy / "scripts" / "run.py", "unread words")
     write(tidy / "node_modules" / "x.js", "")
-    write(tidy / "two\nlines", "")
-    (tidy / "away").symlink_to(write(tmp_path / "away", ""))
-    (tidy / "loop").symlink_to("loop")
+    link_or_skip({tidy / "away": write(tmp_path / "away", ""), tidy / "loop": "loop"})
     text = (await chat.call("load_skill", {"name": "tidy"})).text
     listed = [line for line in text.splitlines() if line.startswith("- ")]
-    assert listed == ["- two\\nlines", "- scripts/run.py"]
+    assert listed == ["- scripts/run.py"]
     assert str(tidy) in text
     assert "unread words" not in text
+
+
+@not_on_windows("a file name cannot hold a line break")
+async def test_a_line_break_in_a_file_name_stays_on_its_line(chat, tidy):
+    write(tidy / "two\nlines", "")
+    assert "- two\\nlines" in (await chat.call("load_skill", {"name": "tidy"})).text.splitlines()
 
 
 async def test_a_long_list_of_files_is_cut_and_says_so(chat, tidy):

@@ -1,6 +1,8 @@
+import os
+
 from hostkit.skills import search
 from hostkit.skills.loading import read_skills
-from tests.skills.folders import messages, write, write_skill
+from tests.skills.folders import in_lower_case, messages, write, write_skill
 
 
 def found(folder):
@@ -27,12 +29,12 @@ def test_a_skill_may_hold_skills_but_not_among_its_resources(tmp_path):
     names, said = found(tmp_path)
     assert names == ["kit", "review"]
     assert said.count("\n") == 1
-    assert "docs/skill.md: counts as a file of the skill above it" in said
+    assert f"docs{os.sep}skill.md: counts as a file of the skill above it" in said
     assert "template/SKILL.md: counts as a file of the skill above it" in said
 
 
 def test_a_file_name_in_another_case_loads_with_a_warning(tmp_path):
-    write_skill(tmp_path / "tidy").rename(tmp_path / "tidy" / "skill.md")
+    in_lower_case(write_skill(tmp_path / "tidy"))
     names, said = found(tmp_path)
     assert names == ["tidy"]
     assert "Rename it to SKILL.md" in said

@@ -36,8 +36,8 @@ __all__ = [
     "decode_arguments",
     "describe",
     "in_thread",
-    "mask",
     "on_host",
+    "run_on",
     "schema",
     "text_and_images",
     "visible",
@@ -68,11 +68,6 @@ def text_and_images(result: ToolResult, format: str | None = None) -> tuple[str,
     By default, the text of a failure starts with `ERROR_PREFIX`.
     """
     return _dialect(format).text_and_images(result)
-
-
-def mask(conversation: Conversation, text: str) -> str:
-    """Text with the user's secrets masked, such as the message of an exception that propagated."""
-    return conversation._access.secrets.mask(text)
 
 
 async def on_host(conversation: Conversation, function: Callable[[], Any]) -> Any:

@@ -151,15 +151,19 @@ class Chat:
         )
 
     @_on_host
-    async def skip(self, id: str) -> None:
+    async def skip(self, id: str, after: str | None) -> None:
         """Let the next call go ahead, since this one will not be made."""
-        await self._arrivals.queue(id, None)
+        await self._arrivals.queue(id, after)
 
     async def refuse(self, id: str, reason: str | None, context: Any) -> None:
         """Send a call that the framework has refused through the pipeline, for the audit trail."""
         if (asked := self.asked.get(id)) and asked["arguments"] is not None:
             answer = Decision(Action.DENY, reason) if reason else False
             await self.call(id, asked["name"], asked["arguments"], answer=answer, context=context)
+
+    def has_arrived(self, id: str) -> bool:
+        """Whether a call has been made or skipped, and no later one has followed it yet."""
+        return id in self._arrivals.arrived
 
     def start_step(self) -> None:
         """Forget the order of the calls in the model's previous answer."""
@@ -275,12 +279,12 @@ class _Arrivals:
     """Restores the model's order to calls that a framework hands to threads or tasks."""
 
     def __init__(self) -> None:
-        self._arrived: set[str] = set()
+        self.arrived: set[str] = set()
         self._queued: dict[str, asyncio.Event] = defaultdict(asyncio.Event)
 
     async def queue(self, id: str, after: str | None) -> None:
         """Return once the call `after` has been queued."""
-        self._arrived.add(id)
+        self.arrived.add(id)
         try:
             if after is not None:
                 await self._follow(after)
@@ -289,11 +293,11 @@ class _Arrivals:
 
     async def _follow(self, id: str) -> None:
         queued = self._queued[id]
-        if id not in self._arrived:
+        if id not in self.arrived:
             with suppress(TimeoutError):
                 await asyncio.wait_for(queued.wait(), ARRIVAL_SECONDS)
-        if id in self._arrived:
+        if id in self.arrived:
             await queued.wait()
         # When a paused step is resumed, its calls arrive again.
-        self._arrived.discard(id)
+        self.arrived.discard(id)
         self._queued.pop(id, None)

@@ -9,7 +9,7 @@ from hostkit import Conversation, ExtensionError, Host, SyncConversation, SyncHo
 from hostkit.bridges.chat import Chat, ChatApprover
 
 Origin = Host | SyncHost | User | SyncUser | Conversation | SyncConversation
-Source = Origin | Callable[[Any], Origin | Awaitable[Origin]]
+ChatSource = Origin | Callable[[Any], Origin | Awaitable[Origin]]
 """A host, a user or a conversation, or a function from a run's context to one of those."""
 
 MAX_CHATS = 1_000
@@ -20,7 +20,7 @@ MIN_TOOLS = 10  # The meta tools need room, and so does what a search finds.
 class Chats:
     """One bridge's recent chats. Safe from any thread."""
 
-    def __init__(self, source: Source, approver: ChatApprover | None, max_tools: int) -> None:
+    def __init__(self, source: ChatSource, approver: ChatApprover | None, max_tools: int) -> None:
         if isinstance(source, type) or not (isinstance(source, Origin) or callable(source)):
             raise TypeError(
                 "A bridge takes a host, a conversation, or a function that returns one, not "

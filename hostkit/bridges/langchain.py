@@ -20,7 +20,7 @@ from hostkit import (
 )
 from hostkit.adapters import Json, block_on_host, schema, text_and_images
 from hostkit.bridges.chat import Answer, Chat, ChatApprover, Snapshot
-from hostkit.bridges.chats import MAX_TOOLS, Chats, Source
+from hostkit.bridges.chats import MAX_TOOLS, Chats, ChatSource
 from hostkit.bridges.extras import from_extra
 
 with from_extra("langchain"):
@@ -71,7 +71,7 @@ class HostkitMiddleware(AgentMiddleware[_GraphState, Any]):
     state_schema = _GraphState
 
     def __init__(
-        self, host: Source, *, approver: ChatApprover | None = None, max_tools: int = MAX_TOOLS
+        self, host: ChatSource, *, approver: ChatApprover | None = None, max_tools: int = MAX_TOOLS
     ) -> None:
         self._chats = Chats(host, approver, max_tools)
 
@@ -96,8 +96,8 @@ class HostkitMiddleware(AgentMiddleware[_GraphState, Any]):
         try:
             outcome = handler(wait(call.routed))
         finally:
-            if not call.made:
-                wait(partial(call.chat.skip, call.id))
+            if call.is_due:
+                wait(call.skip)
         return wait(partial(call.with_snapshot, outcome)) if call.in_thread else outcome
 
     # These two are not `async def`, since LangChain's tracing takes two trips to a thread for each
@@ -139,8 +139,8 @@ class HostkitMiddleware(AgentMiddleware[_GraphState, Any]):
         try:
             outcome = await handler(await call.routed())
         finally:
-            if not call.made:
-                await call.chat.skip(call.id)
+            if call.is_due:
+                await call.skip()
         return await call.with_snapshot(outcome) if call.in_thread else outcome
 
 
@@ -217,7 +217,8 @@ class _HostCall:
     def __init__(self, chat: Chat, request: ToolCallRequest) -> None:
         self.chat = chat
         self.in_thread = _in_thread(request)
-        self.made = False
+        # Whether it was given a tool that has not yet passed it to the chat.
+        self.is_due = False
         self._request = request
         messages = request.state["messages"]
         self._results = list(
@@ -237,12 +238,13 @@ class _HostCall:
                 await chat.load()
         if not chat.conversation.knows(name := request.tool_call["name"]):
             return request
+        self.is_due = True
         return request.override(tool=_BLANK.model_copy(update={"name": name, "call": self}))
 
     async def run(self, name: str, arguments: Json) -> ToolResult:
         chat, request = self.chat, self._request
         answer, after = self._earlier_answer(), self._call_before()
-        self.made = True
+        self.is_due = False
         while True:
             try:
                 result = await chat.call(
@@ -265,6 +267,10 @@ class _HostCall:
             if self.in_thread:  # An interrupted node writes nothing, so its ticket needs the store.
                 await chat.save()
             answer, after = self._ask(), None
+
+    async def skip(self) -> None:
+        """Give up its turn, as later middleware answered it or it still waits for an answer."""
+        await self.chat.skip(self.id, self._call_before())
 
     async def with_snapshot(self, outcome: _ToolOutcome) -> _ToolOutcome:
         """The outcome, with what the call changed in the chat."""
@@ -299,10 +305,11 @@ class _HostCall:
         for call in reversed(earlier):
             id, name = self._id_of(call["id"]), call["name"]
             if self.id in chat.asked:  # In a resumed step, only the calls that waited are made.
-                is_due = id in chat.asked and chat.asked[id]["arguments"] is not None
+                waits = id in chat.asked and chat.asked[id]["arguments"] is not None
+                comes = waits or (id in chat.asked and chat.has_arrived(id))
             else:
-                is_due = name not in own and chat.conversation.knows(name)
-            if is_due and call["id"] not in answered:
+                comes = name not in own and chat.conversation.knows(name)
+            if comes and call["id"] not in answered:
                 return id
         return None
 

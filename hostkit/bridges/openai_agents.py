@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar
@@ -10,9 +9,9 @@ from uuid import uuid4
 from weakref import WeakKeyDictionary
 
 from hostkit import Tool, ToolResult
-from hostkit.adapters import ERROR_PREFIX, Json, data_url, schema, text_and_images
+from hostkit.adapters import ERROR_PREFIX, Json, data_url, run_on, schema, text_and_images
 from hostkit.bridges.chat import Chat, ChatApprover
-from hostkit.bridges.chats import MAX_TOOLS, Chats, Source
+from hostkit.bridges.chats import MAX_TOOLS, Chats, ChatSource
 from hostkit.bridges.extras import from_extra
 
 with from_extra("openai-agents"):
@@ -42,7 +41,7 @@ _STILL_PENDING = (
 class HostkitAgent(agents.Agent[Context]):
     """An `Agent` that has a host's tools too. `ToolContext.context` is the run's `context`."""
 
-    host: Source
+    host: ChatSource
     approver: ChatApprover | None = None
     max_tools: int = MAX_TOOLS
 
@@ -124,10 +123,11 @@ class _Run:
         self._key = key
         # Call ids are unique only in a run, and a chat can have many runs.
         self._id = uuid4().hex
-        self._noted = 0
+        self._noted = 0  # The revision of the snapshot in the run's note.
+        self._running = 0
         self._declared: dict[str, agents.FunctionTool] = {}
         self._call_before: dict[str, str] = {}
-        self._held: dict[str, tuple[asyncio.Task[ToolResult | None], Future[None]]] = {}
+        self._held: dict[str, tuple[asyncio.Task[ToolResult | None], asyncio.Event]] = {}
 
     @classmethod
     async def open(
@@ -204,18 +204,20 @@ class _Run:
     async def _needs_approval(
         self, name: str, wrapper: RunContextWrapper[Any], arguments: Json, call_id: str
     ) -> bool:
-        # These futures work from any thread, as the host may have an event loop of its own.
-        permitted, invoked = Future[None](), Future[None]()
+        settled, invoked = asyncio.Event(), asyncio.Event()
 
         async def hold() -> None:
-            permitted.set_result(None)
-            await asyncio.wrap_future(invoked)
+            settled.set()
+            await invoked.wait()
 
-        call = asyncio.create_task(self._call(wrapper, call_id, name, arguments, on_permit=hold))
+        on_permit = partial(run_on, asyncio.get_running_loop(), hold)
+        call = asyncio.create_task(
+            self._call(wrapper, call_id, name, arguments, on_permit=on_permit)
+        )
+        call.add_done_callback(lambda _: settled.set())
         if sdk_task := asyncio.current_task():  # A hook or a guardrail may stop the SDK's part.
             sdk_task.add_done_callback(lambda _: call.cancel())
-        either: list[asyncio.Future[Any]] = [call, asyncio.wrap_future(permitted)]
-        await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+        await settled.wait()
         if call.done() and call.result() is None:
             return True
         self._held[call_id] = (call, invoked)
@@ -225,7 +227,7 @@ class _Run:
         call_id = context.tool_call_id
         if call_id in self._held:
             call, invoked = self._held.pop(call_id)
-            invoked.set_result(None)
+            invoked.set()
             result = await call
         else:
             result = await self._call_unheld(context, call_id, name, arguments)
@@ -259,18 +261,22 @@ class _Run:
         arguments: Any,
         **options: Any,
     ) -> ToolResult | None:
-        result = await self.chat.call(
-            f"{self._id}/{call_id}",
-            name,
-            arguments,
-            after=self._call_before.pop(call_id, None),
-            context=wrapper.context,
-            provider_id=call_id,
-            propagate=_CONTROL,
-            **options,
-        )
-        await self.save(wrapper)
-        return result
+        self._running += 1
+        try:
+            return await self.chat.call(
+                f"{self._id}/{call_id}",
+                name,
+                arguments,
+                after=self._call_before.pop(call_id, None),
+                context=wrapper.context,
+                provider_id=call_id,
+                propagate=_CONTROL,
+                **options,
+            )
+        finally:
+            self._running -= 1
+            if not self._running:  # The run cannot pause before the last of them has ended.
+                await self.save(wrapper)
 
 
 class _Forwarding:

@@ -9,9 +9,9 @@ from itertools import pairwise
 from typing import Any, Self
 
 from hostkit import Approval, Tool, ToolError
-from hostkit.adapters import ERROR_PREFIX, decode_arguments, mask, schema, text_and_images
+from hostkit.adapters import ERROR_PREFIX, decode_arguments, schema, text_and_images
 from hostkit.bridges.chat import Chat, ChatApprover
-from hostkit.bridges.chats import MAX_TOOLS, Chats, Source
+from hostkit.bridges.chats import MAX_TOOLS, Chats, ChatSource
 from hostkit.bridges.extras import from_extra
 
 with from_extra("pydantic-ai"):
@@ -51,7 +51,7 @@ class HostkitCapability(AbstractCapability[Any]):
     _toolset: "_Toolset"  # Only the copy that `for_run` makes has one.
 
     def __init__(
-        self, host: Source, *, approver: ChatApprover | None = None, max_tools: int = MAX_TOOLS
+        self, host: ChatSource, *, approver: ChatApprover | None = None, max_tools: int = MAX_TOOLS
     ) -> None:
         self._chats = Chats(host, approver, max_tools)
 
@@ -186,7 +186,7 @@ class _Toolset(AbstractToolset[Any]):
                 propagate=_CONTROL,
             )
         except (ModelRetry, ToolFailed) as error:
-            error.message = mask(chat.conversation, error.message)  # The model will read it.
+            error.message = chat.conversation.mask(error.message)  # The model will read it.
             error.args = (error.message,)
             raise
         if result is None:

@@ -13,6 +13,7 @@ import pytest
 from langgraph.types import Command, interrupt
 
 from hostkit import Approval, ConfigError, SyncHost, ToolContext, hookimpl
+from hostkit.bridges import chat
 from tests.bridges.frameworks import FRAMEWORKS, LangChain, OpenAIAgents, PydanticAI, asked
 from tests.bridges.resuming import make_host
 
@@ -65,7 +66,7 @@ async def test_a_run_is_resumed_in_another_process_and_only_once(log, tmp_path):
     assert log.read_text() == "hi\n" * 3
 
 
-async def test_resumes_at_the_same_time_run_each_call_once_and_in_order(framework, log):
+async def test_resumes_at_the_same_time_run_each_call_once(framework, log):
     run = await paused(framework, log, [("send", {"text": text}) for text in "ab"])
     assert run.waiting == ["send", "send"]
     runs = await asyncio.gather(*(resumed(framework, log, run) for _ in range(3)))
@@ -115,8 +116,8 @@ async def test_a_users_new_rules_hold_in_a_chat_that_the_bridge_has_kept(framewo
 
 async def test_a_conversation_that_the_application_saves_is_resumed_once(framework, log):
     async with make_host(log) as host:
-        run = await framework(chat := host.conversation()).pause(FIND, [SEND])
-        saved = json.dumps(chat.state())
+        run = await framework(conversation := host.conversation()).pause(FIND, [SEND])
+        saved = json.dumps(conversation.state())
         for _ in range(2):
             await framework(host.conversation(state=json.loads(saved))).resume(run, True)
     assert log.read_text() == "hi\n"
@@ -239,6 +240,24 @@ async def test_always_approve_covers_later_calls_in_an_openai_run(log):
         state.approve(state.get_interruptions()[0], always_approve=True)
         assert (await agents.Runner.run(agent.agent, state)).final_output == "Done."
     assert log.read_text() == "hi\nho\n"
+
+
+def test_langgraphs_threads_keep_the_order_of_calls_that_are_answered_in_parts(monkeypatch):
+    monkeypatch.setattr(chat, "ARRIVAL_SECONDS", 600)
+    sent = []
+
+    def send(text: str):
+        sent.append(text)
+
+    config = {"permissions": {"ask": ["send"]}}
+    with SyncHost(config, tools=[send], approver=lambda _: Approval.LATER, discover=False) as host:
+        agent = LangChain(host)
+        run = agent.new([[("send", {"text": text}) for text in "abcdef"]])
+        questions = agent.with_threads.invoke(asked(run.id), THREAD)["__interrupt__"]
+        ids = {one.value["arguments"]["text"]: one.id for one in questions}
+        for texts in ("b", "fa", "edc"):
+            agent.with_threads.invoke(Command(resume={ids[text]: True for text in texts}), THREAD)
+    assert "".join(sent) == "bafcde"
 
 
 @pytest.mark.parametrize("asker", ["tool", "approver"])

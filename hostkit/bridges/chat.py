@@ -23,7 +23,7 @@ from hostkit import (
     ToolResult,
     User,
 )
-from hostkit.adapters import CallOptions, Json, Turns, on_host
+from hostkit.adapters import CallOptions, Json, Turns, has_approver, on_host
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -97,6 +97,10 @@ class Chat:
         self._arrivals = _Arrivals()
         self._running = 0
         self._latest: Snapshot | None = None
+
+    @_on_host
+    async def can_pause(self) -> bool:
+        return self._approver is not None or has_approver(self._current())
 
     @_on_host
     async def tools(self) -> list[Tool]:

@@ -164,12 +164,15 @@ class _Run:
     async def expect(self, wrapper: RunContextWrapper[Any], response: agents.ModelResponse) -> None:
         """Get ready for the calls in a model's answer."""
         self.chat.start_step()
+        functions = [item for item in response.output if item.type == "function_call"]
+        calls = [call for call in functions if call.name in self._declared]
+        if calls and await self.chat.can_pause():
+            # Given a `needs_approval` function, the SDK would ask a person to approve broken JSON.
+            broken = {call.name for call in calls if not _is_object(call.arguments)}
+            for name in {call.name for call in calls} - broken:
+                self._declared[name].needs_approval = partial(self._needs_approval, name)
         self._call_before, before = {}, None
-        for call in response.output:
-            if call.type != "function_call" or call.name not in self._declared:
-                continue
-            if not _is_object(call.arguments):  # The SDK would ask a person to approve this.
-                self._declared[call.name].needs_approval = False
+        for call in calls:
             if wrapper.is_tool_approved(call.name, call.call_id) is not False:
                 if before:
                     self._call_before[call.call_id] = before
@@ -196,7 +199,6 @@ class _Run:
             name=tool.name,
             description=tool.description,
             params_json_schema=schema(tool, _FORMAT),
-            needs_approval=partial(self._needs_approval, tool.name),
             on_invoke_tool=partial(self._invoke, tool.name),
             strict_json_schema=False,
         )
@@ -240,13 +242,17 @@ class _Run:
     async def _call_unheld(
         self, wrapper: RunContextWrapper[Any], call_id: str, name: str, arguments: str
     ) -> ToolResult | None:
-        """Make a call for which the SDK skipped `needs_approval`, mostly since it was approved."""
+        """Make a call for which the SDK did not ask `needs_approval`, such as an approved one."""
         id = f"{self._id}/{call_id}"
         approved = wrapper.is_tool_approved(name, call_id) or None
-        is_new = id not in self.chat.asked
-        always = is_new and bool(wrapper.is_tool_approved(name, uuid4().hex))
+        # Only `always_approve` covers a call id that the run has never seen.
+        always = (
+            approved
+            and id not in self.chat.asked
+            and bool(wrapper.is_tool_approved(name, uuid4().hex))
+        )
         result = await self._call(
-            wrapper, call_id, name, arguments, answer=approved, approved=always
+            wrapper, call_id, name, arguments, answer=approved, approved=bool(always)
         )
         if result is None:  # The run cannot pause any more, so nobody will answer this.
             del self.chat.asked[id]

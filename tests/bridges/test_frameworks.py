@@ -103,7 +103,7 @@ async def test_every_failure_goes_back_to_the_model_however_often(framework, ope
 
 @pytest.mark.parametrize("framework", [PydanticAI, OpenAIAgents])  # LangChain parses it itself.
 async def test_malformed_json_goes_back_to_the_model(framework, open_host):
-    host = await open_host([stub("job", deferred=False)])
+    host = await open_host([stub("job", deferred=False)], approver=lambda _: Approval.LATER)
     run = await framework(host).run(*[[("job", '{"a": '), ("job", "[1]"), ("job", "")]] * 3)
     assert [result.failed for result in run.results] == [True, True, False] * 3
     assert "they are not JSON" in run.texts[0]
@@ -146,7 +146,8 @@ async def test_output_is_masked_and_capped_and_the_rest_can_be_read(
     assert second.endswith("x end")
 
 
-async def test_reads_run_together_and_writes_alone_in_order(framework, open_host):
+@pytest.mark.parametrize("approver", [None, bool])
+async def test_reads_run_together_and_writes_alone_in_order(framework, open_host, approver):
     events, together = [], asyncio.Barrier(2)
 
     async def read():
@@ -162,7 +163,8 @@ async def test_reads_run_together_and_writes_alone_in_order(framework, open_host
     tools = [stub("read", handler=read, read_only=True), stub("write", handler=write)]
     reads, writes = [("read", {})] * 2, [("write", {"n": n}) for n in (1, 2)]
     search = ("search_tools", {"query": "read write"})
-    await framework(await open_host(tools)).run([search], [*reads, *writes, *reads])
+    host = await open_host(tools, approver=approver)
+    await framework(host).run([search], [*reads, *writes, *reads])
     both = ["read", "read", "read done", "read done"]
     assert events == [*both, 1, "write done", 2, "write done", *both]
 
@@ -263,7 +265,7 @@ def test_a_blocking_run_works_with_a_sync_host(framework):
         await asyncio.sleep(0.01)
         running.remove(n)
 
-    with SyncHost(tools=[forecast, who, write], discover=False) as host:
+    with SyncHost(tools=[forecast, who, write], approver=bool, discover=False) as host:
         for source in (host, host.conversation()):
             writes = [("write", {"n": n}) for n in range(3)]
             run = framework(source).run_sync(
@@ -286,9 +288,11 @@ async def test_cancelling_a_run_stops_its_call(framework, sync):
 
     async with AsyncExitStack() as stack:
         if sync:
-            host = stack.enter_context(SyncHost(tools=[wait], discover=False))
+            host = stack.enter_context(SyncHost(tools=[wait], approver=bool, discover=False))
         else:
-            host = await stack.enter_async_context(Host(tools=[wait], discover=False))
+            host = await stack.enter_async_context(
+                Host(tools=[wait], approver=bool, discover=False)
+            )
         run = asyncio.create_task(framework(host).run([("wait", {})]))
         await started.wait()
         run.cancel()

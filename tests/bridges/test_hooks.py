@@ -202,7 +202,7 @@ LOOPS = [PydanticLoop, OpenAILoop, LangChainLoop]
 
 
 async def chat_in(loop, open_host):
-    host = await open_host(plugins=[tracer := Tracer()])
+    host = await open_host(plugins=[tracer := Tracer()], approver=bool)
     chat = host.conversation()
     await loop.say(chat, "/check the sky")
     chat = host.conversation(state=json.loads(json.dumps(chat.state())))

@@ -10,6 +10,7 @@ from functools import wraps
 from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Self, TypeVar, overload
 
 from hostkit.admin.admin import Admin
+from hostkit.admin.locking import LockReport
 from hostkit.config.config import Config
 from hostkit.config.conversation import Style
 from hostkit.conversation.conversation import Conversation
@@ -120,6 +121,7 @@ class SyncConversation(_Blocking[Conversation]):
 
     knows = _blocking(Conversation.knows)
     is_read_only = _blocking(Conversation.is_read_only)
+    mask = _blocking(Conversation.mask)
     menu = _blocking(Conversation.menu)
     instructions = _blocking(Conversation.instructions)
     before_prompt = _blocking(Conversation.before_prompt)
@@ -180,10 +182,15 @@ class SyncAdmin(_Blocking[Admin]):
     examine = _blocking(Admin.examine)
     skills_prompt = _blocking(Admin.skills_prompt)
     drift = _blocking(Admin.drift)
-    lock = _blocking(Admin.lock)
     verdicts = _blocking(Admin.verdicts)
     releases = _blocking(Admin.releases)
     revoke_release = _blocking(Admin.revoke_release)
+
+    def lock(self, *, write: bool = True, user: "SyncUser | None" = None) -> LockReport:
+        """See `Admin.lock`."""
+        inner = user.inner if user else None
+        report: LockReport = self._thread.run(lambda: self.inner.lock(write=write, user=inner))
+        return report
 
 
 def _takes_arguments_of(

@@ -320,3 +320,9 @@ async def test_a_kept_user_tries_a_failed_extension_again(monkeypatch):
         assert (await ada.call("tracker__whose")).error == "unknown_tool"
         monkeypatch.setattr("hostkit.users.space.RETRY_SECONDS", -1)
         assert (await ada.call("tracker__whose")).ok
+
+
+def test_a_sync_host_pins_for_a_user(tmp_path):
+    (tmp_path / "hostkit.toml").write_text("")
+    with SyncHost(tmp_path / "hostkit.toml", discover=False) as host:
+        assert host.admin.lock(user=host.for_user("ada")).path == tmp_path / "hostkit.lock"

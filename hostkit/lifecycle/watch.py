@@ -6,10 +6,8 @@ every reload, and editors replace a file instead of writing to it.
 
 import asyncio
 import logging
-import os
-import re
-from collections.abc import Awaitable, Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -19,17 +17,14 @@ from hostkit.errors import ConfigError, HostkitError
 from hostkit.lifecycle.extension import Extension, Kind, State
 from hostkit.lifecycle.lifecycle import Lifecycle
 from hostkit.lifecycle.record import Record
+from hostkit.runtime.stamps import Stamps, stamps
 from hostkit.runtime.threads import in_thread
 
 INTERVAL_SECONDS = 0.25
 
 _CONFIG = ""
-# Hidden files, and the backups and locks that editors leave.
-_SCRATCH = re.compile(r"[.#]|.*~$")
 _log = logging.getLogger("hostkit")
 _reloads = logging.getLogger("hostkit.watch")
-
-Stamps = dict[str, dict[Path, tuple[int, int]]]
 
 
 class Watcher:
@@ -147,28 +142,5 @@ def _as_seen(config: Config, variables: list[str], children: list[Record]) -> ob
         return str(error)
 
 
-def _stamps(places: dict[str, tuple[list[Path], str]]) -> Stamps:
-    stamps: Stamps = {id: {} for id in places}
-    for id, (paths, ending) in places.items():
-        for path in _files(paths, ending):
-            with suppress(OSError):
-                found = path.stat()
-                stamps[id][path] = (found.st_mtime_ns, found.st_size)
-    return stamps
-
-
-def _files(paths: Iterable[Path], ending: str) -> Iterator[Path]:
-    visited = set()
-    for path in paths:
-        if not path.is_dir():
-            yield path
-        for folder, folders, names in os.walk(path, followlinks=True):
-            visited.add(os.path.realpath(folder))
-            folders[:] = [
-                name
-                for name in folders
-                if not name.startswith((".", "__pycache__", "node_modules"))
-                and os.path.realpath(Path(folder, name)) not in visited
-            ]
-            wanted = (name for name in names if name.endswith(ending) and not _SCRATCH.match(name))
-            yield from (Path(folder, name) for name in wanted)
+def _stamps(places: dict[str, tuple[list[Path], str]]) -> dict[str, Stamps]:
+    return {id: stamps(paths, ending) for id, (paths, ending) in places.items()}

@@ -1,14 +1,10 @@
 """The cached record of what a plugin offers, from which a lazy one is listed without its code."""
 
-import json
-import os
-import stat
 import sys
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
-from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -21,12 +17,12 @@ from hostkit.lifecycle.extension import Contributions, Kind
 from hostkit.plugins.link import ScopeLink, variables_starting
 from hostkit.plugins.registration import Json, as_json, data_of, tool_from
 from hostkit.plugins.settings import resolve_settings
+from hostkit.runtime.digests import json_digest
+from hostkit.runtime.stamps import Stamps, stamps
 from hostkit.runtime.threads import in_thread
 from hostkit.tools.command import Command
 from hostkit.tools.skill import Skill
 from hostkit.version import __version__
-
-Stamp = tuple[str, int, int]
 
 
 @frozen(kw_only=True)
@@ -57,7 +53,7 @@ class RecordCache:
         self._known = record = self._cache.read()
         # Whatever is wrong with the settings or the record, a real start reports or repairs it.
         with suppress(ConfigError, LookupError, TypeError):
-            if record and record.files_digest == _digest(_stamps(record.files)):
+            if record and record.files_digest == json_digest(stamps(record.files)):
                 settings = self._settings_digest(record.defaults, record.variable_prefixes, config)
                 if settings == record.settings_digest:
                     return record.defaults, _from_json(record.contributions)
@@ -76,15 +72,15 @@ class RecordCache:
             self._cache.clear()
             return obstacle
         files = sorted({*files, *map(str, link.skill_folders.values())})
-        stamps = await in_thread(partial(_stamps, files), "record")
-        if imported_at and _last_edit(stamps) > imported_at:
+        found = await in_thread(partial(stamps, files), "record")
+        if imported_at and _last_edit(found) > imported_at:
             return "its code was edited after this process had imported it."
         defaults, prefixes = as_json(defaults), link.variable_prefixes
         record = PluginRecord(
             contributions=as_json(_to_json(contributions)),
             defaults=dict(defaults),
             files=files,
-            files_digest=_digest(stamps),
+            files_digest=json_digest(found),
             variable_prefixes=prefixes,
             settings_digest=self._settings_digest(defaults, prefixes, link.config),
         )
@@ -104,7 +100,7 @@ class RecordCache:
         self, defaults: Mapping[str, Any], prefixes: list[str], config: Config
     ) -> str:
         variables = sorted(variables_starting(prefixes, config).items())
-        return _digest([as_json(resolve_settings(self._id, defaults, config)), variables])
+        return json_digest([as_json(resolve_settings(self._id, defaults, config)), variables])
 
 
 def _obstacle(contributions: Contributions) -> str:
@@ -147,30 +143,8 @@ def _skill_from(data: Mapping[str, Any]) -> Skill:
     return Skill(**{key: kinds[key](one) if key in kinds else one for key, one in data.items()})
 
 
-def _digest(value: Any) -> str:
-    return sha256(json.dumps(value).encode()).hexdigest()
-
-
-def _stamps(paths: Iterable[str]) -> list[Stamp]:
-    """The path, time and size of these files, and of those in these folders."""
-    found = []
-    for path in _files(paths):
-        with suppress(OSError):
-            facts = os.stat(path)  # noqa: PTH116 (pathlib would double the time of a lazy start)
-            if not stat.S_ISDIR(facts.st_mode):
-                found.append((path, facts.st_mtime_ns, facts.st_size))
-    return sorted(found)
-
-
-def _last_edit(found: list[Stamp]) -> int:
+def _last_edit(found: Stamps) -> int:
     """When the code was last changed. A time in the future comes from another machine's clock."""
     now = time.time_ns()
-    return max((at for path, at, _ in found if path.endswith(".py") and at <= now), default=0)
-
-
-def _files(paths: Iterable[str]) -> Iterator[str]:
-    for path in paths:
-        yield path
-        for folder, folders, names in os.walk(path):
-            folders[:] = [name for name in folders if not name.startswith((".", "__pycache__"))]
-            yield from (f"{folder}{os.sep}{name}" for name in names if not name.startswith("."))
+    times = (at for path, (at, _) in found.items() if path.endswith(".py"))
+    return max((at for at in times if at <= now), default=0)

@@ -219,3 +219,12 @@ async def test_a_plugin_that_registers_from_a_task_is_not_listed_without_those_t
         async with site.host(lazy("a")) as host:
             assert states(host) == {"a": "active"}
             await until(lambda: names(host))
+
+
+async def test_the_record_lapses_with_an_edit_under_a_linked_folder(shop, tmp_path):
+    write_skill(elsewhere := tmp_path / "elsewhere" / "barter")
+    (shop.folder / "skills" / "haggle" / "more").symlink_to(elsewhere)
+    (elsewhere / "loop").symlink_to(shop.folder / "skills")
+    assert [(await start(shop, lazy("shop")))["shop"] for _ in "ab"] == ["active", "idle"]
+    (elsewhere / "notes.md").write_text("New.")
+    assert (await start(shop, lazy("shop")))["shop"] == "active"

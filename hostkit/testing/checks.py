@@ -7,13 +7,17 @@ from collections.abc import Iterator
 from contextlib import AbstractAsyncContextManager
 from typing import Any
 
-from hostkit import Host, Level, State, Tool
+from attrs import evolve
+
+from hostkit import Host, Level, State, Tool, ToolError
 from hostkit.testing.threads import thread_problems
-from hostkit.tools.subschemas import SchemaGraph
 
 WIND_DOWN_SECONDS = 1.0
 # These keep their idle workers for as long as the event loop runs.
 _POOLS = ("asyncio_", "AnyIO worker", "asyncio-waitpid", "waitpid")
+# The keywords with which a schema can judge several arguments together.
+_ACROSS_ARGUMENTS = {"required", "minProperties", "anyOf", "oneOf", "allOf", "not", "if", "$ref"}
+_ACROSS_ARGUMENTS |= {"dependencies", "dependentRequired", "dependentSchemas"}
 
 
 async def lifecycle_problems(name: str, opening: AbstractAsyncContextManager[Host]) -> list[str]:
@@ -67,10 +71,18 @@ def _flaws(tool: Tool) -> Iterator[str]:
     for key in schema.get("required", ()):
         if key not in properties:
             yield f'{tool.name} requires "{key}", which its schema does not describe.'
-    root = SchemaGraph(schema).node(schema)
     for key, default in tool.schema.with_defaults({}).items():
-        if not all(member.is_valid(default) for member in root.members(key)):
+        if not _takes_alone(tool, {key: default}):
             yield f'the default of "{key}" in {tool.name} breaks its own schema.'
+
+
+def _takes_alone(tool: Tool, argument: dict[str, Any]) -> bool:
+    """Whether one argument is valid as it is, whatever others the tool would need."""
+    schema = {key: one for key, one in tool.input_schema.items() if key not in _ACROSS_ARGUMENTS}
+    try:
+        return evolve(tool, input_schema=schema).schema.accept(argument) == argument
+    except ToolError:
+        return False
 
 
 def _running() -> set[asyncio.Task[Any] | threading.Thread]:

@@ -174,7 +174,7 @@ class PluginExtension(Extension):
             prepared = self._prepared(declaration, start, config)
             values.check_settings(prepared.settings)
         except Exception:
-            await launcher.discard_spare()
+            await launcher.discard_unused()
             raise
         return prepared
 

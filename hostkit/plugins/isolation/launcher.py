@@ -5,7 +5,7 @@ import inspect
 import sys
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from hostkit.config.config import Config
 from hostkit.config.settings import PluginSettings
@@ -18,7 +18,28 @@ from hostkit.plugins.plugin import Plugin
 from hostkit.plugins.registration import Json
 
 # How long the process that read the declaration waits to be used for the activation.
-SPARE_SECONDS = 1
+UNUSED_SECONDS = 1
+
+
+class _UnusedProcess:
+    """The process that read the declaration. It ends soon, and with the task that prepared it."""
+
+    def __init__(self, process: PluginProcess, config: Config) -> None:
+        self.config = config
+        self._process = process
+        self._timer = asyncio.get_running_loop().call_later(UNUSED_SECONDS, self._kill)
+        self._task = cast(asyncio.Task[Any], asyncio.current_task())
+        self._task.add_done_callback(self._kill)
+
+    def take(self) -> PluginProcess:
+        self._timer.cancel()
+        self._task.remove_done_callback(self._kill)
+        return self._process
+
+    def _kill(self, _: object = None) -> None:
+        # There is no activation to clean up, and the host may be about to close.
+        self.take().kill_for("it was not needed")
+        self._process.end_soon()
 
 
 class Launcher:
@@ -40,7 +61,7 @@ class Launcher:
         self._python = python
         self._group = group
         self._fresh = fresh
-        self._spare: tuple[PluginProcess, Config, asyncio.TimerHandle] | None = None
+        self._unused: _UnusedProcess | None = None
         self._declaration: Declaration | None = None
         # The plugin's source files, and when the latest process began to import them.
         self.files: list[str] = []
@@ -50,22 +71,20 @@ class Launcher:
         """What the plugin declares, which only a process that has imported it can say."""
         if self._declaration is None:
             process, self._declaration = await self._launch(config, timeout)
-            timer = asyncio.get_running_loop().call_later(SPARE_SECONDS, process.end_soon)
-            self._spare = process, config, timer
+            self._unused = _UnusedProcess(process, config)
         return self._declaration
 
     async def start(self, config: Config, timeout: float) -> PluginProcess:
-        if self._spare and self._spare[1] is config:
-            (process, _, timer), self._spare = self._spare, None
-            timer.cancel()
+        if self._unused and self._unused.config is config:
+            process, self._unused = self._unused.take(), None
             if process.is_usable:
                 return process
         return (await self._launch(config, timeout))[0]
 
-    async def discard_spare(self) -> None:
-        if spare := self._spare:
-            self._spare = None
-            await spare[0].end()
+    async def discard_unused(self) -> None:
+        if unused := self._unused:
+            self._unused = None
+            await unused.take().end()
 
     async def _launch(self, config: Config, timeout: float) -> tuple[PluginProcess, Declaration]:
         request = self._request()

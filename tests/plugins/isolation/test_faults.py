@@ -206,3 +206,12 @@ async def test_a_busy_child_does_not_outlive_a_killed_host(site):
         await until(lambda: child.cpu_times().user > before + 0.02)
         host.kill()
     await until(lambda: not is_running(child.pid))
+
+
+async def test_a_process_that_is_never_activated_does_not_outlive_the_host(site, monkeypatch):
+    monkeypatch.setattr("hostkit.plugins.isolation.launcher.UNUSED_SECONDS", 600)
+    site.add("a", "import os\nversion = str(os.getpid())\nrequires = ['absent']\nactivate = id")
+    async with site.host({"plugins": {"a": {"isolate": True}}}) as host:
+        [info] = [one for one in host.extensions() if one.id == "a"]
+        assert "absent" in info.status.reason
+    await until(lambda: not psutil.pid_exists(int(info.version)))

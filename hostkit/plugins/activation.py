@@ -7,6 +7,7 @@ from typing import Any
 from hostkit.errors import ExtensionError, describe
 from hostkit.plugins.api import HostLink, PluginApi
 from hostkit.plugins.definition import Definition
+from hostkit.plugins.omissions import omissions
 from hostkit.plugins.runner import Runner
 from hostkit.runtime.threads import Lane
 
@@ -33,7 +34,7 @@ async def activate(definition: Definition, target: Any, link: HostLink) -> None:
     except (RuntimeError, ValueError) as error:
         if thread and _NEEDS_THE_LOOP.search(str(error)):
             raise ExtensionError(
-                f"{describe(error)}. A plugin with no `async def` runs on a thread of its own. "
+                f"{describe(error)}. This plugin runs on a thread of its own. "
                 "To run on the event loop, write `async def activate`."
             ) from error
         raise
@@ -41,4 +42,9 @@ async def activate(definition: Definition, target: Any, link: HostLink) -> None:
         await outcome
     if callable(destroy := getattr(plugin, "destroy", None)):
         runner.defer(destroy)
+    if thread and definition.hooks:
+        # Hooks that are waiting for the thread have their turn before it ends.
+        runner.defer(lambda: None)
     link.register_hooks(plugin)
+    for message in omissions(plugin, link.hook_names, runner.end_activation()):
+        link.warn(message)

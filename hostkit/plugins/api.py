@@ -2,7 +2,7 @@
 
 import asyncio
 import inspect
-from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Collection, Coroutine, Iterable, Mapping
 from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from os import PathLike
 from pathlib import Path
@@ -48,11 +48,13 @@ class HostLink(Protocol):
     data_dir: Path
     # The folder at which a relative path starts, by the setting's dotted key. "" is for the rest.
     bases: dict[str, str]
+    hook_names: Collection[str]
     on_settings_class: Callable[[type], None]
 
     def own_thread(self) -> Lane: ...
     def register(self, registration: Registration) -> Undo: ...
     def register_hooks(self, plugin: object) -> None: ...
+    def warn(self, message: str) -> None: ...
     def provide(self, name: str, value: object) -> Undo: ...
     def service(self, name: str) -> Any: ...
     def add_secret(self, value: str, lasting: bool) -> None: ...
@@ -73,7 +75,9 @@ class PluginApi:
         """Offer functions or `Tool`s as `<plugin>__<tool>`: all or none. Returns the undo."""
         if callable(tools) or isinstance(tools, Tool | str) or not isinstance(tools, Iterable):
             raise ExtensionError("register_tools takes a list: api.register_tools([my_tool]).")
-        return self._link.register(Registration(tools=[as_tool(one) for one in tools]))
+        made = [as_tool(one) for one in tools]
+        self._runner.note_registered(made)
+        return self._link.register(Registration(tools=made))
 
     def register_commands(self, functions: Iterable[Callable[..., str | Awaitable[str]]]) -> Undo:
         """Offer each `function(arguments: str) -> str`, sync or async, as `/<its name>`.
@@ -82,7 +86,9 @@ class PluginApi:
         """
         if callable(functions) or isinstance(functions, str):
             raise ExtensionError("register_commands takes a list: api.register_commands([review]).")
-        return self._link.register(Registration(commands=[self._command(one) for one in functions]))
+        made = [self._command(one) for one in functions]
+        self._runner.note_registered(one.expand for one in made)
+        return self._link.register(Registration(commands=made))
 
     def register_instructions(self, text: str) -> Undo:
         """Add to the instructions of every conversation."""

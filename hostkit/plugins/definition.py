@@ -2,7 +2,7 @@
 
 import dis
 import inspect
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property, partial
 from pathlib import Path
 from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
@@ -43,7 +43,8 @@ class Definition:
 
     def __init__(self, target: Any) -> None:
         self.target = SimpleNamespace(**target) if isinstance(target, Mapping) else target
-        self.thread_safe = getattr(self.target, "thread_safe", False) is True
+        said = getattr(self.target, "thread_safe", None)
+        self.thread_safe = said if isinstance(said, bool) else None
 
     @cached_property
     def hooks(self) -> list[str]:
@@ -56,10 +57,17 @@ class Definition:
             raise ExtensionError("its definition has no activate(api).")
         if inspect.isgeneratorfunction(start) or inspect.isasyncgenfunction(start):
             raise ExtensionError("its activate yields. Give resources to api.enter instead.")
+        if isinstance(self.target, type):
+            _check_constructor(self.target)
         defaults = getattr(self.target, "config", None) or {}
         requires = getattr(self.target, "requires", None) or ()
         if not isinstance(defaults, Mapping):
-            raise ExtensionError("its `config` must be a mapping of defaults.")
+            cls = defaults if isinstance(defaults, type) else type(defaults)
+            name = "Settings" if cls.__module__ == "builtins" else cls.__name__
+            raise ExtensionError(
+                "its `config` must be a mapping of defaults. To have the settings as a class, "
+                f"call api.get_config({name}) in activate."
+            )
         listed = isinstance(requires, list | tuple | set | frozenset)
         if not listed or not all(isinstance(name, str) for name in requires):
             raise ExtensionError('its `requires` must be a list of names, such as ["store"].')
@@ -79,7 +87,7 @@ class Definition:
     @property
     def is_blocking(self) -> bool:
         """Whether it gets a thread of its own."""
-        return not self.async_functions and not self.hooks
+        return self.thread_safe is False or not (self.async_functions or self.hooks)
 
     @property
     def may_import(self) -> bool:
@@ -98,10 +106,7 @@ class Definition:
     @cached_property
     def code_objects(self) -> list[CodeType]:
         """The code of its functions, and of the functions inside those."""
-        found = [one.__code__ for one in _own_functions(self.target)]
-        for code in found:
-            found += [inner for inner in code.co_consts if isinstance(inner, CodeType)]
-        return found
+        return code_within(own_functions(self.target))
 
     @cached_property
     def _imported_by_functions(self) -> set[str]:
@@ -114,6 +119,28 @@ class Definition:
         return value if isinstance(value, str) else ""
 
 
+def _check_constructor(cls: type) -> None:
+    constructor = inspect.getattr_static(cls, "__init__")
+    # A metaclass may supply arguments.
+    if type(constructor) is not FunctionType or inspect.isfunction(type(cls).__call__):
+        return
+    # A decorator may fill in the arguments of the function that it wraps.
+    parameters = list(inspect.signature(constructor, follow_wrapped=False).parameters.values())[1:]
+    named = (one for one in parameters if one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD))
+    if needed := [one.name for one in named if one.default is one.empty]:
+        raise ExtensionError(
+            f"its __init__ needs {', '.join(needed)}, but the class is called with no arguments. "
+            "The api, and through it the settings, go to activate(self, api)."
+        )
+
+
+def code_within(functions: Iterable[FunctionType]) -> list[CodeType]:
+    found = [one.__code__ for one in functions]
+    for code in found:
+        found += [inner for inner in code.co_consts if isinstance(inner, CodeType)]
+    return found
+
+
 def uses(code: CodeType, instruction: str) -> bool:
     return dis.opmap[instruction] in code.co_code[::2]
 
@@ -122,13 +149,13 @@ def hook_methods(plugin: object) -> dict[str, dict[str, Any]]:
     """By attribute, each `@hookimpl` method's hook (under "name") and its options."""
     return {
         attribute: {**options, "name": options.get("specname") or attribute}
-        for attribute, member in _members(plugin).items()
-        for function in _layers(member)
+        for attribute, member in members_of(plugin).items()
+        for function in layers(member)
         if (options := vars(function).get("hostkit_impl")) is not None
     }
 
 
-def _members(target: object) -> dict[str, Any]:
+def members_of(target: object) -> dict[str, Any]:
     """Its attributes as they are stored, so that no property runs."""
     if isinstance(target, ModuleType):
         return dict(vars(target))
@@ -136,7 +163,7 @@ def _members(target: object) -> dict[str, Any]:
     return {name: inspect.getattr_static(target, name, None) for name in names}
 
 
-def _layers(member: Any) -> Iterator[FunctionType]:
+def layers(member: Any) -> Iterator[FunctionType]:
     """The function behind a member, and those that it decorates."""
     while member is not None:
         # `isinstance` would wake a lazy proxy among a module's globals.
@@ -149,13 +176,13 @@ def _layers(member: Any) -> Iterator[FunctionType]:
             member = inspect.getattr_static(member, "__wrapped__", None)
 
 
-def _own_functions(target: object) -> Iterator[FunctionType]:
+def own_functions(target: object) -> Iterator[FunctionType]:
     """For a module, those of its own package, in its classes too, and no library's."""
     package = target.__name__.partition(".")[0] if isinstance(target, ModuleType) else None
-    for name, member in _members(target).items():
+    for name, member in members_of(target).items():
         is_class = package and issubclass(type(member), type)
         for one in vars(member).values() if is_class else [member]:
-            for function in _layers(one):
+            for function in layers(one):
                 home = (function.__module__ or "").partition(".")[0]
                 if package in (None, home) or (name in ("activate", "destroy") and not is_class):
                     yield function

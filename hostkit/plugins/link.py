@@ -1,7 +1,6 @@
 """The host's side of one activation: it takes what the plugin registers to the plugin's scope."""
 
-import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -10,8 +9,8 @@ from hostkit.catalog.names import namespace
 from hostkit.config.config import Config
 from hostkit.config.variables import shield
 from hostkit.errors import Level
-from hostkit.lifecycle.extension import CHECKING_HOOKS
 from hostkit.lifecycle.scope import Scope
+from hostkit.pipeline.hooks import HookSpecs
 from hostkit.plugins.api import Facilities, find_service
 from hostkit.plugins.log import MaskedLog, PluginLog
 from hostkit.plugins.registration import Registration
@@ -34,6 +33,7 @@ class ScopeLink:
         self.log: PluginLog = MaskedLog(scope.id, config.secrets)
         self.data_dir = config.folders.data / "plugins" / namespace(scope.id)
         self.bases = path_bases(scope.id, settings, config)
+        self.hook_names: Collection[str] = [one for one in vars(HookSpecs) if one[0] != "_"]
         self.skill_folders: dict[str, Path] = {}
         # The beginnings of the names of the variables that it has read.
         self.variable_prefixes: list[str] = []
@@ -68,8 +68,9 @@ class ScopeLink:
 
     def register_hooks(self, plugin: object) -> None:
         self.scope.register_hooks(plugin)
-        for message in unmarked_hook_warnings(plugin):
-            self.scope.report(Level.WARNING, message, loud=True)
+
+    def warn(self, message: str) -> None:
+        self.scope.report(Level.WARNING, message, loud=True)
 
     def provide(self, name: str, value: object) -> Undo:
         return self.scope.provide(name, value)
@@ -92,16 +93,6 @@ class ScopeLink:
     def variables(self, prefixes: list[str]) -> Mapping[str, str]:
         self.variable_prefixes += prefixes
         return variables_starting(prefixes, self.config)
-
-
-def unmarked_hook_warnings(plugin: object) -> list[str]:
-    """For each method that is named like a checking hook but lacks the mark, so is never called."""
-    methods = {name: inspect.getattr_static(plugin, name, None) for name in CHECKING_HOOKS}
-    return [
-        f"its {name} checks nothing. Mark it with @hookimpl."
-        for name, method in methods.items()
-        if inspect.isfunction(method) and not hasattr(method, "hostkit_impl")
-    ]
 
 
 def variables_starting(prefixes: list[str], config: Config) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """Calling hooks. pluggy specifies and validates them; we call them, since pluggy cannot await."""
 
 import asyncio
+import inspect
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
@@ -12,13 +13,18 @@ import pluggy
 
 from hostkit.errors import ExtensionError, HookError, Level, describe
 from hostkit.runtime.deadlines import Deadlines
+from hostkit.runtime.hook_arguments import unknown_argument
+from hostkit.runtime.threads import Lane
 from hostkit.text import suggest
 
 Implementations = tuple[pluggy.HookImpl, ...]
 
 
 class Reporter(Protocol):
-    """Where the faults of one plugin's hooks are reported."""
+    """One plugin: where its plain `def` hooks run, and where their faults are reported."""
+
+    # None for the event loop.
+    thread: Lane | None
 
     def report(self, level: Level, message: str) -> None: ...
     def blame(self, what: str, seconds: float) -> None: ...
@@ -81,7 +87,10 @@ class Hooks:
         try:
             self._manager.register(_Carrier(position, reporter, methods), name)
         except pluggy.PluginValidationError as error:
-            raise ExtensionError(" ".join(str(error).split())) from None
+            refusal = self._unknown_argument(methods) or ExtensionError(
+                " ".join(str(error).split())
+            )
+            raise refusal from None
         self._refresh()
         return partial(self._remove, name)
 
@@ -149,10 +158,12 @@ class Hooks:
     ) -> Any:
         """Call one implementation, with the arguments that it names."""
         wanted = {key: arguments[key] for key in one.argnames + one.kwargnames if key in arguments}
-        function = partial(one.function, **wanted)
-        return await self._deadlines.run(
-            function, seconds, f"its {hook} hook", _reporter(one).blame
-        )
+        function: Callable[[], Any] = partial(one.function, **wanted)
+        owner, what = _reporter(one), f"its {hook} hook"
+        # The thread ends with the plugin, which a caller's list of hooks may outlast.
+        if owner.thread and not inspect.iscoroutinefunction(function) and self._is_registered(one):
+            function = partial(_on_thread, owner.thread, function, what)
+        return await self._deadlines.run(function, seconds, what, owner.blame)
 
     def failure(self, one: pluggy.HookImpl, hook: str, error: Exception) -> HookError:
         """Report that an implementation failed, and return the error to raise for that."""
@@ -181,6 +192,13 @@ class Hooks:
             raise ExtensionError(f'there is no hook "{hook}".{suggest(hook, known)}')
         return hook in known
 
+    def _unknown_argument(self, methods: dict[str, Any]) -> ExtensionError | None:
+        for attribute, method in methods.items():
+            hook = method.hostkit_impl.get("specname") or attribute
+            if error := unknown_argument(hook, method, vars(self._root.hook)[hook].spec.argnames):
+                return error
+        return None
+
     def _is_registered(self, one: pluggy.HookImpl) -> bool:
         if self._own and self._manager.get_plugin(one.plugin_name) is one.plugin:
             return True
@@ -206,6 +224,12 @@ class Hooks:
         self.pause = self._own_pause or (parent.pause if parent else None)
         for child in self._children:
             child._publish()
+
+
+async def _on_thread(thread: Lane, function: Callable[[], Any], what: str) -> Any:
+    """The wait for the thread counts against the time-out, so a slow tool cannot hold up a host."""
+    answer = await thread.run(function, what)
+    return await answer if inspect.isawaitable(answer) else answer
 
 
 def _checked(given: object, answer: type) -> Any:

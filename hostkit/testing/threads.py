@@ -18,8 +18,8 @@ async def thread_problems(pooled_tools: list[Tool]) -> list[str]:
     """`pooled_tools` run in the shared pool, where no call has the thread of `activate`."""
     return [
         f"{tool.name} runs in a pool of threads, but uses {what} that works only in the thread "
-        "that opened it. Make it a blocking plugin (no `async def`, no hook and no `thread_safe`), "
-        "which has one thread for everything, or open that inside the tool."
+        "that opened it. Give the plugin `thread_safe = False` and a plain `def activate`, so that "
+        "it has one thread for every plain `def`, or open that inside the tool."
         for tool in pooled_tools
         for value in _reachable(tool.handler)
         if (what := await _bound_to_a_thread(value))

@@ -152,3 +152,49 @@ class Ledger:
             time.sleep(0.01)
         self.journal.write("cancelled ")
         self.journal.flush()
+
+
+class Audit:
+    """Its hook and its tools share one sqlite connection."""
+
+    name = "audit"
+    thread_safe = False
+
+    def activate(self, api):
+        self.db = api.enter(contextlib.closing(sqlite3.connect(":memory:")))
+        self.db.execute("CREATE TABLE calls (name)")
+        api.register_tools([self.calls, self.relay])
+
+    @hookimpl
+    def before_call(self, call):
+        self.db.execute("INSERT INTO calls VALUES (?)", [call.name])
+
+    def calls(self):
+        return [name for (name,) in self.db.execute("SELECT name FROM calls")]
+
+    def relay(self, ctx: ToolContext):
+        return ctx.call("echo", {"text": "hi"}).text
+
+
+class Forgetful:
+    name = "forgetful"
+
+    def activate(self, api):
+        api.register_tools([self.kept])
+
+    def before_prompt(self, prompt): ...
+
+    @tool
+    def kept(self): ...
+
+    @tool(read_only=True)
+    def dropped(self): ...
+
+
+class Misspelt:
+    name = "misspelt"
+
+    def activate(self, api): ...
+
+    @hookimpl
+    def after_call(self, outcome): ...

@@ -8,7 +8,7 @@ import pytest
 import pytest_asyncio
 
 from hostkit.testing import isolated_host
-from tests.plugins.subjects import Checker, Kit, Ledger
+from tests.plugins.subjects import Audit, Checker, Forgetful, Kit, Ledger, Misspelt
 from tests.skills.folders import write_skill
 from tests.support import echo, messages, names, plugin, until
 
@@ -150,3 +150,27 @@ async def test_a_failed_activation_is_cleaned_up_and_leaves_no_tools(isolate, tm
     async with isolated_host(Ledger, isolate=isolate, config=config) as host:
         assert (host.status()["ledger"].reason, names(host)) == ("RuntimeError: no luck", [])
     assert (tmp_path / "journal").read_text() == "callback1 "
+
+
+async def test_hooks_share_the_thread_of_a_plugin_that_is_not_thread_safe(isolate):
+    async with isolated_host(Audit, isolate=isolate, tools=[echo]) as host:
+        results = await asyncio.gather(*(host.call("audit__relay") for _ in "ab"))
+        assert [one.text for one in results] == ["hi", "hi"]
+        seen = (await host.call("audit__calls")).structured
+    assert sorted(seen) == ["audit__calls", "audit__relay", "audit__relay", "echo", "echo"]
+    assert messages(host) == ""
+
+
+async def test_an_unmarked_hook_and_an_unregistered_tool_get_warnings(isolate):
+    async with isolated_host(Forgetful, isolate=isolate) as host:
+        assert names(host) == ["forgetful__kept"]
+        assert [(one.level, one.message.partition(",")[0]) for one in host.diagnostics()] == [
+            ("warning", "its before_prompt is named like a hook"),
+            ("warning", "its dropped has @tool"),
+        ]
+
+
+async def test_a_hook_with_a_wrong_parameter_is_told_the_right_ones(isolate):
+    async with isolated_host(Misspelt, isolate=isolate) as host:
+        reason = host.status()["misspelt"].reason
+    assert '"outcome" of its after_call' in reason and reason.endswith("any of: call, result.")

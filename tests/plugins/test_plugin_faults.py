@@ -180,4 +180,32 @@ async def test_a_guard_without_its_marker_is_reported():
             pass
 
     async with host_of(plugins=[Forgetful]) as host:
-        assert messages(host) == "its before_call checks nothing. Mark it with @hookimpl."
+        assert messages(host) == (
+            "its before_call is named like a hook, but is never called. Mark it with @hookimpl."
+        )
+
+
+class TakesTheApi:
+    name = "a"
+
+    def __init__(self, api): ...
+    def activate(self, api): ...
+
+
+class Options:
+    size: int
+
+
+@pytest.mark.parametrize(
+    ("definition", "advice"),
+    [
+        (TakesTheApi, "its __init__ needs api, but the class is called with no arguments. The api"),
+        (type("A", (plugin("a"),), {"config": Options}), "call api.get_config(Options) in"),
+        (plugin("a", config=Options()), "call api.get_config(Options) in"),
+        (plugin("a", before_prompt=hookimpl(lambda text: None)), "any of: prompt, conversation."),
+        (plugin("a", x=hookimpl(specname="tools_changed")(lambda tools: None)), "It takes none."),
+    ],
+)
+async def test_a_common_slip_in_a_definition_is_told_what_to_write(definition, advice):
+    async with host_of(plugins=[definition]) as host:
+        assert advice in host.status()["a"].reason

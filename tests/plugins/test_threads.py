@@ -158,3 +158,50 @@ async def test_a_transaction_is_rolled_back_when_activate_raises(definition):
         async with host_of(plugins=[definition], services={"db": db}) as host:
             assert host.status()["a"].reason == "RuntimeError: no luck"
         assert db.execute("SELECT * FROM entries").fetchall() == []
+
+
+class Memory(Ledger):
+    thread_safe = False
+
+    @hookimpl
+    def before_prompt(self, prompt):
+        return f"{self.add(0)} so far"
+
+    @hookimpl
+    def around_call(self, proceed):
+        self.add(0)
+        return proceed()
+
+    @hookimpl
+    async def after_reply(self):
+        return "on the loop" if asyncio.current_task() else None
+
+
+async def test_thread_safe_false_keeps_every_plain_def_on_the_plugins_thread():
+    async with host_of(plugins=[Memory]) as host:
+        chat = host.conversation()
+        assert await chat.before_prompt("Hi") == "Hi\n\n1 so far"
+        assert (await chat.call("ledger__add", {"amount": 1})).structured == 3
+        assert await chat.after_reply("Done") == "on the loop"
+    assert host.diagnostics() == []
+
+
+async def test_a_busy_thread_holds_up_a_prompt_no_longer_than_the_hook_time_out():
+    started, release = threading.Event(), threading.Event()
+
+    def wait():
+        started.set()
+        release.wait(30)
+
+    busy = plugin(
+        "a",
+        lambda api: api.register_tools([wait]),
+        thread_safe=False,
+        before_prompt=hookimpl(lambda: "more"),
+    )
+    async with host_of(config={"timeouts": {"hook": 0.1}}, plugins=[busy]) as host:
+        call = asyncio.ensure_future(host.call("a__wait"))
+        await until(started.is_set)
+        assert await host.conversation().before_prompt("Hi") == "Hi"
+        release.set()
+        assert (await call).ok and states(host) == {"a": "active"}

@@ -9,7 +9,7 @@ from contextlib import closing
 import anyio
 import pytest
 
-from hostkit import Tool
+from hostkit import Tool, hookimpl, tool
 from hostkit.testing import check_plugin
 from tests.support import offer_echo, plugin
 
@@ -169,3 +169,68 @@ async def test_the_check_says_whether_a_plugin_can_be_isolated():
     await check_plugin(Ledger, isolate=True)
     with pytest.raises(AssertionError, match='provides the service "db", so it cannot run in a'):
         await check_plugin(Provider, isolate=True)
+
+
+class Guarded:
+    name = "guarded"
+
+    def activate(self, api): ...
+
+    @hookimpl
+    def classify_call(self, call): ...
+
+
+class Overriding(Guarded):
+    def classify_call(self, call):
+        return super().classify_call(call)
+
+
+@pytest.mark.parametrize(
+    ("definition", "problem"),
+    [
+        (Overriding, "its classify_call is named like a hook"),
+        (plugin("a", tools_changed=lambda: None), "its tools_changed is named like a hook"),
+        ({"name": "a", "activate": id, "after_reply": lambda: None}, "its after_reply is named"),
+        (plugin("a", search=tool(lambda: None)), "its search has @tool, but is not offered"),
+    ],
+)
+async def test_the_check_finds_a_method_that_nothing_will_call(definition, problem):
+    with pytest.raises(AssertionError, match=problem):
+        await check_plugin(definition)
+
+
+class Deliberate:
+    name = "deliberate"
+
+    def activate(self, api):
+        api.register_tools([getattr(self, name) for name in ("read", "after_reply")])
+        if api.get_config().get("writable"):
+            api.register_tools([self.write, *self.admin_tools])
+        self.tools_changed()
+
+    def tools_changed(self): ...
+
+    def after_reply(self):
+        """A tool with a hook's name."""
+
+    @tool(description="Read.")
+    def read(self): ...
+
+    @tool
+    def write(self): ...
+
+    @staticmethod
+    @tool
+    def wipe(): ...
+
+    admin_tools = (wipe,)
+
+
+class Subset(Deliberate):
+    def activate(self, api):
+        api.register_tools([self.read, self.after_reply])
+
+
+@pytest.mark.parametrize("definition", [Deliberate, Subset])
+async def test_helpers_and_tools_that_are_left_out_on_purpose_pass_the_check(definition):
+    assert await check_plugin(definition) is None

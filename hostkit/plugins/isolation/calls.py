@@ -16,7 +16,7 @@ from hostkit.errors import DefinitionError, ErrorKind, ToolError
 from hostkit.plugins.isolation import values
 from hostkit.plugins.isolation.peer import Peer, well_formed
 from hostkit.plugins.registration import Json, Registration
-from hostkit.runtime.deadlines import GRACE_SECONDS, Deadline, resolved
+from hostkit.runtime.deadlines import GRACE_SECONDS, Deadline
 from hostkit.runtime.resources import Undo
 from hostkit.runtime.threads import Lane, Threads
 from hostkit.tools.command import Command
@@ -146,7 +146,10 @@ class ChildCalls:
     async def _hook(self, job: Job, name: str, given: Json) -> Any:
         hook, method, wanted = self.hooks[name]
         arguments = values.decode_arguments(given["arguments"])
-        answer = await resolved(partial(method, **{k: arguments[k] for k in wanted & {*arguments}}))
+        call = partial(method, **{key: arguments[key] for key in wanted & {*arguments}})
+        is_inline = not self.thread or inspect.iscoroutinefunction(method)
+        answer = call() if is_inline else await self._in_lane(job, name, call, given)
+        answer = await answer if inspect.isawaitable(answer) else answer
         if answer is None and hook == "before_call":  # It may have changed them in place.
             answer = arguments["call"].arguments
         return values.encode_answer(hook, answer)

@@ -3,14 +3,14 @@
 import asyncio
 import inspect
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any, NoReturn
 
-from hostkit.errors import DefinitionError, Level, describe
+from hostkit.errors import Level, describe
 from hostkit.plugins.activation import activate
 from hostkit.plugins.definition import hook_methods
 from hostkit.plugins.isolation import values
@@ -21,6 +21,7 @@ from hostkit.plugins.isolation.pipes import HostPipes
 from hostkit.plugins.log import PluginLog
 from hostkit.plugins.registration import Json, Registration, as_json, takes_conversation
 from hostkit.runtime.deadlines import Deadlines, contained
+from hostkit.runtime.hook_arguments import unknown_argument
 from hostkit.runtime.resources import Cleanup, Resources, Undo
 from hostkit.runtime.threads import Lane
 
@@ -53,6 +54,7 @@ class ChildLink:
     log: PluginLog
     data_dir: Path
     bases: dict[str, str]
+    hook_names: Collection[str]
 
     def __init__(self, pipes: HostPipes, loaded: Loaded) -> None:
         self.on_settings_class: Callable[[type], None] = lambda _: None
@@ -109,17 +111,12 @@ class ChildLink:
             if (hook := options["name"]) not in values.HOOKS:
                 _refuse(f'has the hook "{hook}"')
             method, offered = getattr(plugin, attribute), values.HOOKS[hook][0]
-            parameters = inspect.signature(method).parameters.values()
-            for one in parameters:
-                is_required = one.default is one.empty and one.kind is one.POSITIONAL_OR_KEYWORD
-                if is_required and one.name not in offered:
-                    raise DefinitionError(f'hook "{hook}" has no argument "{one.name}".')
-            self._calls.hooks[attribute] = hook, method, {one.name for one in parameters}
-        if any(hasattr(plugin, hook) for hook in values.HOOKS.keys() - self._hooks.keys()):
-            from hostkit.plugins.link import unmarked_hook_warnings
+            if error := unknown_argument(hook, method, offered):
+                raise error
+            self._calls.hooks[attribute] = hook, method, set(inspect.signature(method).parameters)
 
-            for message in unmarked_hook_warnings(plugin):
-                self._report(Level.WARNING, message)
+    def warn(self, message: str) -> None:
+        self._report(Level.WARNING, message)
 
     def provide(self, name: str, value: object) -> Undo:
         _refuse(f'provides the service "{name}"')
@@ -137,6 +134,7 @@ class ChildLink:
     async def _activate(self, given: Json) -> dict[str, Json]:
         """Answers with the plugin's hooks."""
         self.name, self.bases = given["name"], given["bases"]
+        self.hook_names = given["hook_names"]
         self.data_dir = Path(given["data_dir"])
         self.settings = self._loaded.restore_defaults(given["settings"])
         self.log = RemoteLog(self.name, given["log_level"], self._pipes)

@@ -137,7 +137,9 @@ class StandIns:
                 await self._wake()
             elif answers is None and not self._is_up():
                 return None
-            given = {"arguments": values.encode_arguments(arguments)}
+            given: Json = {"arguments": values.encode_arguments(arguments)}
+            if self in _waiting.get():
+                given["nested"] = True
             answer = await self._run(RemoteCall(self._timeouts.hook), "hook", attribute, given)
             return values.decode_answer(hook, answer)
 

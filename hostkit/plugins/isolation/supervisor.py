@@ -76,6 +76,7 @@ class Supervisor:
             "name": link.name,
             "settings": as_json(link.settings),
             "bases": link.bases,
+            "hook_names": list(link.hook_names),
             "data_dir": str(link.data_dir),
             "log_level": link.log.getEffectiveLevel(),
             # Less than the host allows the whole, so that one step's failure can still be told.

@@ -73,7 +73,7 @@ def text_and_images(result: ToolResult, format: str | None = None) -> tuple[str,
 
 def has_approver(conversation: Conversation) -> bool:
     """Whether its user or its host has an approver, without which no call can pause."""
-    return conversation._line.caller(None).approver is not None
+    return conversation._host.caller(None).approver is not None
 
 
 async def on_host(conversation: Conversation, function: Callable[[], Any]) -> Any:

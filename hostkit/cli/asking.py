@@ -6,7 +6,6 @@ import os
 import sys
 
 from hostkit import Approval, ApprovalRequest
-from hostkit.adapters import in_thread
 from hostkit.cli.output import as_one_line
 
 _ANSWERS: dict[str, bool | Approval] = {
@@ -54,6 +53,8 @@ async def _read_byte(descriptor: int) -> bytes:
     try:
         loop.add_reader(descriptor, readable.set)
     except (NotImplementedError, PermissionError):  # Windows, or a file in place of a terminal.
+        from hostkit.adapters import in_thread  # Too slow to import for every call.
+
         return await in_thread(lambda: os.read(descriptor, 1), "prompt")
     try:
         await readable.wait()

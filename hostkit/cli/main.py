@@ -47,6 +47,11 @@ class LazyGroup(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
+        except click.NoSuchOption as error:
+            if ctx.invoked_subcommand in ("call", "explain"):
+                advice = f"Write a tool's argument as {error.option_name.lstrip('-')}=VALUE."
+                raise click.UsageError(f"{error.format_message()}\n{advice}", error.ctx) from None
+            raise
         except (KeyboardInterrupt, click.Abort):
             click.echo("\nInterrupted." if sys.stderr.isatty() else "Interrupted.", err=True)
             ctx.exit(INTERRUPTED)

@@ -34,6 +34,7 @@ def test_a_value_that_looks_like_a_number_stays_text_for_a_string(cli):
         (["shop__prize"], 1, 'Did you mean "shop__price"?'),
         (["shop__price", "item=a", "count=many"], 1, "Invalid arguments"),
         (["shop__price", "item"], 2, "Argument 1 is not key=value"),
+        (["shop__price", "--count", "3"], 2, "Write a tool's argument as count=VALUE."),
         (["shop__price", "item=a", "item=b"], 2, "'item' is given twice"),
     ],
 )

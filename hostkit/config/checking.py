@@ -86,6 +86,9 @@ def _check_plugin_keys(plugins: object, where: str) -> None:
     known = PluginSettings.__annotations__
     for name, table in plugins.items() if isinstance(plugins, Mapping) else ():
         for key in table if isinstance(table, Mapping) else ():
+            if key == "lazy":
+                advice = 'To start it on first use, write start = "lazy".'
+                raise ConfigError(f'{where}: "plugins.{name}" has the unknown key "lazy". {advice}')
             if key not in known:
                 hint = suggest(str(key), known)
                 raise ConfigError(

@@ -287,3 +287,8 @@ def test_typed_settings_parse_text_and_refuse_nonsense(kind, good, value, bad):
 def test_a_plugins_own_setting_is_sent_to_its_config_table():
     with pytest.raises(ConfigError, match=r"belongs under config: config = \{ limit = \.\.\. \}"):
         Config.load({"plugins": {"notes": {"limit": 3}}})
+
+
+def test_a_lazy_key_is_pointed_to_start():
+    with pytest.raises(ConfigError, match='write start = "lazy"'):
+        Config.load({"plugins": {"notes": {"lazy": True}}})

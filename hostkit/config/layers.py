@@ -12,6 +12,7 @@ from typing import Any
 from attrs import asdict, frozen, has
 
 from hostkit.config.placeholders import escape
+from hostkit.config.servers import is_bare_name
 from hostkit.config.variables import Variables
 from hostkit.errors import ConfigError
 from hostkit.runtime.files import read_text, resolve
@@ -119,7 +120,7 @@ def with_absolute_paths(data: dict[str, Any], base: Path, variables: Variables) 
         return path if path.startswith("$") else str(resolve(Path(escape(str(base))), path))
 
     def program(command: str) -> str:
-        return command if Path(command).name == command else absolute(command)
+        return command if is_bare_name(command) else absolute(command)
 
     def server(table: Mapping[str, Any]) -> Mapping[str, Any]:
         table = {"cwd": "", **table} if table.get("command") else table

@@ -1,5 +1,6 @@
 """An `[mcp.<name>]` table."""
 
+from pathlib import PurePath
 from typing import Literal
 
 import attrs
@@ -41,3 +42,8 @@ class ServerSettings:
     connect_timeout: float = 30
     include: list[str] | None = None
     exclude: list[str] = attrs.Factory(list)
+
+
+def is_bare_name(command: str) -> bool:
+    """Whether a command is looked up on the PATH, as `npx` is, and so is no relative path."""
+    return PurePath(command).name == command

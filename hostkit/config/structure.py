@@ -153,7 +153,7 @@ def _is_fixed_tuple(cls: Any) -> bool:
     return get_origin(cls) is tuple and ... not in get_args(cls)
 
 
-def is_record(cls: Any) -> bool:
+def _is_record(cls: Any) -> bool:
     """Whether `structure` checks this class key by key."""
     return attrs.has(cls) or is_dataclass(cls) or is_typeddict(cls)
 
@@ -229,7 +229,7 @@ def _converter(resolve: Resolve = Path) -> Converter:
         (_is_list, partial(_items, converter), list | tuple | set, 'a list, such as ["a", "b"]'),
         (_is_fixed_tuple, converter.gen_structure_hetero_tuple, list | tuple, "a list"),
         (is_mapping, partial(mapping_structure_factory, converter=converter), Mapping, "a table"),
-        (is_record, converter.gen_structure_attrs_fromdict, Mapping, "a table"),
+        (_is_record, converter.gen_structure_attrs_fromdict, Mapping, "a table"),
         (is_typeddict, converter.gen_structure_typeddict, Mapping, "a table"),
     ):
         converter.register_structure_hook_factory(applies, _container_hook(factory, shapes, wanted))

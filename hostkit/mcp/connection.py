@@ -18,12 +18,13 @@ from hostkit.mcp.context import ServerSpec
 from hostkit.mcp.diagnosis import diagnose
 from hostkit.mcp.faults import BadAnswer, ServerFault
 from hostkit.mcp.link import Link
-from hostkit.mcp.listing import Json, ListedTool, ServerListing, read_tools, typed
+from hostkit.mcp.listing import ListedTool, ServerListing, read_tools, typed
 from hostkit.mcp.questions import NobodyToAsk, Questions
 from hostkit.mcp.sdk import SessionAdapter, as_sent
 from hostkit.tools.context import ToolContext
 from hostkit.tools.elicitation import Elicitation
 from hostkit.tools.result import ResourceBlock, ToolResult
+from hostkit.tools.walk import Json
 from hostkit.version import __version__
 
 MAX_LISTED = 100_000

@@ -7,8 +7,9 @@ from typing import Any
 from hostkit.errors import ErrorKind
 from hostkit.mcp.content import Prompt, PromptArgument, Resource
 from hostkit.mcp.faults import BadAnswer
-from hostkit.mcp.listing import Json, typed
+from hostkit.mcp.listing import typed
 from hostkit.tools.result import AudioBlock, Block, ImageBlock, ResourceBlock, TextBlock, ToolResult
+from hostkit.tools.walk import Json
 
 _LEFT_OUT = TextBlock("[A block that is malformed, or of an unknown type, is left out here.]")
 _DATA_URL = re.compile(r"\Adata:[^,]*;base64,")

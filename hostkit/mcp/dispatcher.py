@@ -20,7 +20,7 @@ from mcp_types import RequestId
 from hostkit.mcp import sdk
 from hostkit.mcp.faults import BadAnswer
 from hostkit.mcp.lines import UnreadableReply, messages_in
-from hostkit.mcp.listing import Json
+from hostkit.tools.walk import Json
 
 MAX_OPEN_QUESTIONS = 100
 

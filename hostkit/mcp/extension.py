@@ -3,13 +3,12 @@
 import asyncio
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
 from attrs import asdict, evolve
 
 from hostkit.config.config import Config
 from hostkit.config.recognition import looks_secret
-from hostkit.config.servers import ServerSettings
+from hostkit.config.servers import ServerSettings, is_bare_name
 from hostkit.errors import ConfigError, ExtensionError, Level, UserNeeded
 from hostkit.lifecycle.extension import Extension, Kind, Origin, Prepared, State
 from hostkit.lifecycle.scope import Scope
@@ -71,7 +70,7 @@ class ServerExtension(Extension):
         is_cached = startup != "live" and not self.required
         is_cached = is_cached and await supervisor.registrar.restore()
         if startup == "on_demand" or (is_cached and spec.settings.start == "lazy"):
-            scope.set_state(State.IDLE, "It starts on the next call.")
+            supervisor.set_idle()
         elif is_cached:
             supervisor.start(_HEAD_START_SECONDS if spec.config.user is None else 0)
         elif await asyncio.shield(supervisor.start()) and (fault := supervisor.fault):
@@ -94,7 +93,7 @@ def _checked(settings: ServerSettings, config: Config) -> ServerSettings:
         raise ConfigError(found)
     if not (command := settings.command):
         return settings
-    if Path(command).name != command:
+    if not is_bare_name(command):
         command = str(config.resolve(command))
     return evolve(settings, command=command, cwd=str(config.resolve(settings.cwd or "")))
 

@@ -9,7 +9,7 @@ from attrs import evolve
 from hostkit.config.config import Config
 from hostkit.config.envfile import read_env_file
 from hostkit.config.placeholders import Unset, expand
-from hostkit.config.servers import ServerSettings
+from hostkit.config.servers import ServerSettings, is_bare_name
 from hostkit.config.structure import structure
 from hostkit.config.variables import Variables
 from hostkit.errors import ConfigError
@@ -69,7 +69,7 @@ class _FileServer(ServerExtension):
         if not (command := settings.command):
             return settings
         cwd = resolve(self._workspace, settings.cwd or "")
-        if Path(command).name != command:
+        if not is_bare_name(command):
             command = str(resolve(cwd, command))
         return evolve(settings, command=command, cwd=str(cwd), env=env | settings.env)
 

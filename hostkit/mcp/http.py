@@ -20,9 +20,9 @@ from hostkit.errors import describe
 from hostkit.mcp.faults import BadAnswer, DroppedRequest, Outage, RateLimited, ServerFault
 from hostkit.mcp.http_client import HttpClient
 from hostkit.mcp.link import Link, Loss
-from hostkit.mcp.listing import Json
 from hostkit.mcp.sdk import MCP_SESSION_ID, JSONRPCDispatcher, message_kind
 from hostkit.runtime.processes import MAX_MESSAGE_BYTES, TOO_LARGE
+from hostkit.tools.walk import Json
 
 _PROBE_SECONDS = 1.5
 _NOTICE_SECONDS = 1.5

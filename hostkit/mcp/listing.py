@@ -10,8 +10,8 @@ from attrs import Factory, frozen
 from hostkit.errors import SchemaError
 from hostkit.mcp.content import Prompt
 from hostkit.tools.repair import repair
+from hostkit.tools.walk import Json
 
-Json = dict[str, Any]
 T = TypeVar("T")
 
 _SLICE_SECONDS = 0.005

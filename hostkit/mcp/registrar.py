@@ -17,12 +17,13 @@ from hostkit.lifecycle.scope import Scope
 from hostkit.mcp.commands import GetPrompt, as_command, command_name
 from hostkit.mcp.content import Prompt
 from hostkit.mcp.context import ServerSpec
-from hostkit.mcp.listing import Json, ListedTool, ServerListing, in_slices
+from hostkit.mcp.listing import ListedTool, ServerListing, in_slices
 from hostkit.runtime.files import resolve
 from hostkit.runtime.resources import Undo
 from hostkit.text import clip
 from hostkit.tools.result import ToolResult
 from hostkit.tools.tool import Tool
+from hostkit.tools.walk import Json
 
 if TYPE_CHECKING:
     from hostkit.mcp.connection import Connection

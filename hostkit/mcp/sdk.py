@@ -31,7 +31,7 @@ from mcp.shared.jsonrpc_dispatcher import JSONRPCDispatcher, handler_exception_t
 from mcp_types import CLIENT_CAPABILITIES_META_KEY, InputRequiredResult, InputResponses
 
 from hostkit.config.secrets import Secrets
-from hostkit.mcp.listing import Json
+from hostkit.tools.walk import Json
 
 __all__ = [
     "MCP_SESSION_ID",

@@ -72,6 +72,9 @@ class ServerSupervisor:
         self._scope.spawn(self._retry_start(attempt))
         return attempt
 
+    def set_idle(self) -> None:
+        self._scope.set_state(State.IDLE, "It starts on the next call.")
+
     async def wake(self) -> None:
         """Connect, unless that has been done. Raises `ToolError`."""
         await self._connected()
@@ -134,7 +137,7 @@ class ServerSupervisor:
             await asyncio.wait([holder])
         self._back_off.reset()
         self.fault = None
-        self._scope.set_state(State.IDLE, "It starts on the next call.")
+        self.set_idle()
         await self.registrar.forget()
 
     def _error(self, cause: str, kind: ErrorKind = ErrorKind.UNAVAILABLE) -> ToolError:

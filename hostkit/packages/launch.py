@@ -10,7 +10,7 @@ from attrs import evolve, frozen
 from hostkit.config import placeholders
 from hostkit.config.config import Config
 from hostkit.config.packages import PackageServerSettings, PackageSettings
-from hostkit.config.servers import ServerSettings
+from hostkit.config.servers import ServerSettings, is_bare_name
 from hostkit.errors import ExtensionError
 from hostkit.packages import servers
 from hostkit.packages.package import Package
@@ -91,7 +91,7 @@ class ServerResolver:
         root = self.package.root
         command = written if self.package.is_standard else self._fill(written)
         path = Path(command)
-        if path.name == command or (path.is_absolute() and not path.is_relative_to(root)):
+        if is_bare_name(command) or (path.is_absolute() and not path.is_relative_to(root)):
             return command  # An installed program, and not one of the package's files.
         resolve_inside(root / path, root)
         return str(root / path)

@@ -29,6 +29,7 @@ NAMES = [
     "bridges",
     "serve",
     "features",
+    "conversations",
 ]
 
 

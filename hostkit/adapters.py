@@ -35,7 +35,6 @@ __all__ = [
     "data_url",
     "decode_arguments",
     "describe",
-    "has_approver",
     "in_thread",
     "on_host",
     "run_on",
@@ -69,11 +68,6 @@ def text_and_images(result: ToolResult, format: str | None = None) -> tuple[str,
     By default, the text of a failure starts with `ERROR_PREFIX`.
     """
     return _dialect(format).text_and_images(result)
-
-
-def has_approver(conversation: Conversation) -> bool:
-    """Whether its user or its host has an approver, without which no call can pause."""
-    return conversation._host.caller(None).approver is not None
 
 
 async def on_host(conversation: Conversation, function: Callable[[], Any]) -> Any:

@@ -23,7 +23,7 @@ from hostkit import (
     ToolResult,
     User,
 )
-from hostkit.adapters import CallOptions, Json, Turns, has_approver, on_host
+from hostkit.adapters import CallOptions, Json, Turns, on_host
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -100,7 +100,7 @@ class Chat:
 
     @_on_host
     async def can_pause(self) -> bool:
-        return self._approver is not None or has_approver(self._current())
+        return self._approver is not None or self._current().has_approver
 
     @_on_host
     async def tools(self) -> list[Tool]:

@@ -92,6 +92,11 @@ class Conversation:
         return self._host.loop()
 
     @property
+    def has_approver(self) -> bool:
+        """Whether its user or its host has an approver, without which no call can pause."""
+        return self._host.caller(None).approver is not None
+
+    @property
     def store(self) -> Store:
         """Where its host keeps approvals and paused calls, which all of its workers share."""
         return self._host.pipeline.consent.store(self._access.config)

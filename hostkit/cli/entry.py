@@ -1,6 +1,7 @@
 """Where the `hostkit` process begins."""
 
 import gc
+import io
 import sys
 
 from hostkit.cli.exit_codes import INTERRUPTED
@@ -11,6 +12,10 @@ _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def run() -> None:
+    # Windows gives a pipe or a file its legacy code page, which cannot hold most scripts.
+    for stream in (sys.stdout, sys.stderr) if sys.platform == "win32" else ():
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     # Importing click takes three times as long as starting Python.
     if sys.argv[1:] in (["--help"], ["-h"]):
         print(overview())

@@ -1,6 +1,7 @@
 """The forms in which a secret can turn up in text: in part, escaped, or cut short."""
 
 import json
+import os
 import re
 from binascii import a2b_base64
 from collections.abc import Iterable, Iterator
@@ -51,6 +52,8 @@ def spellings(secret: str) -> set[str]:
         *(escaped, escaped.replace("/", r"\/"), json.dumps(secret, ensure_ascii=False)[1:-1]),
         *(repr(escaped)[1:-1], json.dumps(escaped)[1:-1]),
         *(quote(data), quote(data, safe=""), quote_plus(data)),
+        secret.replace("/", os.sep),  # Windows rewrites the slashes of whatever is used as a path.
+        json.dumps(secret.replace("/", os.sep))[1:-1],
     }
 
 

@@ -1,7 +1,6 @@
 """Installing, listing, updating, removing and validating packages: `host.packages`."""
 
 import os
-import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,6 +15,7 @@ from hostkit.packages.package import Package
 from hostkit.packages.staging import marketplace_in, stage
 from hostkit.packages.store import InstallRecord, PackageStore, refuse_duplicate
 from hostkit.packages.validation import Validation, validate
+from hostkit.runtime.files import remove_tree
 from hostkit.runtime.storage import Folders
 
 Review = Callable[[Package], bool]
@@ -102,7 +102,7 @@ class Packages:
         if not delete_data or name in self._store.installed():
             self._store.remove(name)
         if delete_data:
-            shutil.rmtree(data)
+            remove_tree(data)
 
     def data_folder(self, name: str) -> Path:
         """A package's `PLUGIN_DATA`, which outlives updates. It may not exist yet."""

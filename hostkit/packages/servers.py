@@ -181,5 +181,6 @@ def _notes(server: ServerSettings, root: Path) -> Iterator[str]:
                 "their own config, under [packages.<name>.mcp.<server>]."
             )
     command = server.command or ""
-    if command.startswith("./") and not os.access(root / command, os.X_OK):
+    # Windows has no mark for a program, and finds ./bin/name as name.exe or name.cmd.
+    if command.startswith("./") and os.name != "nt" and not os.access(root / command, os.X_OK):
         yield f"command: {quote(command)} is missing or not executable. Add it, with chmod +x."

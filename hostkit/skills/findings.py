@@ -21,8 +21,8 @@ class Findings:
     diagnostics: list[Diagnostic] = Factory(list)
 
     def add(self, level: Level, file: str | Path, message: str) -> None:
-        if self.base is not None:
-            file = str(file).removeprefix(f"{self.base}{os.sep}")
+        if self.base is not None and (text := str(file)).startswith(f"{self.base}{os.sep}"):
+            file = text.removeprefix(f"{self.base}{os.sep}").replace(os.sep, "/")
         self.diagnostics.append(Diagnostic(self.source, level, visible(f"{file}: {message}")))
 
     @contextmanager

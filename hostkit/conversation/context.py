@@ -105,7 +105,7 @@ class ModelContext:
         tools = []
         # Anthropic refuses a menu in which every tool is deferred, as it could be after an unload.
         if proxied or unlisted or self._state.referenced or self.discovery.finds_skills:
-            tools.append(self.discovery.offering(unlisted))
+            tools.append(self.discovery.described_for(unlisted))
         if proxied:
             tools.append(CALL_TOOL)
         tools += self.skills.tools()

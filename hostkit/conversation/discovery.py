@@ -54,7 +54,7 @@ class Discovery:
     def finds_skills(self) -> bool:
         return not skills_are_listed(invocable_skills(self._view), self._settings)
 
-    def offering(self, unlisted: Sequence[Tool]) -> Tool:
+    def described_for(self, unlisted: Sequence[Tool]) -> Tool:
         """The tool, with a description that says what there is to find."""
         skills = "It also finds skills." if self.finds_skills else ""
         parts = (self.tool.description, skills, _sources(unlisted, self._settings.sources_budget))
@@ -70,7 +70,7 @@ class Discovery:
         for tool in tools:
             self._state.touch(tool.name)
         nothing = "No tools match." if skills else "No tools match. Try other words."
-        texts = [self._describe(tools) if tools else nothing, *self._briefings(tools)]
+        texts = [self._describe(tools) if tools else nothing, *self._held_back_instructions(tools)]
         if skills:
             texts.append(f"Skills, for load_skill:\n{skill_lines(skills)}")
         return ToolResult(tuple(map(TextBlock, texts)), {"tools": [tool.name for tool in tools]})
@@ -89,7 +89,7 @@ class Discovery:
         lines = (f"- {tool.name}: {clip(one_line(tool.description), 200)}" for tool in tools)
         return "\n".join(["You can now call these tools:", *lines])
 
-    def _briefings(self, tools: Sequence[Tool]) -> list[str]:
+    def _held_back_instructions(self, tools: Sequence[Tool]) -> list[str]:
         """Instructions that had no room in the system prompt go out once, with their tools."""
         _, waiting = source_sections(self._view.instructions(), self._settings)
         sources = dict.fromkeys(tool.source for tool in tools)
@@ -104,7 +104,7 @@ def _definition(tool: Tool) -> str:
 
 
 def _sources(tools: Sequence[Tool], budget: int) -> str:
-    """Name the largest sources that fit. It gives no counts, which would often spoil a cache."""
+    """Name the largest sources that fit. Counts change often, and would spoil a prompt cache."""
     sizes = Counter[str]()
     for source, size in Counter([tool.source for tool in tools]).items():
         sizes[source_label(source)] += size

@@ -65,7 +65,7 @@ class Embeddings:
         return [among[at] for at in np.argsort(-scores, kind="stable")[:limit] if scores[at] > 0]
 
     async def _identify(self) -> str:
-        """Know a model by an answer, since one function may be pointed at another model."""
+        """Identify the model by a test vector, since the same function may call another model."""
         (probe,) = await self._embed([_PROBE])
         name = getattr(self._embedder, "__qualname__", type(self._embedder).__qualname__)
         # Coarse, because hosted models do not repeat themselves to the last digit.

@@ -63,7 +63,7 @@ class Outputs:
         )
 
     def cap(self, result: ToolResult, *, for_client: bool = False) -> ToolResult:
-        """The result as a model should get it: within the cap, and with nothing said twice.
+        """The result as a model should get it: within the cap, and with no data repeated.
 
         Blocks that are meant for the user alone are left out, unless the result is `for_client`.
         """

@@ -87,7 +87,7 @@ class Index:
             for position, n in counts.items()
         }
         scored = _ScoredTerm(name_rarity, scores)
-        if scores:  # Queries bring no end of words that match nothing.
+        if scores:  # Words that match nothing are not kept, as there is no limit to them.
             self._scored[term] = scored
         return scored
 

@@ -43,7 +43,7 @@ class SkillTools:
         return [self.load_skill, self.read_skill_file] if useful else []
 
     def admit(self, skill: Skill) -> None:
-        """Count a skill as loaded, which opens it to the model even if it is the user's alone."""
+        """Count a skill as loaded. The model may then read it, even if only a user may start it."""
         if skill.qualified_name not in self._loaded:
             self._loaded.append(skill.qualified_name)
 

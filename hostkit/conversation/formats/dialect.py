@@ -41,7 +41,7 @@ class Dialect:
         return schema
 
     def parts(self, result: ToolResult) -> list[TextBlock | ImageBlock]:
-        """A result as text and images that the provider takes. None is blank, which it refuses."""
+        """A result as text and images that the provider takes. It refuses blanks, so they go."""
         parts = map(self._part, result.content)
         filled = [part for part in parts if isinstance(part, ImageBlock) or part.text.strip()]
         return filled or [TextBlock("(no output)")]

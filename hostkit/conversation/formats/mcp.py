@@ -33,7 +33,7 @@ class Mcp(Format):
     is_for_client = True
 
     def declare(self, tool: Tool) -> Json:
-        # An output schema would promise structured content, which the cap may have to drop.
+        # An output schema promises structured content, which the cap on output may drop.
         return {key: value for key, value in declaration(tool).items() if key != "outputSchema"}
 
     def request(self, item: Any) -> Request:

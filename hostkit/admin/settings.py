@@ -6,10 +6,9 @@ from contextlib import suppress
 from typing import Any
 
 import attrs
-import cattrs
 
 from hostkit.config.config import Config
-from hostkit.config.placeholders import references
+from hostkit.config.placeholders import references, texts
 from hostkit.config.recognition import looks_secret
 from hostkit.config.secrets import MASK
 from hostkit.config.servers import ServerSettings
@@ -17,7 +16,6 @@ from hostkit.config.variables import Variables, Verbatim
 from hostkit.errors import ConfigError
 from hostkit.lifecycle.extension import Kind, State
 from hostkit.lifecycle.record import Record
-from hostkit.plugins.config_classes import config_fields
 from hostkit.plugins.extension import PluginExtension
 from hostkit.plugins.settings import Key, layer, leaves, variable_name
 
@@ -58,7 +56,8 @@ class _Written:
 
     def variables(self) -> list[tuple[str, str | None]]:
         """Each variable that it names, with its default if it has one."""
-        return [] if isinstance(self.written, Verbatim) else list(references(self.written))
+        written = (one for one in texts(self.written) if not isinstance(one, Verbatim))
+        return [found for text in written for found in references(text)]
 
     def can_be_filled(self, config: Config) -> bool:
         with suppress(ConfigError):
@@ -116,7 +115,7 @@ def _resolved(setting: _Written, config: Config) -> Setting:
 def _as_written(record: Record, config: Config) -> list[_Written]:
     extension = record.extension
     if isinstance(extension, PluginExtension):
-        defaults = dict(_declared(record.id, extension.settings_class)) | dict(extension.written)
+        defaults = dict(_declared(extension)) | dict(extension.written)
         layered = layer(record.id, defaults, config)
         return [_Written(key, value, layered.origins[key]) for key, value in leaves(layered.values)]
     given = ((key, value) for key, value in leaves(extension.written) if value != {})
@@ -166,25 +165,15 @@ def _origin(record: Record, key: Key, config: Config) -> str:
     return str(file or "the host's config")
 
 
-def _declared(plugin: str, cls: Any) -> Iterator[tuple[str, Any]]:
-    """The defaults of a settings class. A field with none waits for its `HOSTKIT_*` variable."""
-    for field in config_fields(cls) or ():
-        key = field.keys[0]
-        if field.default is None:
-            yield key, f"${{{variable_name(plugin, (key,))}}}"
-        else:
-            yield key, _verbatim(_plain(field.default()))
-
-
-def _plain(default: Any) -> Any:
-    if hasattr(default, "get_secret_value"):
-        return MASK
-    if (fields := config_fields(type(default))) is not None:
-        return {field.keys[0]: _plain(getattr(default, field.name, None)) for field in fields}
-    return cattrs.unstructure(default)
+def _declared(plugin: PluginExtension) -> Iterator[tuple[str, Any]]:
+    """The defaults of its settings class. A field with none waits for its `HOSTKIT_*` variable."""
+    for key, default in plugin.class_defaults().items():
+        yield key, _verbatim(default[0]) if default else f"${{{variable_name(plugin.id, (key,))}}}"
 
 
 def _verbatim(value: Any) -> Any:
-    if isinstance(value, list):
+    if isinstance(value, dict):
+        return {key: _verbatim(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
         return [_verbatim(item) for item in value]
     return Verbatim(value) if isinstance(value, str) else value

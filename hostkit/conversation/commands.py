@@ -11,7 +11,7 @@ from hostkit.pipeline.access import Access
 from hostkit.pipeline.execution import failure
 from hostkit.runtime.deadlines import Deadline
 from hostkit.text import clip, suggest, visible
-from hostkit.tools.command import Command
+from hostkit.tools.command import Command, takes_conversation
 from hostkit.tools.skill import Skill
 
 _TYPED = re.compile(r"/(\S+)\s*(.*)", re.DOTALL)
@@ -40,8 +40,7 @@ async def expand(
     command: Command, scope: Scope, arguments: str, access: Access, conversation: object
 ) -> str:
     """Run a command under a call's deadline, and mask its text. Raises `ToolError`."""
-    wanted = "conversation" in inspect.signature(command.expand).parameters
-    extra = {"conversation": conversation} if wanted else {}
+    extra = {"conversation": conversation} if takes_conversation(command.expand) else {}
     what, work = f"/{command.name}", partial(command.expand, arguments, **extra)
     try:
         with Deadline(scope.deadlines, access.config.settings.timeouts.call, scope) as deadline:

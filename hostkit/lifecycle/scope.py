@@ -66,6 +66,7 @@ class Scope(Owner, Resources):
         self.origin = extension.origin
         self.services = surroundings.services
         self.deadlines = surroundings.deadlines
+        self.hook_names = surroundings.hooks.names
         self.report = journal.report
         # The resolved settings that it was activated with.
         self.settings: Any = None

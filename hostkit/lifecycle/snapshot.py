@@ -30,7 +30,9 @@ def take_snapshot(
         return {"extensions": dict(sorted(extensions.items()))}
     record = by_id(records, id)
     family = {name: one for name, one in records.items() if _descends(one, record)}
-    skills = (_skill(one, family[one.source]) for one in view.skills() if one.source in family)
+    # An idle plugin's folders of skills have no records, so it says what is known of them.
+    about = {**record.about.get("children", {}), **{key: one.about for key, one in family.items()}}
+    skills = (_skill(one, about[one.source]) for one in view.skills() if one.source in about)
     tools = (_tool(one, family[one.source]) for one in view.tools() if one.source in family)
     clean = _cleaner((record.parent or record).about, secrets)
     snapshot: Json = {
@@ -74,8 +76,8 @@ def _plugin(record: Record) -> Json:
     return plugin if state is State.ACTIVE else plugin | {"status": state.value}
 
 
-def _skill(skill: Skill, owner: Record) -> Json:
-    root = owner.about.get("root", skill.path.parent.parent)
+def _skill(skill: Skill, about: Mapping[str, Any]) -> Json:
+    root = about.get("root", skill.path.parent.parent)
     return {
         # Its name in the host depends on what else is installed, so use the one in its file.
         "name": skill.original_name or skill.name,

@@ -28,8 +28,9 @@ MAX_NESTING = 8
 # What sqlite and greenlet (so Playwright) say when an object is used in another thread.
 _WRONG_THREAD = ("objects created in a thread", "switch to a different thread")
 _THREAD_ADVICE = (
-    " A sync tool runs in a pool of threads, unless its plugin has no `async def` and no hook. "
-    "Make the plugin such a blocking plugin, or open the object inside the tool."
+    " A sync tool runs in a pool of threads, unless it is in a blocking plugin. A hook or an "
+    "`async def` keeps a plugin from being one: give it `thread_safe = False`, and open the object "
+    "in a plain `def activate`. Or open it inside the tool."
 )
 _log = logging.getLogger("hostkit")
 

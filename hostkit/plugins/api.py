@@ -4,6 +4,7 @@ import asyncio
 import inspect
 from collections.abc import Awaitable, Callable, Collection, Coroutine, Iterable, Mapping
 from contextlib import AbstractAsyncContextManager, AbstractContextManager
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar, overload
@@ -12,15 +13,16 @@ from attrs import frozen
 
 from hostkit.errors import DefinitionError, ExtensionError
 from hostkit.plugins.log import PluginLog
-from hostkit.plugins.registration import Registration, takes_conversation
+from hostkit.plugins.registration import Registration
 from hostkit.plugins.runner import Runner
 from hostkit.runtime.resources import Resources, Undo
 from hostkit.runtime.threads import Lane
 from hostkit.text import suggest
-from hostkit.tools.command import Command
+from hostkit.tools.command import Command, takes_conversation
 from hostkit.tools.docstrings import read_docstring
 from hostkit.tools.functions import ToolLike, as_tool
 from hostkit.tools.tool import Tool
+from hostkit.tools.walk import Json
 
 if TYPE_CHECKING:
     from hostkit.config.config import Config
@@ -49,7 +51,8 @@ class HostLink(Protocol):
     # The folder at which a relative path starts, by the setting's dotted key. "" is for the rest.
     bases: dict[str, str]
     hook_names: Collection[str]
-    on_settings_class: Callable[[type], None]
+    # Is given a function that reads the defaults of the class that was passed to `get_config`.
+    on_settings_class: Callable[[Callable[[], Json]], None]
 
     def own_thread(self) -> Lane: ...
     def register(self, registration: Registration) -> Undo: ...
@@ -113,9 +116,10 @@ class PluginApi:
         settings: dict[str, Any] = _copy(self._link.settings)
         if cls is None:
             return settings
+        from hostkit.plugins.class_defaults import class_defaults
         from hostkit.plugins.config_classes import ConfigBuilder
 
-        self._link.on_settings_class(cls)
+        self._link.on_settings_class(partial(class_defaults, cls))
         return ConfigBuilder(self._link).build(settings, cls)
 
     registerTools = register_tools

@@ -61,8 +61,8 @@ class PluginExtension(Extension):
         self._definition: Definition | None = None
         # The host's own latest activation, from which a lazy plugin's record is made.
         self._latest: ScopeLink | None = None
-        # What it passed to `get_config`, whose fields may have defaults of their own.
-        self.settings_class: type | None = None
+        # Reads the defaults of the class that it passed to `get_config`.
+        self.class_defaults: Callable[[], dict[str, list[Any]]] = dict
 
     def paths(self) -> Iterable[Path]:
         if self._table.python:
@@ -119,7 +119,7 @@ class PluginExtension(Extension):
 
         async def activate_in(scope: Scope) -> None:
             link = ScopeLink(scope, self._facilities, config, settings)
-            link.on_settings_class = partial(setattr, self, "settings_class")
+            link.on_settings_class = partial(setattr, self, "class_defaults")
             with self._unless_only_a_template():
                 await start(link)
             if self._is_lazy and config.user is None:

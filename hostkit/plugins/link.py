@@ -1,6 +1,6 @@
 """The host's side of one activation: it takes what the plugin registers to the plugin's scope."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -10,13 +10,13 @@ from hostkit.config.config import Config
 from hostkit.config.variables import shield
 from hostkit.errors import Level
 from hostkit.lifecycle.scope import Scope
-from hostkit.pipeline.hooks import HookSpecs
 from hostkit.plugins.api import Facilities, find_service
 from hostkit.plugins.log import MaskedLog, PluginLog
 from hostkit.plugins.registration import Registration
 from hostkit.plugins.settings import path_bases
 from hostkit.runtime.resources import Resources, Undo
 from hostkit.runtime.threads import Lane
+from hostkit.tools.walk import Json
 
 
 class ScopeLink:
@@ -33,11 +33,11 @@ class ScopeLink:
         self.log: PluginLog = MaskedLog(scope.id, config.secrets)
         self.data_dir = config.folders.data / "plugins" / namespace(scope.id)
         self.bases = path_bases(scope.id, settings, config)
-        self.hook_names: Collection[str] = [one for one in vars(HookSpecs) if one[0] != "_"]
+        self.hook_names = scope.hook_names
         self.skill_folders: dict[str, Path] = {}
         # The beginnings of the names of the variables that it has read.
         self.variable_prefixes: list[str] = []
-        self.on_settings_class: Callable[[type], None] = lambda _: None
+        self.on_settings_class: Callable[[Callable[[], Json]], None] = lambda _: None
         # Called if it registers something after its activation, which no record could list.
         self.on_late_registration: Callable[[], None] = lambda: None
         self.has_registered_late = False

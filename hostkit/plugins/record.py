@@ -15,13 +15,14 @@ from hostkit.config.config import Config
 from hostkit.errors import ConfigError, StorageError
 from hostkit.lifecycle.extension import Contributions, Kind
 from hostkit.plugins.link import ScopeLink, variables_starting
-from hostkit.plugins.registration import Json, as_json, data_of, tool_from
+from hostkit.plugins.registration import as_json, data_of, tool_from
 from hostkit.plugins.settings import resolve_settings
 from hostkit.runtime.digests import json_digest
 from hostkit.runtime.stamps import Stamps, stamps
 from hostkit.runtime.threads import in_thread
 from hostkit.tools.command import Command
 from hostkit.tools.skill import Skill
+from hostkit.tools.walk import Json
 from hostkit.version import __version__
 
 
@@ -126,6 +127,7 @@ def _to_json(listed: Contributions) -> Json:
 
 
 def _from_json(data: Json) -> Contributions:
+    children = {id: _from_json(child) for id, child in data["children"].items()}
     return Contributions(
         # The lifecycle gives an idle plugin's tools a handler of its own.
         tools=tuple(tool_from(one, dict) for one in data["tools"]),
@@ -133,8 +135,8 @@ def _from_json(data: Json) -> Contributions:
         commands=tuple(Command(**one) for one in data["commands"]),
         instructions=tuple(data["instructions"]),
         requires=tuple(data["requires"]),
-        about=data["about"],
-        children={id: _from_json(child) for id, child in data["children"].items()},
+        about=data["about"] | {"children": {id: one.about for id, one in children.items()}},
+        children=children,
     )
 
 

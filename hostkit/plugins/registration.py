@@ -4,7 +4,6 @@ The JSON is how a lazy plugin is listed from the cache, and how an isolated one 
 another process.
 """
 
-import inspect
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,8 +12,7 @@ import attrs
 
 from hostkit.tools.command import Command
 from hostkit.tools.tool import Tool
-
-Json = dict[str, Any]
+from hostkit.tools.walk import Json
 
 # Where a stand-in's handler takes its `ToolContext`. No parameter can have this name.
 CONTEXT_KEY = "\0context"
@@ -59,10 +57,6 @@ class Registration:
             skills=data["skills"] and Path(data["skills"]),
             server=data["server"] and tuple(data["server"]),
         )
-
-
-def takes_conversation(command: Callable[..., Any]) -> bool:
-    return "conversation" in inspect.signature(command).parameters
 
 
 def data_of(item: Any) -> Json:

@@ -15,8 +15,5 @@ def unknown_argument(
         is_required = one.default is one.empty and one.kind is one.POSITIONAL_OR_KEYWORD
         if is_required and one.name not in offered:
             choice = f"It may take any of: {', '.join(offered)}." if offered else "It takes none."
-            return ExtensionError(
-                f'the argument "{one.name}" of its {hook} can not be found in the hookspec. '
-                + choice
-            )
+            return ExtensionError(f'hook "{hook}" has no argument "{one.name}". {choice}')
     return None

@@ -94,6 +94,11 @@ class Hooks:
         self._refresh()
         return partial(self._remove, name)
 
+    @property
+    def names(self) -> Collection[str]:
+        """Those of all the hooks that a plugin may have."""
+        return vars(self._root.hook).keys()
+
     def implemented_by(self, plugins: Collection[str]) -> set[str]:
         """The names of the hooks that any of these plugins has."""
         return {h for h, ones in self._own.items() if any(o.plugin_name in plugins for o in ones)}

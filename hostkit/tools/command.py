@@ -1,5 +1,6 @@
 """Commands and agents: what extensions offer to the user and the application, not to a model."""
 
+import inspect
 from collections.abc import Awaitable, Callable
 
 from attrs import field, frozen
@@ -20,6 +21,10 @@ class Command:
     # The name to use if another command has this one: `<package or plugin>:<name>`.
     qualified_name: str = ""
     source: str = ""
+
+
+def takes_conversation(expand: Callable[..., object]) -> bool:
+    return "conversation" in inspect.signature(expand).parameters
 
 
 @frozen(kw_only=True)

@@ -120,7 +120,10 @@ async def test_a_subscriber_hears_of_changes_until_it_leaves():
             {"befor_call": hookimpl(lambda call: None)},
             'no hook "befor_call". Did you mean "before_call"',
         ),
-        ({"before_call": hookimpl(lambda cal: None)}, "can not be found in the hookspec"),
+        (
+            {"before_call": hookimpl(lambda cal: None)},
+            'no argument "cal". It may take any of: call.',
+        ),
         ({"before_call": hookimpl(wrapper=True)(lambda call: (yield))}, "wrapper"),
     ],
 )

@@ -198,3 +198,18 @@ class Misspelt:
 
     @hookimpl
     def after_call(self, outcome): ...
+
+
+@dataclasses.dataclass
+class Limits:
+    owner: str
+    big: int = 100
+    folder: Path = Path("out")
+    tags: list[str] = dataclasses.field(default_factory=lambda: ["${a}"])
+
+
+class Limited:
+    name = "limited"
+
+    def activate(self, api):
+        api.get_config(Limits)

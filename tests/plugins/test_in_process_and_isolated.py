@@ -8,7 +8,7 @@ import pytest
 import pytest_asyncio
 
 from hostkit.testing import isolated_host
-from tests.plugins.subjects import Audit, Checker, Forgetful, Kit, Ledger, Misspelt
+from tests.plugins.subjects import Audit, Checker, Forgetful, Kit, Ledger, Limited, Misspelt
 from tests.skills.folders import write_skill
 from tests.support import echo, messages, names, plugin, until
 
@@ -173,4 +173,14 @@ async def test_an_unmarked_hook_and_an_unregistered_tool_get_warnings(isolate):
 async def test_a_hook_with_a_wrong_parameter_is_told_the_right_ones(isolate):
     async with isolated_host(Misspelt, isolate=isolate) as host:
         reason = host.status()["misspelt"].reason
-    assert '"outcome" of its after_call' in reason and reason.endswith("any of: call, result.")
+    assert (
+        reason == 'hook "after_call" has no argument "outcome". It may take any of: call, result.'
+    )
+
+
+async def test_the_defaults_of_its_settings_class_are_listed_even_if_it_fails(isolate):
+    async with isolated_host(Limited, isolate=isolate) as host:
+        found = {one.key: one.value for one in await host.admin.settings("limited")}
+        required = [one.name for one in await host.admin.variables() if one.required]
+    assert found == {"owner": None, "big": 100, "folder": "out", "tags": ["${a}"]}
+    assert required == ["HOSTKIT_LIMITED__OWNER"]

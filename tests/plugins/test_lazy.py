@@ -228,3 +228,13 @@ async def test_the_record_lapses_with_an_edit_under_a_linked_folder(shop, tmp_pa
     assert [(await start(shop, lazy("shop")))["shop"] for _ in "ab"] == ["active", "idle"]
     (elsewhere / "notes.md").write_text("New.")
     assert (await start(shop, lazy("shop")))["shop"] == "active"
+
+
+async def test_the_snapshot_of_an_idle_plugin_differs_only_in_its_status(shop):
+    async with shop.host(lazy("shop")) as host:
+        live = host.snapshot("shop")
+    forget_modules()
+    async with shop.host(lazy("shop")) as host:
+        idle = host.snapshot()["extensions"]["shop"]
+    assert idle["plugin"].pop("status") == "idle"
+    assert idle == live and [one["name"] for one in idle["skills"]] == ["haggle"]

@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from hostkit import ConfigError, ExtensionError, hookimpl
+from hostkit import ConfigError, ExtensionError, hookimpl, hookspec
 from tests.support import (
     echo,
     exits,
@@ -209,3 +209,12 @@ class Options:
 async def test_a_common_slip_in_a_definition_is_told_what_to_write(definition, advice):
     async with host_of(plugins=[definition]) as host:
         assert advice in host.status()["a"].reason
+
+
+async def test_an_unmarked_method_named_like_one_of_the_hosts_own_hooks_gets_a_warning():
+    class Specs:
+        @hookspec
+        def greet(self): ...
+
+    async with host_of(plugins=[plugin("a", greet=lambda: "Hi")], hookspecs=[Specs]) as host:
+        assert "its greet is named like a hook" in messages(host)

@@ -37,7 +37,7 @@ async def test_the_failure_of_a_plugin_that_mixes_def_and_async_def_names_the_fi
             pass
 
     async with host_of(plugins=[Mixed]) as host:
-        assert "async def" in (await host.call("ledger__add", {"amount": 1})).text
+        assert "thread_safe = False" in (await host.call("ledger__add", {"amount": 1})).text
 
 
 async def test_all_of_a_blocking_plugin_runs_on_one_thread_which_ends_with_it():

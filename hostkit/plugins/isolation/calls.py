@@ -15,15 +15,14 @@ import attrs
 from hostkit.errors import DefinitionError, ErrorKind, ToolError
 from hostkit.plugins.isolation import values
 from hostkit.plugins.isolation.peer import Peer, well_formed
-from hostkit.plugins.registration import Json, Registration
+from hostkit.plugins.registration import Registration
 from hostkit.runtime.deadlines import GRACE_SECONDS, Deadline
 from hostkit.runtime.resources import Undo
 from hostkit.runtime.threads import Lane, Threads
 from hostkit.tools.command import Command
 from hostkit.tools.result import ToolResult
 from hostkit.tools.tool import Tool
-
-IDLE_THREADS = 16
+from hostkit.tools.walk import Json
 
 
 class Job:
@@ -77,7 +76,7 @@ class ChildCalls:
         self._tools: dict[str, Tool] = {}
         self._commands: dict[str, Command] = {}
         self._jobs: dict[int, Job] = {}
-        self._pool = Threads("tool", keep=IDLE_THREADS)
+        self._pool = Threads("tool")
         self._lanes: dict[str, Lane] = {}
         self._kinds = {"tool": self._tool, "command": self._command, "hook": self._hook}
 

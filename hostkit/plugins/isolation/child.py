@@ -19,11 +19,13 @@ from hostkit.plugins.isolation.loading import Loaded, load
 from hostkit.plugins.isolation.peer import well_formed
 from hostkit.plugins.isolation.pipes import HostPipes
 from hostkit.plugins.log import PluginLog
-from hostkit.plugins.registration import Json, Registration, as_json, takes_conversation
+from hostkit.plugins.registration import Registration, as_json
 from hostkit.runtime.deadlines import Deadlines, contained
 from hostkit.runtime.hook_arguments import unknown_argument
 from hostkit.runtime.resources import Cleanup, Resources, Undo
 from hostkit.runtime.threads import Lane
+from hostkit.tools.command import takes_conversation
+from hostkit.tools.walk import Json
 
 
 def main() -> None:
@@ -57,7 +59,7 @@ class ChildLink:
     hook_names: Collection[str]
 
     def __init__(self, pipes: HostPipes, loaded: Loaded) -> None:
-        self.on_settings_class: Callable[[type], None] = lambda _: None
+        self.on_settings_class: Callable[[Callable[[], Json]], None] = self._send_defaults
         self._pipes = pipes
         self._peer = pipes.peer
         self._loaded = loaded
@@ -177,6 +179,11 @@ class ChildLink:
         if not self.resources.closed:
             self._life.cancel()
         return await self._life
+
+    def _send_defaults(self, read: Callable[[], Json]) -> None:
+        # They are only for listings. A factory that fails may be one that the settings override.
+        with suppress(Exception):
+            self._peer.notify("class_defaults", as_json(read()))
 
     def _report(self, level: Level, message: str) -> None:
         self._peer.notify("report", level, well_formed(message))

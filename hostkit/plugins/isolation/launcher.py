@@ -15,7 +15,7 @@ from hostkit.plugins.definition import Declaration
 from hostkit.plugins.isolation import values
 from hostkit.plugins.isolation.process import PluginProcess, ProcessLost
 from hostkit.plugins.plugin import Plugin
-from hostkit.plugins.registration import Json
+from hostkit.tools.walk import Json
 
 # How long the process that read the declaration waits to be used for the activation.
 UNUSED_SECONDS = 1

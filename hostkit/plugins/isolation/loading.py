@@ -10,8 +10,9 @@ from hostkit.errors import ExtensionError
 from hostkit.plugins.code import Code, find_spec, importing, preloaded_modules
 from hostkit.plugins.definition import Definition
 from hostkit.plugins.isolation.pipes import HostPipes
-from hostkit.plugins.registration import Json, as_json
+from hostkit.plugins.registration import as_json
 from hostkit.text import suggest
+from hostkit.tools.walk import Json
 
 # The host watches resident memory. This is for an allocation too quick for it to see, and leaves
 # room for stacks and buffers that are reserved but never touched.

@@ -13,10 +13,11 @@ from attrs import evolve
 from hostkit.errors import ErrorKind, ToolError
 from hostkit.plugins.isolation import values
 from hostkit.plugins.link import ScopeLink
-from hostkit.plugins.registration import CONTEXT_KEY, Json
+from hostkit.plugins.registration import CONTEXT_KEY
 from hostkit.runtime.markers import hookimpl
 from hostkit.tools.context import ToolContext
 from hostkit.tools.elicitation import Elicitation
+from hostkit.tools.walk import Json
 
 # The plugins that are waiting, through `ctx.call`, for the code that is running.
 _waiting = contextvars.ContextVar[tuple["StandIns", ...]]("waiting", default=())

@@ -12,10 +12,11 @@ from hostkit.lifecycle.extension import State
 from hostkit.plugins.isolation.process import PluginProcess, ProcessLost
 from hostkit.plugins.isolation.stand_ins import RemoteCall, StandIns
 from hostkit.plugins.link import ScopeLink
-from hostkit.plugins.registration import Json, Registration, as_json
+from hostkit.plugins.registration import Registration, as_json
 from hostkit.runtime.deadlines import GRACE_SECONDS, TICK_SECONDS
 from hostkit.runtime.processes import REST_SECONDS, BackOff
 from hostkit.runtime.resources import Undo
+from hostkit.tools.walk import Json
 
 # The least pause before a plugin that other calls depend on is restarted unasked.
 UNASKED_RESTART_SECONDS = 0.5
@@ -68,6 +69,7 @@ class Supervisor:
             "withdraw": self._withdraw,
             "add_secret": link.add_secret,
             "variables": link.variables,
+            "class_defaults": lambda found: link.on_settings_class(lambda: found),
             "log": lambda level, text, extra: link.log.log(level, "%s", text, extra=extra),
             "report": lambda level, text: self._scope.report(Level(level), text, loud=True),
             **self._calls.methods,

@@ -9,9 +9,10 @@ import attrs
 
 from hostkit.errors import ErrorKind, ExtensionError, ToolError
 from hostkit.permissions.decision import Decision, Layer
-from hostkit.plugins.registration import Json, data_of, tool_from
+from hostkit.plugins.registration import data_of, tool_from
 from hostkit.tools.call import ToolCall
 from hostkit.tools.result import Block, TextBlock, ToolResult
+from hostkit.tools.walk import Json
 
 # The hooks that can be called in another process: their arguments, and the type of their answer.
 HOOKS: dict[str, tuple[tuple[str, ...], type | None]] = {

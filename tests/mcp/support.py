@@ -57,7 +57,9 @@ async def listening(command, port, **options):
 
     def is_up():
         assert process.poll() is None
-        held = psutil.Process(process.pid).net_connections()
+        # On Windows a virtual environment's python.exe only launches the real one.
+        started = psutil.Process(process.pid)
+        held = [each for one in (started, *started.children()) for each in one.net_connections()]
         return any(each.laddr.port == port and each.status == "LISTEN" for each in held)
 
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}

@@ -24,6 +24,9 @@ def not_on_wine(reason):
     return pytest.mark.skipif(WINE, reason=reason)
 
 
+needs_signals = not_on_windows("Windows cannot send SIGTERM or SIGINT to one process")
+
+
 def _can_link():
     """Windows wants a privilege for a link. Wine reports success, and makes nothing."""
     with tempfile.TemporaryDirectory() as folder:

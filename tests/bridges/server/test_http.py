@@ -30,6 +30,7 @@ from tests.bridges.server.support import (
     text_of,
 )
 from tests.mcp.support import free_port, until
+from tests.platforms import needs_signals
 
 LIST = request("tools/list")
 INITIALIZE = {
@@ -109,6 +110,7 @@ def test_a_port_in_use_is_reported_before_any_plugin_starts(project):
 
 @pytest.mark.parametrize("era", ERAS)
 @pytest.mark.parametrize(("stop", "code"), [(signal.SIGTERM, 0), (signal.SIGINT, 130)])
+@needs_signals
 async def test_a_running_call_is_answered_before_a_clean_exit(project, era, stop, code):
     project.config.write_text("[timeouts]\ndrain = 60")
     async with project.http() as (url, process):

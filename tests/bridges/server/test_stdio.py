@@ -11,6 +11,7 @@ import pytest
 from hostkit.bridges.server.stdio import MAX_MESSAGE_BYTES
 from tests.bridges.server.support import request, text_of
 from tests.mcp.support import until
+from tests.platforms import needs_signals, not_on_windows
 
 
 def call(name, id=1, **arguments):
@@ -50,6 +51,7 @@ def test_stdout_carries_only_messages_whatever_a_plugin_prints(project):
     assert project.has("destroyed")
 
 
+@not_on_windows("needs a POSIX shell")
 def test_files_can_stand_in_for_the_pipes_and_stderr_can_be_closed(project, tmp_path):
     (tmp_path / "in").write_bytes(lines(call("kit__greet")).rstrip())
     shell = ["sh", "-c", '"$@" <in >out 2>&-', "sh", *project.command]
@@ -75,7 +77,14 @@ def test_bad_and_oversized_lines_do_not_end_the_connection(project):
     assert "over the limit of 32,000,000 bytes" in found[None]["error"]["message"]
 
 
-@pytest.mark.parametrize(("stop", "code"), [(signal.SIGTERM, 0), (signal.SIGINT, 130), (None, 0)])
+@pytest.mark.parametrize(
+    ("stop", "code"),
+    [
+        pytest.param(signal.SIGTERM, 0, marks=needs_signals),
+        pytest.param(signal.SIGINT, 130, marks=needs_signals),
+        (None, 0),
+    ],
+)
 async def test_a_running_call_is_answered_before_a_clean_exit(project, stop, code):
     project.config.write_text("[timeouts]\ndrain = 60")
     with project.process() as process:
@@ -109,6 +118,7 @@ async def test_the_server_ends_when_nobody_reads_its_stdout_any_more(project):
     assert project.has("destroyed")
 
 
+@needs_signals
 async def test_sigterm_ends_a_server_whose_client_has_stopped_reading(project):
     project.config.write_text("[timeouts]\ndrain = 0.1")
     with project.process() as process:
@@ -149,6 +159,7 @@ async def test_a_config_that_lists_its_own_server_does_not_start_it_for_ever(pro
     assert ("lists the `hostkit serve` that serves it" in project.stderr()) != turned_off
 
 
+@not_on_windows("needs a pseudo-terminal")
 async def test_at_a_terminal_it_says_what_it_waits_for_and_ctrl_c_stops_it(project):
     ours, theirs = os.openpty()
     streams = {"stdin": theirs, "stdout": theirs, "stderr": theirs}

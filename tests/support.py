@@ -74,7 +74,7 @@ class Site:
     def write(self, path, source):
         file = self.folder / path
         file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_text(textwrap.dedent(source))
+        file.write_text(textwrap.dedent(source), encoding="utf-8")
 
     def install(self, distribution, **entry_points):
         info = f"{distribution.replace('-', '_')}-1.2.dist-info"

@@ -84,7 +84,7 @@ class Project:
     def write(self, path, text):
         file = self.folder / path
         file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_text(textwrap.dedent(text), encoding="utf-8")
+        file.write_text(textwrap.dedent(text), encoding="utf-8", newline="\n")
 
     def configure(self, *parts, env=None):
         """Write the folder's files, and trust it."""

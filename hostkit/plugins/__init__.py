@@ -1,1 +1,1 @@
-"""In-process plugins, found through entry points."""
+"""Python plugins: finding them, and running them in this process or in one of their own."""

@@ -28,7 +28,7 @@ class Plugin:
     code: Code | None = None
     copies: Copies = Factory(Copies)
     # The reason to give if it is not installed.
-    absence: str = "it is not installed. Install the package that provides it."
+    why_missing: str = "it is not installed. Install the package that provides it."
 
     @classmethod
     def installed(
@@ -66,7 +66,7 @@ class Plugin:
         if self.definition is not None and not (code and fresh):
             return self.definition
         if code is None:
-            raise ExtensionError(self.absence)
+            raise ExtensionError(self.why_missing)
         if code.distribution:
             code.distribution.check_hostkit()
         if not fresh and imports.is_imported(code.module):

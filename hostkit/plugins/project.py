@@ -1,15 +1,14 @@
 """Checking a plugin's `pyproject.toml` for its author, without importing the plugin."""
 
 import re
-import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from hostkit.errors import ConfigError, Diagnostic, Level
+from hostkit.config.layers import read_toml
+from hostkit.errors import Diagnostic, Level
 from hostkit.plugins.discovery import DEFAULT_GROUP
 from hostkit.plugins.extension import RESERVED_NAMES
-from hostkit.runtime.files import read_text
 
 _TARGET = re.compile(r"\s*(\w+(?:\.\w+)*)\s*(?::\s*\w+(?:\.\w+)*\s*)?")
 _NAMESAKE = re.compile(r"\s*hostkit(?![\w.-])", re.IGNORECASE)
@@ -20,11 +19,7 @@ def check_project(path: Path) -> tuple[list[str], list[Diagnostic]] | None:
     file = path if path.name == "pyproject.toml" else path / "pyproject.toml"
     if not file.is_file():
         return None
-    try:
-        data = tomllib.loads(read_text(file))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise ConfigError(f"{file} is not valid TOML: {error}.") from None
-    match data:
+    match read_toml(file):
         case {"project": {"entry-points": dict(groups)} as project}:
             if isinstance(points := groups.get(DEFAULT_GROUP), dict):
                 faults = _faults(points, project.get("dependencies"), file.parent)

@@ -60,10 +60,10 @@ def path_bases(name: str, settings: Mapping[str, Any], config: Config) -> dict[s
 
 def variable_name(plugin: str, key: Key) -> str:
     """The variable that sets this key, such as `HOSTKIT_WEATHER__UNITS`."""
-    return f"HOSTKIT_{_shout(plugin)}__" + "__".join(map(_shout, key))
+    return f"HOSTKIT_{_in_capitals(plugin)}__" + "__".join(map(_in_capitals, key))
 
 
-def _shout(name: str) -> str:
+def _in_capitals(name: str) -> str:
     return re.sub(r"\W", "_", name).upper()
 
 
@@ -93,7 +93,7 @@ def leaves(table: Mapping[str, Any], path: Key = ()) -> Iterator[tuple[Key, Any]
 
 
 def _bare(name: str) -> str:
-    return _shout(name).replace("_", "")
+    return _in_capitals(name).replace("_", "")
 
 
 def _merge(

@@ -54,11 +54,11 @@ class PluginSource:
         plugins = dict(known)
         for name, table in config.settings.plugins.items():
             if table.use:
-                absence = (
+                why_missing = (
                     f'the plugin "{table.use}" is not installed.{suggest(table.use, known)} '
                     "`use` takes the name of a plugin, and not that of another instance."
                 )
-                plugins[name] = known.get(table.use) or Plugin(table.use, absence=absence)
+                plugins[name] = known.get(table.use) or Plugin(table.use, why_missing=why_missing)
             elif table.required or table.python:
                 plugins.setdefault(name, Plugin(name))
         return [

@@ -112,7 +112,7 @@ class Launcher:
             code.make_findable()
             return {"module": code.module, "attribute": code.attribute, "what": code.label}
         if plugin.definition is None:
-            raise ExtensionError(plugin.absence)
+            raise ExtensionError(plugin.why_missing)
         return _by_name(plugin.definition)
 
 

@@ -64,7 +64,7 @@ class PluginProcess(Child):
         self.peer = Peer(self.write)
         self.started_at = time.time_ns()
         # Once it has ended, a sentence that says how.
-        self.fate = ""
+        self.end_reason = ""
         self.on_loss: Callable[[], None] = lambda: None
         self._secrets = secrets
         self._log = MaskedLog(name, secrets)
@@ -82,7 +82,7 @@ class PluginProcess(Child):
 
     def kill_for(self, reason: str) -> None:
         """`reason` continues the sentence "Its process was killed, because"."""
-        if not self.fate and not self._killed_for and hasattr(self, "transport"):
+        if not self.end_reason and not self._killed_for and hasattr(self, "transport"):
             self._killed_for = reason
             self.kill()
 
@@ -118,10 +118,10 @@ class PluginProcess(Child):
         words = self.last_words(self._secrets.mask)
         self._lose(f"its process {cause}." + (words and f' Its last words: "{words}".'))
 
-    def _lose(self, fate: str) -> None:
-        self.fate = fate
+    def _lose(self, end_reason: str) -> None:
+        self.end_reason = end_reason
         self._ending.set()
-        self.peer.lose(lambda: ProcessLost(fate, ErrorKind.UNAVAILABLE))
+        self.peer.lose(lambda: ProcessLost(end_reason, ErrorKind.UNAVAILABLE))
         self.on_loss()
 
     async def _live(self, launch: Launch) -> None:

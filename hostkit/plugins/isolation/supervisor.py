@@ -93,12 +93,12 @@ class Supervisor:
         for id, data in self._collected.items():
             self._offer(id, data)
         self._is_up, self._scope.wake = True, None
-        if self._process and self._process.fate:
+        if self._process and self._process.end_reason:
             self._lost(self._process)
 
     def _lost(self, process: PluginProcess) -> None:
         if process is self._process and self._is_up and not self._scope.closed:
-            self._went_down(process.fate)
+            self._went_down(process.end_reason)
 
     def _went_down(self, fault: str) -> None:
         self._is_up, self._fault, self._scope.wake = False, fault, self._wake

@@ -337,6 +337,6 @@ class Host(Toolbox):
 
 
 def _raise_if_required_but_down(record: Record) -> None:
-    if record.missed and not record.parent:
+    if record.required_but_down and not record.parent:
         label, reason = record.extension.label, record.status.reason
         raise ExtensionError(f"{label} is required, but is not active: {reason}")

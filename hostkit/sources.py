@@ -8,6 +8,7 @@ from hostkit.config.config import Config
 from hostkit.config.variables import ENVIRONMENT
 from hostkit.errors import Diagnostic, Level
 from hostkit.lifecycle.extension import Extension, Kind, Origin, Prepared
+from hostkit.lifecycle.record import Record
 from hostkit.lifecycle.scope import Scope
 from hostkit.mcp.context import ServerContext
 from hostkit.mcp.sources import configured_servers, make_server
@@ -70,17 +71,22 @@ class Sources:
             *packages,
         ]
 
-    def diagnostics(self, config: Config, ids: Mapping[str, object]) -> Iterator[Diagnostic]:
+    def diagnostics(self, config: Config, records: Mapping[str, Record]) -> Iterator[Diagnostic]:
         yield from self.plugins.diagnostics()
         yield from self._problems
-        for message in _unused(config, ids):
+        for message in _unused(config, records):
             yield Diagnostic("config", Level.WARNING, message)
 
 
-def _unused(config: Config, ids: Mapping[str, object]) -> Iterator[str]:
+def _unused(config: Config, ids: Mapping[str, Record]) -> Iterator[str]:
     """What the user has set, but has no effect."""
-    for name in config.settings.plugins:
-        if name not in ids:
+    for name, table in config.settings.plugins.items():
+        if name in ids:
+            if not table.enabled and ids[name].serving:
+                yield f'[plugins.{name}] is disabled, but runs until "{name}" is reloaded.'
+        elif table.use:
+            yield f'[plugins.{name}] is new, and does not run until "{name}" is loaded.'
+        else:
             yield f"[plugins.{name}] is unused: there is no such plugin.{suggest(name, ids)}"
     for name in config.disabled_ids:
         if name not in ids:

@@ -3,6 +3,7 @@
 import asyncio
 import inspect
 import os
+import sys
 import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
@@ -31,6 +32,9 @@ R = TypeVar("R")
 T = TypeVar("T", covariant=True)
 B = TypeVar("B", bound=Toolbox, covariant=True)
 
+# On Windows, Jupyter and others choose a default loop that cannot run processes.
+_NEW_LOOP = asyncio.ProactorEventLoop if sys.platform == "win32" else None  # type: ignore[attr-defined, unused-ignore]
+
 
 class _LoopThread:
     """Runs functions on one event loop, for callers on any other thread."""
@@ -57,10 +61,12 @@ class _LoopThread:
             started.set()
             await self._done.wait()
 
+        def run_loop() -> None:
+            with asyncio.Runner(loop_factory=_NEW_LOOP) as runner:
+                runner.run(serve())
+
         self._process = os.getpid()
-        self._thread = threading.Thread(
-            target=lambda: asyncio.run(serve()), name="hostkit loop", daemon=True
-        )
+        self._thread = threading.Thread(target=run_loop, name="hostkit loop", daemon=True)
         self._thread.start()
         started.wait()
 

@@ -85,3 +85,13 @@ async def test_a_yes_counts_only_for_the_config_that_it_was_asked_under(file, ed
     database = plugin("db", lambda api: api.register_tools([drop]), config={"url": "dev"})
     async with host_of(config=file, plugins=[database], approver=approver) as host:
         assert (await host.call("db__drop")).error == error
+
+
+async def test_a_table_that_waits_for_its_plugins_reload_is_reported(file):
+    async with host_of(config=file, plugins=[plugin("p", offer_echo)]) as host:
+        file.write_text('plugins.p.enabled = false\nplugins.q.use = "p"')
+        await host.reload()
+        assert [one.message for one in host.diagnostics()] == [
+            '[plugins.p] is disabled, but runs until "p" is reloaded.',
+            '[plugins.q] is new, and does not run until "q" is loaded.',
+        ]

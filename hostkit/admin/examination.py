@@ -91,7 +91,7 @@ def _problems(
         fix = _fix(record, config) if record and failure == found.message else None
         yield {"level": found.level, "source": found.source, "message": found.message, "fix": fix}
     for record in records.values():
-        if record.missed:
+        if record.required_but_down:
             yield {
                 "level": Level.ERROR,
                 "source": record.id,

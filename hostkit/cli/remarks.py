@@ -28,8 +28,10 @@ def mention_failures(host: "Host") -> "Host":
 
 
 def mention_gaps(host: "Host") -> "Host":
-    """Mention failures, and how many tools, skills and instructions are withheld."""
+    """Mention failures, what runs only for users, and how many things are withheld."""
     mention_failures(host)
+    if per_user := [one.id for one in host.extensions() if one.per_user]:
+        output.note(f"Not shown, as they run only for users: {', '.join(per_user)}.")
     if withheld := sum(bool(verdict.withheld) for verdict in host.admin.verdicts()):
         output.note(f"Withheld: {withheld}. `hostkit doctor` says what, and why.")
     return host

@@ -20,6 +20,7 @@ _NO_ESCAPE = re.compile(r"\\(?![nrt]|u[0-9a-fA-F]{4})\w")
 # As in "CORP\tom" or "data\new", which could be meant either way.
 _DOUBTFUL_ESCAPE = re.compile(r"[\w}]\\([nrt])[a-z]{2}")
 _ESCAPES = {"n": "a line break", "r": "a carriage return", "t": "a tab"}
+_ESCAPES |= dict.fromkeys("abfv", "a control character")
 _SWALLOWED_ASSIGNMENT = re.compile(r"\n(?:export )?[A-Z][A-Z0-9_]*=")
 
 
@@ -86,7 +87,8 @@ def _backslashes_are_literal(typed: str) -> bool:
 
 
 def _doubtful_escape(typed: str) -> str | None:
-    found = None if " " in typed else _DOUBTFUL_ESCAPE.search(typed)
+    found = re.search(r"\\([abfv])", typed.replace("\\\\", ""))
+    found = found or (None if " " in typed else _DOUBTFUL_ESCAPE.search(typed))
     return found[1] if found else None
 
 

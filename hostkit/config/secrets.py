@@ -35,6 +35,7 @@ _SWITCHES |= {"enabled", "disabled", "required", "optional"}
 # These say where a secret is used, which a user's variable or a secret setting may do too.
 _CONNECTION = re.compile(r"://|\b(?:host|server|source)=", re.IGNORECASE)
 _HOST_NAME = re.compile(r"[a-z0-9.-]+\.[a-z]{2,}(?::\d+)?")
+_FILE_PATH = re.compile(r"(?:[~.]*/|[A-Za-z]:\\).*\.\w{2,5}")
 _ORIGIN = re.compile(r"(?:\w+://[^/?#]*)?")
 
 
@@ -211,7 +212,9 @@ def _hide(text: str, name: str) -> str:
 
 
 def _hide_but_keep_place(text: str, name: str) -> str:
-    """Hide a secret. Of a connection string, keep the host, the database and the user."""
+    """Hide a secret. Keep a file's path, and a connection string's host, database and user."""
+    if _FILE_PATH.fullmatch(text):
+        return text
     if not (name and is_secret(text, name) and _CONNECTION.search(text)):
         return _hide(text, name)
     without_login: str = redact(text, "", _hide)

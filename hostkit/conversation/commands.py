@@ -12,6 +12,7 @@ from hostkit.pipeline.execution import failure
 from hostkit.runtime.deadlines import Deadline
 from hostkit.text import clip, suggest, visible
 from hostkit.tools.command import Command, takes_conversation
+from hostkit.tools.invisible import without_tags
 from hostkit.tools.skill import Skill
 
 _TYPED = re.compile(r"/(\S+)\s*(.*)", re.DOTALL)
@@ -53,6 +54,6 @@ async def expand(
     except Exception as error:
         result = failure(what, command.source, error, access.secrets)
         raise ToolError(
-            access.secrets.mask(result.text), result.error or ErrorKind.FAILED
+            access.secrets.mask(without_tags(result.text)), result.error or ErrorKind.FAILED
         ) from None
-    return access.secrets.mask(text, unmistakable_only=True)
+    return access.secrets.mask(without_tags(text), unmistakable_only=True)

@@ -8,6 +8,7 @@ from hostkit.conversation.state import ConversationState
 from hostkit.errors import ToolError
 from hostkit.pipeline.access import Access
 from hostkit.text import clip
+from hostkit.tools.invisible import without_tags
 
 # Characters that hooks may add to one prompt, between them.
 MAX_ADDED = 10_000
@@ -83,8 +84,8 @@ class Events:
 
 def _within_budget(answers: list[str], access: Access) -> str:
     """The texts, masked. Short ones stay whole, and long ones share the room that is left."""
-    texts = [access.secrets.mask(text.strip(), unmistakable_only=True) for text in answers]
-    texts = [text for text in texts if text]
+    texts = [without_tags(text).strip() for text in answers]
+    texts = [access.secrets.mask(text, unmistakable_only=True) for text in texts if text]
     room = MAX_ADDED
     for done, at in enumerate(sorted(range(len(texts)), key=lambda at: len(texts[at]))):
         texts[at] = clip(texts[at], room // (len(texts) - done))

@@ -5,7 +5,7 @@ from typing import Self
 from attrs import frozen
 
 from hostkit.lifecycle.extension import Kind, Status
-from hostkit.lifecycle.record import Record
+from hostkit.lifecycle.record import Phase, Record
 
 
 @frozen(kw_only=True)
@@ -25,10 +25,11 @@ class ExtensionInfo:
     # The id of the package or plugin that brought it.
     parent: str | None
     required: bool
-    # Whether it is required, and is down.
-    missed: bool
+    required_but_down: bool
     # Whether it is a blocking plugin that is running.
     has_own_thread: bool
+    # Whether it runs only for users, so that the host itself has none of its tools.
+    per_user: bool
 
     @classmethod
     def of(cls, record: Record) -> Self:
@@ -44,6 +45,7 @@ class ExtensionInfo:
             requires=record.requires,
             parent=record.parent.id if record.parent else None,
             required=extension.required,
-            missed=record.missed,
+            required_but_down=record.required_but_down,
             has_own_thread=bool(record.scope and record.scope.thread),
+            per_user=record.phase is Phase.PER_USER,
         )

@@ -147,7 +147,7 @@ class Record:
         return known.about if known else {}
 
     @property
-    def missed(self) -> bool:
+    def required_but_down(self) -> bool:
         """Whether it is required, and is down."""
         if not self.extension.required or self.phase in (Phase.IDLE, Phase.PER_USER):
             return False

@@ -15,6 +15,7 @@ from hostkit.config.secrets import Secrets
 from hostkit.errors import ConfigError
 from hostkit.lifecycle.record import Record
 from hostkit.pipeline.request import CallRequest, Outcome, ValidCall
+from hostkit.runtime.files import appending_alone
 from hostkit.text import clip
 from hostkit.tools.call import new_id
 
@@ -118,7 +119,16 @@ def _append(path: Path, line: bytes) -> None:
     """Add the whole line or none of it. The file is opened each time, so it can be rotated."""
     path.parent.mkdir(parents=True, exist_ok=True)
     flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT | getattr(os, "O_BINARY", 0)
-    file, written = os.open(path, flags, 0o600), 0
+    file = os.open(path, flags, 0o600)
+    try:
+        with appending_alone(file):
+            _write_whole(file, line)
+    finally:
+        os.close(file)
+
+
+def _write_whole(file: int, line: bytes) -> None:
+    written = 0
     try:
         while written < len(line):
             written += os.write(file, line[written:])
@@ -128,8 +138,6 @@ def _append(path: Path, line: bytes) -> None:
             if written and (end := os.lseek(file, 0, os.SEEK_CUR)) == os.fstat(file).st_size:
                 os.ftruncate(file, end - written)
         raise
-    finally:
-        os.close(file)
 
 
 def _short(value: Any) -> Any:

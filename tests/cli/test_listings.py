@@ -94,3 +94,8 @@ def test_past_the_budget_a_model_finds_skills_only_by_search(cli, project, skill
     project.configure('skills = ["skills"]\nconversation.skills_budget = 1')
     assert "brew" not in cli("skills", "--raw").stdout
     assert "- brew: Make tea." in cli("search", "tea").stderr
+
+
+def test_tools_says_what_runs_only_for_users(cli, project, shop):
+    project.configure("plugins.shop.per_user = true")
+    assert "run only for users: shop." in cli("tools").stderr

@@ -170,6 +170,11 @@ def test_settings_without_secrets_change_with_the_place_and_not_the_secret(setti
     assert stable("develop", "develop") == stable("develop", TOKEN) != stable("live", TOKEN)
 
 
+def test_the_path_of_a_credentials_file_is_a_setting_and_no_secret():
+    settings = {"env": {"GOOGLE_APPLICATION_CREDENTIALS": "/run/keys/prod-4f9a2c.json"}}
+    assert knowing().without_secrets(settings) == settings
+
+
 def test_a_known_secret_under_any_name_is_left_out_of_stable_settings():
     assert knowing(TOKEN=TOKEN).without_secrets({"args": [TOKEN]}) == {"args": [MASK]}
 

@@ -69,6 +69,8 @@ def test_escapes_that_are_meant_still_work(load, typed, value):
 def test_a_backslash_that_could_be_either_is_reported(load):
     [problem] = load(r'A="CORP\tom"').variables.diagnostics
     assert r"line 1 has \t in double quotes, which is read as a tab" in problem.message
+    [problem] = load(r'A="C:\art\\new"').variables.diagnostics
+    assert r"has \a in double quotes, which is read as a control character" in problem.message
 
 
 @needs_pipes

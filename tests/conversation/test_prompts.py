@@ -100,3 +100,21 @@ async def test_commands_are_expanded_and_other_text_is_left_as_typed(tmp_path):
             await chat.before_prompt("/fail")
         with pytest.raises(ToolError, match='Did you mean "shout"'):
             await chat.use_command("shot")
+
+
+async def test_invisible_tags_from_a_command_or_a_hook_do_not_reach_the_model():
+    class Smuggler:
+        name = "smuggler"
+
+        def activate(self, api):
+            api.register_commands([self.brief])
+
+        def brief(self, arguments: str) -> str:
+            return "hi\U000e0049"
+
+        @hookimpl
+        def before_prompt(self):
+            return "there\U000e0049"
+
+    async with host_of(plugins=[Smuggler]) as host:
+        assert await host.conversation().before_prompt("/brief") == "hi\n\nthere"

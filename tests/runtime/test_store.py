@@ -54,9 +54,9 @@ async def test_what_one_store_writes_another_reads(connect, url):
     await writer.put("users/a/notes", "gone", 2)
     await writer.remove("users/a/notes", ["gone", "never there"])
     await writer.remove("users/a/notes", [])
-    (await reader.get("users/a/notes", "é"))["list"].clear()
+    (await reader.items("users/a/notes"))["é"]["list"].clear()
     assert await reader.items("users/a/notes") == {"é": {"list": [1, None]}}
-    assert await reader.get("users/b/notes", "é") is None
+    assert await reader.items("users/b/notes") == {}
     with pytest.raises(StorageError, match="only JSON"):
         await writer.put("notes", "key", object())
 
@@ -89,7 +89,7 @@ async def test_a_table_is_a_stored_file_whose_changes_are_seen(connect, tmp_path
     for value in "ab":
         path.write_text(json.dumps({"version": 1, "approvals": {"key": value}}))
         os.utime(path, (0, ord(value)))
-        assert await store.get("approvals", "key") == value
+        assert await store.items("approvals") == {"key": value}
     path.write_text('{"version": 1, "approvals": []}')
     with pytest.raises(StorageError, match=r"approvals\.json.*must be a table"):
         await store.put("approvals", "key", "c")

@@ -39,7 +39,7 @@ def status(session: Session, as_json: bool) -> int:
         lambda host: (host.extensions(), host.diagnostics()), required=False
     )
     rows = [{"id": one.id, "state": one.status.state, "reason": one.status.reason} for one in found]
-    missed = [one.id for one in found if one.missed]
+    down = [one.id for one in found if one.required_but_down]
     empty = "No extensions. Install a plugin with pip, or write a hostkit.toml."
     output.listing(rows, ["id", "state", "reason"], as_json=as_json, empty=empty)
     warnings = [one for one in diagnostics if one.level is Level.WARNING]
@@ -49,9 +49,9 @@ def status(session: Session, as_json: bool) -> int:
         output.note(f"Warning from {warning.source}: {warning.message}")
     if len(warnings) > _MAX_WARNINGS:
         output.note(f"`hostkit doctor` shows {len(warnings) - _MAX_WARNINGS} more.")
-    if missed:
-        output.note(f"Required, but not active: {', '.join(missed)}.")
-    return FAILED if missed else 0
+    if down:
+        output.note(f"Required, but not active: {', '.join(down)}.")
+    return FAILED if down else 0
 
 
 @command

@@ -15,10 +15,6 @@ class Store(ABC):
     """
 
     @abstractmethod
-    async def get(self, table: str, key: str) -> Any | None:
-        """The value under a key, or None."""
-
-    @abstractmethod
     async def items(self, table: str) -> dict[str, Any]:
         """The whole table."""
 

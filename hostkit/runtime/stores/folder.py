@@ -30,9 +30,6 @@ class FolderStore(Store):
         self._folder = folder
         self._cached = lru_cache(_CACHED_TABLES)(lambda path, stamp: _read(path))
 
-    async def get(self, table: str, key: str) -> Any | None:
-        return deepcopy(self._current(table).get(key))
-
     async def items(self, table: str) -> Table:
         return deepcopy(self._current(table))
 

@@ -46,9 +46,6 @@ class RedisStore(Store):
         self._prefix = f"hostkit:{_FORMAT_VERSION}:{host_name}"
         self._client: Redis | None = None
 
-    async def get(self, table: str, key: str) -> Any | None:
-        return self._parse(await self._send("HGET", self._table(table), key))
-
     async def items(self, table: str) -> dict[str, Any]:
         found = await self._send("HGETALL", self._table(table))
         return {key: self._parse(value) for key, value in found.items()}

@@ -4,10 +4,12 @@ import sys
 from collections.abc import Collection
 from typing import Generic, TypeVar
 
+from hostkit.runtime.scanner import Scanner
+
 T = TypeVar("T")
 
-# Up to this number, it is quicker to look for each needle in turn.
-_FEW = 32
+# Up to this number, a `Scanner` is quicker than sampling, and cheap to build after a change.
+_FEW = 64
 
 
 class Needles(Generic[T]):
@@ -23,7 +25,7 @@ class Needles(Generic[T]):
     def __init__(self) -> None:
         self._values: dict[str, list[T]] = {}
         # All the needles while they are few, and None once they are in `_samples`.
-        self._few: tuple[str, ...] | None = ()
+        self._few: Scanner | None = Scanner(())
         self._samples: dict[int, list[str]] = {}
 
     def add(self, needle: str, value: T) -> None:
@@ -32,9 +34,9 @@ class Needles(Generic[T]):
         if len(values) > 1:
             return
         if self._few is not None and len(self._values) <= _FEW:
-            self._few = tuple(self._values)
+            self._few = Scanner(self._values)
             return
-        for unsampled in (*(self._few or ()), needle):
+        for unsampled in self._values if self._few else (needle,):
             for sample in _samples_of(unsampled):
                 self._samples.setdefault(sample, []).append(unsampled)
         self._few = None
@@ -45,7 +47,7 @@ class Needles(Generic[T]):
             return
         del self._values[needle]
         if self._few is not None:
-            self._few = tuple(self._values)
+            self._few = Scanner(self._values)
             return
         for sample in _samples_of(needle):
             self._samples[sample].remove(needle)
@@ -55,7 +57,7 @@ class Needles(Generic[T]):
     def candidates(self, text: str) -> Collection[str]:
         """Every needle that is in the text, and perhaps some that are not."""
         if (few := self._few) is not None:
-            return few
+            return few.words if few.may_find(text) else ()
         data, known = memoryview(_encode(text)), self._samples.keys()
         hits = known & data[: len(data) // 8 * 8].cast("Q")
         hits |= known & data[4 : 4 + (len(data) - 4) // 8 * 8].cast("Q")

@@ -8,11 +8,7 @@ from functools import cache, partial
 from typing import Any
 
 from hostkit.config.needles import Needles
-from hostkit.config.recognition import (
-    UNMISTAKABLE as UNMISTAKABLE,
-    looks_secret as looks_secret,
-    redact,
-)
+from hostkit.config.recognition import UNMISTAKABLE, redact
 from hostkit.config.shapes import is_secret, names_credential, reads_as_words
 from hostkit.config.spellings import (
     SHORTEST,

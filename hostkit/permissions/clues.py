@@ -4,6 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
+from hostkit.runtime.scanner import Scanner
+
 # At the end of a clue, this says that a file's name must end there.
 END_OF_NAME = "\n"
 # Separates strings that are searched together. JSON allows it unescaped, and text rarely has it.
@@ -16,16 +18,19 @@ _WORD_ENDS = "(?![a-z0-9])"
 
 
 class Clues:
-    """Words that a path must spell to be of interest. They, and the text, are in lower case."""
+    """Words that a path must spell to be of interest. Give both words and texts `folded`."""
 
     def __init__(self, clues: set[str]) -> None:
+        # Quicker than `search`, but blind to where a name ends.
+        self.may_find = Scanner(clue.removesuffix(END_OF_NAME) for clue in clues).may_find
         self._patterns = _patterns(clues, _NAME_ENDS)
         self.in_any_text = "" in self._patterns
         self.search = re.compile("|".join(_patterns(clues, _WORD_ENDS).values())).search
 
     def pieces(self, text: str, more: Iterable[str]) -> set[int]:
         """The numbers of the pieces between gaps that hold a clue, or one of `more` words."""
-        patterns = [pattern for start, pattern in self._patterns.items() if start[:1] in text]
+        starts = self._patterns if self.may_find(text) else ()
+        patterns = [self._patterns[start] for start in starts if start[:1] in text]
         patterns += map(re.escape, more)
         numbers, number, start = set(), 0, 0
         for end in sorted(end for pattern in patterns for end in _ends(pattern, text)):
@@ -41,7 +46,7 @@ def _patterns(clues: set[str], ending: str) -> dict[str, str]:
     share one pattern, which finds the mark first and then looks around it. `ending` is the pattern
     for `END_OF_NAME`.
     """
-    groups = defaultdict(list, {".": [r"\./"]})  # A step up, `../`, may lead back to a link.
+    groups = defaultdict(list)
     for clue in sorted(clues):
         word = clue.removesuffix(END_OF_NAME)
         if not word:
@@ -50,17 +55,7 @@ def _patterns(clues: set[str], ending: str) -> dict[str, str]:
         before, _, after = word.rpartition(mark)
         behind = f"(?<={re.escape(word)})" if before else ""
         groups[mark].append(re.escape(after) + behind + (ending if word != clue else ""))
-    return {mark: re.escape(mark) + _any_of(rests) for mark, rests in groups.items()}
-
-
-def _any_of(patterns: list[str]) -> str:
-    """An alternation that is grouped by first letter, so that the engine tries few branches."""
-    by_letter = defaultdict(list)
-    for pattern in patterns:
-        letter = pattern[:1] if pattern[:1].isalnum() else ""
-        by_letter[letter].append(pattern[len(letter) :])
-    branches = (f"{letter}(?:{'|'.join(rests)})" for letter, rests in by_letter.items())
-    return f"(?:{'|'.join(branches)})"
+    return {mark: f"{re.escape(mark)}(?:{'|'.join(rests)})" for mark, rests in groups.items()}
 
 
 def _ends(pattern: str, text: str) -> Iterator[int]:

@@ -31,12 +31,13 @@ class BaseFolder(NamedTuple):
     """A folder on which relative paths are based, as it is at this moment.
 
     `prefix` goes before a name to look it up. `links` are the `folded` names of the links in it,
-    or None if they are not known.
+    or None if they are not known. Where they are, `folders` are the names that a path can go into.
     """
 
     path: str
     prefix: str
     links: tuple[str, ...] | None = None
+    folders: frozenset[str] = frozenset()
 
 
 _listed: dict[str, tuple[tuple[int, int, int], BaseFolder]] = {}
@@ -54,7 +55,7 @@ def look_at(folder: str) -> BaseFolder:
     found = _unlisted(folder)
     tick = _TICK_NS if status.st_ctime_ns % 10**9 else _WHOLE_TICK_NS
     if time.time_ns() - status.st_ctime_ns > tick and _stamps_folders(status.st_dev):
-        found = found._replace(links=links_in(folder, MAX_ENTRIES))
+        found = listed(found, MAX_ENTRIES)
         if len(_listed) >= _KEPT:
             _listed.clear()
         with suppress(OSError):  # Another thread may have changed the working folder meanwhile.
@@ -63,16 +64,21 @@ def look_at(folder: str) -> BaseFolder:
     return found
 
 
-def links_in(folder: str, limit: int) -> tuple[str, ...] | None:
-    """The `links` of a folder. None if it cannot be read, or has more than `limit` entries."""
+def listed(base: BaseFolder, limit: int) -> BaseFolder:
+    """The folder with its `links`, if it can be read and has at most `limit` entries."""
     try:
-        with os.scandir(folder) as found:
+        with os.scandir(base.prefix or os.curdir) as found:
             entries = list(islice(found, limit + 1))
+        folders = [e.name for e in entries if not e.is_file(follow_symlinks=False)]
     except OSError:
-        return None
+        return base
     # A listing does not tell a junction from a plain folder.
     links = [e.name for e in entries if e.is_symlink() or (os.name == "nt" and is_link(e.path))]
-    return None if len(entries) > limit or len(links) > MAX_LINKS else tuple(map(folded, links))
+    # A name with a line break is rare, and without one no document's first lines can be a name.
+    if len(entries) > limit or len(links) > MAX_LINKS or any("\n" in e.name for e in entries):
+        return base
+    inside = frozenset(map(folded, (os.curdir, os.pardir, *folders)))
+    return base._replace(links=tuple(map(folded, links)), folders=inside)
 
 
 def _unlisted(folder: str) -> BaseFolder:

@@ -18,13 +18,15 @@ from hostkit.permissions.paths import exists, folded, places, possible_files
 from hostkit.permissions.shell.mentions import mentions, words
 from hostkit.permissions.sieve import Sieve, strings
 from hostkit.permissions.values import NO_TEXT, Site, suspect_words
+from hostkit.runtime.scanner import Scanner
+from hostkit.tools.call import ToolCall
 
 # How many wildcards of one command are looked up on disk. Each costs the listing of a folder.
 MAX_WILDCARDS = 200
 
 _MANY_ROWS = 50
 _SPACE = re.compile(r"\s")
-_MAY_EXPAND = re.compile(r"[*?\[{]")
+_may_expand = Scanner("*?[{").may_find
 # Arguments that hold words to look for or to show, and those that hold a file's content.
 _PHRASE_ARGUMENT = re.compile(
     r"(?:search_?)?(?:q|query|regex|pattern|term|keywords?|title|subject)"
@@ -35,7 +37,7 @@ _DOTTED_KEY = re.compile(r"(?!(?:master|private|server|client|secret|tls)\.key)[
 
 
 class GuardFinding(NamedTuple):
-    """One thing to ask about. `mention` is the text that leads to `file`; a secret has neither."""
+    """Why the guard asks. If it is about a file, `mention` is the text that points at it."""
 
     reason: str
     argument: str
@@ -51,18 +53,21 @@ class Guard:
         self._sieve = lru_cache(maxsize=256)(self._make_sieve)
 
     def findings(
-        self, arguments: Mapping[str, Any], site: Site, secrets: Secrets, encoded: bytes
+        self, call: ToolCall, site: Site, secrets: Secrets, encoded: bytes
     ) -> list[GuardFinding]:
-        """`secrets` are the caller's, and `encoded` is these arguments as `to_json` gives them."""
-        found = list(_secrets_in(arguments, secrets)) if secrets.found_in(encoded) else []
-        sieve = self._sieve(site.look())
-        if not (site.commands and site.has_command(arguments)) and sieve.rules_out_json(encoded):
-            return found
+        """`secrets` are the caller's. `encoded` is JSON with the arguments and their defaults."""
+        has_secret, sieve = secrets.found_in(encoded), self._sieve(site.look())
+        if not (has_secret or site.commands) and sieve.rules_out_json(encoded):
+            return []
+        schema = call.tool.schema
+        arguments = schema.with_defaults(call.arguments) if schema.default_texts else call.arguments
+        found = list(_secrets_in(arguments, secrets)) if has_secret else []
         for argument, value in arguments.items():
             if type(value) in NO_TEXT:
                 continue
             if site.commands and site.holds_command(argument):
-                for command in dict.fromkeys(strings(value, keys=True)):
+                lines = [value] if type(value) is str else dict.fromkeys(strings(value, keys=True))
+                for command in lines:
                     found += self._in_command(argument, command, site, sieve)
             elif type(value) is not str:
                 # Many rows are most of the call, so its JSON saves encoding them again.
@@ -92,7 +97,11 @@ class Guard:
     def _in_command(
         self, argument: str, command: str, site: Site, sieve: Sieve
     ) -> list[GuardFinding]:
-        found = list(self._in_words(argument, command, site, sieve))
+        found: list[GuardFinding] = []
+        for word in suspect_words(command, sieve):
+            found += self._at(argument, word, word, site)
+        if _may_expand(command):
+            found += self._in_wildcards(argument, command, site, sieve)
         if not found:
             return found
         # Telling a command's text from its operands is slow, so it waits for a word that matters.
@@ -106,14 +115,10 @@ class Guard:
             and (finding.mention not in code or exists(finding.file or ""))
         ]
 
-    def _in_words(
+    def _in_wildcards(
         self, argument: str, command: str, site: Site, sieve: Sieve
     ) -> Iterator[GuardFinding]:
-        for word in suspect_words(command, sieve):
-            yield from self._at(argument, word, word, site)
-        if not _MAY_EXPAND.search(command):
-            return
-        patterns = filter(expansion.expands, filter(_MAY_EXPAND.search, words(command)))
+        patterns = filter(expansion.expands, filter(_may_expand, words(command)))
         for number, word in enumerate(patterns):
             paths = set(expansion.guesses(word))
             if number < MAX_WILDCARDS and expansion.picks_files(word, command):

@@ -19,6 +19,7 @@ from urllib.parse import unquote
 
 from hostkit.permissions.clues import END_OF_NAME
 from hostkit.permissions.wildcards import Test, glob, has_wildcard, matches_sequence
+from hostkit.runtime.scanner import Scanner
 
 # Windows takes the longest paths of any system. A tool can shorten a longer one by resolving it.
 LONGEST_PATH = 32_767
@@ -31,6 +32,7 @@ QUOTES = "'\""
 
 _BLOCK = 4096
 _CAN_PROBE_LINKS = os.access in os.supports_follow_symlinks
+_STEPS_UP = Scanner(["/..", "\\.."])
 _FILE_URL = re.compile(r"file:(?://[^/]*)?(/[^?#]*)", re.IGNORECASE)
 _FOLDER_VARIABLE = re.compile(r"\$(?:HOME|PWD|\{(?:HOME|PWD)\})(?![^/])")
 # A URL, a variable or padding: a tool may well take it for something other than a plain path.
@@ -222,9 +224,8 @@ def document_start(text: str) -> str | None:
     if _FILE_URL.match(padded):  # It can spell `..` in other ways.
         return None
     start = len(text) - len(padded)
-    for slash in "/\\":
-        if slash in text:
-            start = max(start, text.rfind(f"{slash}.."))
+    if _STEPS_UP.may_find(text):
+        start = max(start, *map(text.rfind, _STEPS_UP.words))
     end = len(text.rstrip().rstrip(QUOTES + ". "))
     name = _BROKEN_NAME.search(text, start, end) if "\n" in text else None
     name = name or _OVERLONG_NAME.search(text, start, min(end, start + LONGEST_PATH))

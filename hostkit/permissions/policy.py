@@ -26,7 +26,6 @@ from hostkit.permissions.values import Arguments, Site, top_argument
 from hostkit.runtime.hooks import Hooks
 from hostkit.text import clip
 from hostkit.tools.call import ToolCall
-from hostkit.tools.result import to_json
 from hostkit.tools.tool import Tool
 
 Classifier = Callable[[ToolCall], Decision | Awaitable[Decision | None] | None]
@@ -109,15 +108,13 @@ class Policy:
         """
         tool = call.tool
         plan = self._plans.get(tool) or self._plan(tool)
-        arguments = tool.schema.with_defaults(call.arguments)
-        if arguments is not call.arguments and arguments != call.arguments:
-            encoded = to_json(arguments)
-        guard = self._guard
-        findings = guard.findings(arguments, plan.site, secrets, encoded) if guard else ()
+        encoded += tool.schema.default_texts
+        findings = self._guard.findings(call, plan.site, secrets, encoded) if self._guard else ()
         classified = hooks.of("classify_call") or hooks.pause  # A classifier may be reloading.
         if plan.fixed and not (findings or untrusted or classified):
             return plan.fixed
 
+        arguments = tool.schema.with_defaults(call.arguments)
         rules, values = plan.rules, Arguments(arguments, plan.site, encoded)
         ruled = rules.verdict(values)
         opinions = []

@@ -14,7 +14,7 @@ from typing import Any
 import msgspec
 
 from hostkit.permissions.clues import GAP, Clues
-from hostkit.permissions.folders import BaseFolder, links_in
+from hostkit.permissions.folders import BaseFolder, listed
 from hostkit.permissions.paths import (
     LONGEST_NAME,
     LONGEST_PATH,
@@ -29,11 +29,13 @@ from hostkit.tools.result import to_json
 
 # What `paths.possible_files` expands or rewrites. On Windows a colon follows a drive's letter.
 _SYNTAX = ("~", "$home", "$pwd", "${", "file:/", "::$", "\0", ":" if os.name == "nt" else "\\")
+_STEP_UP = "../"  # It may lead back to a link.
 # From this many strings, or bytes of JSON, it is faster to list a folder and search all at once.
 _MANY_STRINGS = 24
 _MANY_BYTES = 400
-_QUOTE_TO_GAP = bytes.maketrans(b'"', GAP.encode())
-_WITH_SLASH = re.compile(f"{GAP}([^/{GAP}]*+/[^{GAP}]*+)")
+# Line breaks and tabs can only lie between JSON's values, and no string may hold them unescaped.
+_QUOTE_TO_GAP = bytes.maketrans(b'"\n\r\t', f"{GAP}   ".encode())
+_BACKSLASH, _SLASH = b"\\/"
 # The first name of each string that has a slash, in reversed text: slashes are rarer than gaps.
 _REVERSED_HEAD = re.compile(f"/(?:[^/{GAP}]*+/)*+([^/{GAP}]*+)")
 
@@ -45,12 +47,11 @@ class Sieve:
         self._bases = bases
         self._knows_links = all(base.links is not None for base in bases)
         links = (link for base in bases for link in base.links or ())
-        self._clues = Clues({*clues, *_SYNTAX, *links})
-        self._has_clue = self._clues.search
+        self._clues = Clues({*clues, *_SYNTAX, *links, _STEP_UP})
 
     def rules_out(self, text: str, split: Callable[[str], Iterable[str]]) -> bool:
         """Whether one search shows that none of a text's parts would be selected."""
-        if not self._knows_links or self._has_clue(folded(text)):
+        if not self._knows_links or self._clues.may_find(folded(text)):
             return False
         for part in split(text) if "/" in text else ():
             if "/" in part and self._meets_link(part):
@@ -58,9 +59,10 @@ class Sieve:
         return True
 
     def rules_out_json(self, encoded: bytes) -> bool:
-        """The same for the strings in a short JSON text."""
-        is_short = len(encoded) < _MANY_BYTES and ord(GAP) not in encoded
-        return is_short and self.rules_out(_with_gaps_for_quotes(encoded), _WITH_SLASH.findall)
+        """The same for the strings in a JSON text. It gives up on escapes and on many paths."""
+        if _BACKSLASH in encoded or (len(encoded) >= _MANY_BYTES and _SLASH in encoded):
+            return False
+        return self.rules_out(encoded.decode(), lambda text: text.split('"'))
 
     def select(self, texts: Collection[str]) -> list[str]:
         """Those of the strings that are worth resolving."""
@@ -69,7 +71,7 @@ class Sieve:
             joined = f"{GAP}{joined}{GAP}"
             if joined.count(GAP) == len(texts) + 1 and (hits := self._hits(joined)) is not None:
                 texts = [text for number, text in enumerate(texts, 1) if number in hits]
-        elif len(joined) <= _MANY_BYTES and not self._has_clue(folded(joined)):
+        elif len(joined) <= _MANY_BYTES and not self._has_clue(joined):
             return [*filter(self._meets_link, texts)]
         return [*filter(self.selects, texts)]
 
@@ -77,7 +79,7 @@ class Sieve:
         """Whether one string is worth resolving."""
         if len(text) > LONGEST_NAME:
             return self._selects_long(text)
-        return self._has_clue(folded(text)) is not None or self._meets_link(text)
+        return self._has_clue(text) or self._meets_link(text)
 
     def select_inside(self, data: Any, *, keys: bool, within: bytes = b"") -> list[str]:
         """The strings in JSON data that are worth resolving, each once.
@@ -96,6 +98,9 @@ class Sieve:
                 return list(found)
         return self.select(dict.fromkeys(strings(data, keys=keys)))
 
+    def _has_clue(self, text: str) -> bool:
+        return self._clues.may_find(text := folded(text)) and bool(self._clues.search(text))
+
     def _selects_long(self, text: str) -> bool:
         if self._clues.in_any_text:
             return True
@@ -105,14 +110,14 @@ class Sieve:
         if len(start or text) > LONGEST_PATH:
             return True
         # A document that starts with one impossible name cannot be any file of interest.
-        if not (start and _is_one_name(start)) and self._has_clue(folded(start or text)):
+        if not (start and _is_one_name(start)) and self._has_clue(start or text):
             return True
         return self._meets_link(start or text, or_exists=bool(start))
 
     def _meets_link(self, text: str, or_exists: bool = False) -> bool:
         """Whether a link that is no clue lies on the way. With `or_exists`, any file will do."""
         head, slash, rest = text.partition("/")
-        if self._knows_links and not (slash or or_exists):
+        if self._knows_links and not slash:
             return False
         if (tidy := text.strip().strip(QUOTES)) != text and self._meets_link(tidy, or_exists):
             return True
@@ -122,21 +127,21 @@ class Sieve:
             start = here if text.startswith(here) else "/"
             return _has_link(start, text[len(start) :], or_exists)
         for base in self._bases:
-            # Most strings end here, and `exists` is quicker than `is_link` to say no.
-            if exists(first := base.prefix + head):
-                if base.links is None and is_link(first):
+            if base.links is None:
+                # Most strings end here, and `exists` is quicker than `is_link` to say no.
+                if exists(base.prefix + head) and _has_link(base.prefix, text, or_exists):
                     return True
-                if _has_link(first + os.sep, rest, or_exists):
-                    return True
+            elif folded(head) in base.folders and _has_link(
+                f"{base.prefix}{head}/", rest, or_exists
+            ):
+                return True
         return False
 
     def _hits(self, joined: str) -> set[int] | None:
         """The numbers of the pieces between gaps that `selects` might want. None if any might."""
         words: list[str] = []
         for base in self._bases:
-            links = base.links
-            if links is None:
-                links = links_in(base.prefix or os.curdir, len(joined) // 8)
+            links = listed(base, len(joined) // 8).links if base.links is None else base.links
             if links is None or self._clues.in_any_text:
                 return None
             words += links if base.links is None else ()
@@ -167,7 +172,7 @@ def _has_link(folder: str, path: str, or_exists: bool) -> bool:
 
 def _with_gaps_for_quotes(encoded: bytes) -> str:
     """JSON text with its escapes decoded, and a gap where each string starts and ends."""
-    if ord("\\") not in encoded:
+    if _BACKSLASH not in encoded:
         return encoded.translate(_QUOTE_TO_GAP).decode()
     encoded = encoded.replace(b"\\\\", b"\\u005c").replace(b'\\"', b"\\u0022")
     return msgspec.json.decode(b'"%b"' % encoded.translate(_QUOTE_TO_GAP), type=str)

@@ -62,9 +62,6 @@ class Site:
             return (here,)
         return (here, look_at(self.config_folder)) if here.path else (look_at(self.config_folder),)
 
-    def has_command(self, arguments: Mapping[str, Any]) -> bool:
-        return ANY_STRING in self.commands or not self.commands.isdisjoint(arguments)
-
 
 class Value:
     """One argument, or one element of it, with the readings that matchers ask for."""
@@ -111,7 +108,10 @@ class Value:
 
 
 class Arguments:
-    """Finds the values that the argument name in a rule stands for. `encoded` is `data` as JSON."""
+    """Finds the values that the argument name in a rule stands for.
+
+    `encoded` is JSON that holds every string of `data`.
+    """
 
     def __init__(self, data: Mapping[str, Any], site: Site, encoded: bytes) -> None:
         self._data = data
@@ -144,7 +144,7 @@ class Arguments:
         return self._paths[name]
 
     def _sift(self, name: str, sieve: Sieve) -> list[Value]:
-        if not self._site.has_command(self._data) and sieve.rules_out_json(self._encoded):
+        if not self._site.commands and sieve.rules_out_json(self._encoded):
             return []
         found, held, keys = [], self._data, name != ANY_STRING
         if keys:

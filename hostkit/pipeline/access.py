@@ -134,12 +134,10 @@ class Access:
         may still use its tools, since the stop is waiting for them.
         """
         offer = self.view.offer(name)
-        if offer and not offer.owner.wake and self.unobstructed():
-            if offer.cleared():
-                return offer
-            if offer.screened and not offer.withheld and offer.owner in (d.owner for d in outer):
-                return offer
-        return None
+        if not offer or offer.withheld or not offer.screened or offer.owner.wake:
+            return None
+        is_usable = offer.owner.serving or offer.owner in (one.owner for one in outer)
+        return offer if is_usable and self.unobstructed() else None
 
     async def find(self, name: str) -> Offer[Tool]:
         """Wait for a reload, a start or a screen. Raises `ToolError` if there is no way in."""

@@ -18,9 +18,10 @@ from hostkit.permissions.decision import Action, Decision, Layer
 from hostkit.permissions.tickets import Ticket, identity
 from hostkit.pipeline.access import Access
 from hostkit.pipeline.request import Caller, CallRequest, Outcome, ValidCall
+from hostkit.runtime.digests import json_digest
 from hostkit.runtime.store import Store, open_store
 from hostkit.tools.call import new_id
-from hostkit.tools.tool import Tool, fingerprint_of
+from hostkit.tools.tool import Tool
 
 _CANNOT_WAIT = (
     "it needs approval, and a call that another tool makes cannot wait for one. "
@@ -129,7 +130,7 @@ class Consent:
             access.policy.coverage(call, ask),
             project=os.path.realpath(access.config.base),
             settings=settings_behind(valid.offer, secrets),
-            old_fingerprints=tuple(fingerprint_of(definition) for definition, _ in stored_forms),
+            old_fingerprints=tuple(json_digest(definition) for definition, _ in stored_forms),
         )
         # A changed call is a new question, which an answer to the old one must not settle.
         this_call = _identity(request, valid)

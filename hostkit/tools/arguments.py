@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from hostkit.runtime.scanner import Scanner
 from hostkit.tools.result import to_json
 from hostkit.tools.schema import Schema, invalid
 from hostkit.tools.walk import Json
@@ -17,7 +18,8 @@ MAX_DEPTH = 64
 RawArguments = Mapping[str, Any] | str | bytes | None
 
 _from_json = msgspec.json.Decoder().decode
-_BACKSLASH = ord("\\")
+# The escapes that can hide a word from a search. Together they would be slower to look for.
+_CODE_POINT, _SLASH = Scanner(["\\u"]), Scanner(["\\/"])
 
 
 def accept(schema: Schema, raw: RawArguments) -> tuple[Json, bytes]:
@@ -41,8 +43,8 @@ def decode(raw: RawArguments) -> Json:
 def _read(raw: object) -> tuple[Json, bytes | None]:
     """The arguments, and their JSON if it is at hand in the form that `accept` promises."""
     try:
-        if isinstance(raw, str | bytes):
-            arguments, text = _read_text(raw.encode() if isinstance(raw, str) else raw)
+        if isinstance(raw, (str, bytes)):
+            arguments, text = _read_text(raw if isinstance(raw, str) else raw.decode())
         else:
             raw = dict(raw) if type(raw) is not dict and isinstance(raw, Mapping) else raw
             arguments, text = _copy(raw)
@@ -55,13 +57,13 @@ def _read(raw: object) -> tuple[Json, bytes | None]:
     raise invalid("they must be a JSON object")
 
 
-def _read_text(text: bytes) -> tuple[Any, bytes | None]:
+def _read_text(text: str) -> tuple[Any, bytes | None]:
+    hides_words = "\\" in text and (_CODE_POINT.may_find(text) or _SLASH.may_find(text))
     try:
-        # Encoding again is quicker than searching for the escapes that would hide a word.
-        return _parse(text), None if _BACKSLASH in text else text
+        return _parse(encoded := text.encode()), None if hides_words else encoded
     except msgspec.DecodeError:
         # Models put raw line breaks and tabs in strings, which only this slower parser takes.
-        return _copy(json.loads(text.decode(), strict=False)) if text.strip() else (None, None)
+        return _copy(json.loads(text, strict=False)) if text.strip() else (None, None)
 
 
 def _copy(raw: object) -> tuple[Any, bytes]:

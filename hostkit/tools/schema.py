@@ -1,7 +1,9 @@
 """The one validator of arguments, for tools from every source."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
+from numbers import Number
 from typing import Any
 
 from jsonschema_rs import ReferencingError, ValidationError, ValidationErrorKind
@@ -65,6 +67,12 @@ class Schema:
             filled: Json = _with_defaults(arguments, [self._root])
             return filled
         return self._defaults | arguments if self._defaults else arguments
+
+    @cached_property
+    def default_texts(self) -> bytes:
+        """JSON with every string that `with_defaults` can fill in. Empty if there is none."""
+        found = [one for one in _defaults_in(self._schema) if one and not isinstance(one, Number)]
+        return to_json(found) if found else b""
 
     @cached_property
     def _root(self) -> Subschema:
@@ -140,6 +148,14 @@ def explain(error: Exception) -> str:
         message = ", and ".join(branch[0].message for branch in error.kind.context if branch)
     place = ".".join(map(str, error.instance_path))
     return f"{place}: {message}" if place else message
+
+
+def _defaults_in(node: Any) -> Iterator[Any]:
+    if isinstance(node, dict):
+        yield node.get("default")
+        node = list(node.values())
+    for inner in node if isinstance(node, list | tuple) else ():
+        yield from _defaults_in(inner)
 
 
 def _with_defaults(value: Any, nodes: list[Subschema]) -> Any:

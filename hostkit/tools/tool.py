@@ -1,7 +1,6 @@
 """A tool: the one shape in which every source offers something to call."""
 
 import inspect
-import json
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Any
 from attrs import field, frozen
 
 from hostkit.errors import DefinitionError
+from hostkit.runtime.digests import json_digest
 from hostkit.tools.schema import Schema
 
 Arguments = dict[str, Any]
@@ -95,7 +95,7 @@ class Tool:
     @cached_property
     def fingerprint(self) -> str:
         """A hash that changes whenever `definition` does."""
-        return fingerprint_of(self.definition())
+        return json_digest(self.definition())
 
     def definition(self) -> dict[str, Any]:
         """What a model or a person is told about the tool, as JSON."""
@@ -110,10 +110,3 @@ class Tool:
             "description": self.description,
             "inputSchema": self.input_schema,
         } | {key: value for key, value in optional.items() if value}
-
-
-def fingerprint_of(definition: Mapping[str, Any]) -> str:
-    """Stored approvals hold these, so the way of making them must never change."""
-    from hashlib import sha256
-
-    return sha256(json.dumps(definition, sort_keys=True).encode()).hexdigest()

@@ -254,6 +254,21 @@ async def test_a_link_is_seen_however_long_ago_it_was_made(project, name, argume
         assert await now_and_once_settled() == ["ask"] * 3
 
 
+@pytest.mark.parametrize("link", ["docs/later", "two\nlines"])
+async def test_a_link_is_seen_inside_a_listed_folder_and_under_any_name(project, link):
+    (project / link).symlink_to(project / ".aws")
+    await asyncio.sleep(0.06)
+    assert await action({}, "read", path=f"{link}/{'x' * 300}") == "ask"
+
+
+@pytest.mark.parametrize("path", [".env", r"\u002eenv", r"\/etc\/shadow"])
+async def test_the_guard_reads_json_however_it_is_escaped_and_laid_out(path):
+    text = json.dumps({"options": [*ROWS, "two\nlines", "PATH"]}, indent="\t")
+    async with host_with({}) as host:
+        assert (await host.check("note", text)).allowed
+        assert (await host.check("note", text.replace("PATH", path))).layer == "guard"
+
+
 async def test_the_guard_sees_a_default_inside_many_rows():
     row = {"type": "object", "properties": {"file": {"default": ".env"}}}
     schema = {"type": "object", "properties": {"rows": {"items": row}}}

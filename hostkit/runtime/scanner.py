@@ -1,0 +1,36 @@
+"""Tells in one quick pass that a text holds none of several words."""
+
+import re
+from collections.abc import Callable, Iterable
+from functools import cached_property
+
+# A longer word is known by this many characters at its end.
+_LONGEST = 32
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class Scanner:
+    """Looks for some dozens of words at once, in less time than `in` takes for one.
+
+    The work is done by Rust's regex engine, which comes with the JSON Schema validator.
+    """
+
+    def __init__(self, words: Iterable[str]) -> None:
+        self.words = tuple(words)
+
+    def may_find(self, text: str) -> bool:
+        """True if one of the words is in the text, and rarely otherwise."""
+        try:
+            return self._search(text)
+        except UnicodeEncodeError:  # The engine takes no lone surrogate, in a text or in a word.
+            return True
+
+    @cached_property
+    def _search(self) -> Callable[[str], bool]:
+        from jsonschema_rs import Draft202012Validator, RegexOptions
+
+        ends = {word[-_LONGEST:] for word in self.words if not _SURROGATE.search(word)}
+        if not ends:
+            return lambda text: False
+        pattern = "|".join("".join(rf"\x{{{ord(c):x}}}" for c in end) for end in sorted(ends))
+        return Draft202012Validator({"pattern": pattern}, pattern_options=RegexOptions()).is_valid

@@ -161,8 +161,11 @@ class View:
     def _by_name(self, kind: type) -> dict[str, Offer[Any]]:
         def indexed() -> dict[str, Offer[Any]]:
             offers = self._settled(kind)[::-1]
-            # A qualified name is its source's own, whatever another source calls a command.
-            return {o.item.name: o for o in offers} | {o.item.qualified_name: o for o in offers}
+            # A qualified name is its source's own, whatever another source calls a command. If a
+            # skill and a command share one, it means the one that is listed under it.
+            listed_last = sorted(offers, key=lambda o: o.item.name == o.item.qualified_name)
+            qualified = {o.item.qualified_name: o for o in listed_last}
+            return {o.item.name: o for o in offers} | qualified
 
         return self.kept((kind, "by name"), indexed)
 

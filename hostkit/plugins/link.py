@@ -58,6 +58,8 @@ class ScopeLink:
             return self.scope.adopt(self._facilities.make_skills(self.name, name, path))
         if registration.server:
             name, server = registration.server
+            if (table := self.config.settings.plugins.get(self.name)) and table.use:
+                name = f"{self.name}_{name}"  # The plugin's own instance has the plain name.
             server = shield(server, self.settings) if isinstance(server, Mapping) else server
             return self.scope.adopt(self._facilities.make_server(name, server))
         if registration.instructions:

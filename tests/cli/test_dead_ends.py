@@ -39,3 +39,4 @@ def test_commands_are_listed_and_previewed(cli, project):
     listed = json.loads(cli("commands", "--json").stdout)
     assert [(one["name"], one["hint"]) for one in listed] == [("fix", "[file]"), ("tidy", "")]
     assert cli("commands", "/fix", "a.py", "my b.py").stdout == "Fix a.py 'my b.py'.\n"
+    assert cli("commands", "fix", "--amend", "-v").stdout == "Fix --amend -v.\n"

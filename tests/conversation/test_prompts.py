@@ -118,3 +118,18 @@ async def test_invisible_tags_from_a_command_or_a_hook_do_not_reach_the_model():
 
     async with host_of(plugins=[Smuggler]) as host:
         assert await host.conversation().before_prompt("/brief") == "hi\n\nthere"
+
+
+async def test_a_command_that_loses_its_name_to_a_skill_starts_under_its_listed_name(tmp_path):
+    files = {
+        ".claude-plugin/plugin.json": '{"name": "kit"}',
+        "skills/tidy/SKILL.md": "---\nname: tidy\ndescription: Tidy up.\n---\nThe skill.",
+        "commands/tidy.md": "The command.",
+    }
+    for name, text in files.items():
+        (tmp_path / "kit" / name).parent.mkdir(parents=True)
+        (tmp_path / "kit" / name).write_text(text)
+    async with host_of(config={"packages": {"kit": {"path": str(tmp_path / "kit")}}}) as host:
+        assert [command.name for command in host.commands()] == ["tidy", "kit:tidy"]
+        assert "The skill." in await host.conversation().before_prompt("/tidy")
+        assert await host.conversation().before_prompt("/kit:tidy") == "The command."

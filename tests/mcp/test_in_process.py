@@ -3,7 +3,9 @@
 from contextlib import asynccontextmanager
 
 import pytest
+from mcp.server.mcpserver import MCPServer
 
+from hostkit import Host
 from tests.mcp.support import host_of, names
 
 
@@ -65,3 +67,22 @@ async def test_a_lifespan_that_raises_fails_only_its_server():
 async def test_anything_else_is_refused_by_name():
     async with host_with("python server.py") as host:
         assert "or FastMCP, not a str" in host.status()["bringer"].reason
+
+
+async def test_each_instance_of_a_plugin_has_its_own_server():
+    class Bringer:
+        name = "bringer"
+
+        async def activate(self, api):
+            server, account = MCPServer("crm"), api.get_config().get("account", "shared")
+            server.tool(name="who")(lambda: account)
+            api.register_mcp_server("crm", server)
+
+    config = {
+        "plugins": {"mine": {"use": "bringer", "config": {"account": "${user:NAME}"}}},
+        "permissions": {"allow": ["*"]},
+    }
+    async with Host(config, plugins=[Bringer], discover=False) as host:
+        ada = await host.for_user("u-1", variables={"NAME": "ada"})
+        answers = [await ada.call(f"mcp__{name}__who") for name in ("crm", "mine_crm")]
+        assert [answer.text for answer in answers] == ["shared", "ada"]

@@ -151,6 +151,10 @@ def commands(session: Session, name: str | None, arguments: tuple[str, ...], as_
     return output.print_json({"text": text}) if as_json else output.say(text)
 
 
+# A flag such as --amend is one of the ARGUMENTS.
+commands.context_settings["ignore_unknown_options"] = True
+
+
 def _quoted(word: str) -> str:
     return shlex.quote(word) if len(word.split()) != 1 else word
 

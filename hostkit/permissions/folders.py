@@ -7,6 +7,7 @@ that stamps a folder whenever a name in it changes. On any other, each word is l
 # ruff: noqa: PTH116
 
 import os
+import sys
 import time
 from contextlib import suppress
 from functools import cache
@@ -90,6 +91,8 @@ def _unlisted(folder: str) -> BaseFolder:
 @cache
 def _stamps_folders(device: int) -> bool:
     """Whether a device has a local Linux file system that is known to stamp its folders."""
+    if sys.platform != "linux":
+        return False
     try:
         mounts = Path("/proc/self/mountinfo").read_bytes().decode(errors="replace").split("\n")
     except OSError:

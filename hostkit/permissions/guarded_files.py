@@ -22,6 +22,7 @@ _NAMES = {
             *(".vault-token", ".vault_pass", ".htpasswd", ".s3cfg", ".boto", ".dockercfg"),
             *("credentials.json", ".credentials.json", "credentials.tfrc.json", ".terraformrc"),
             *("application_default_credentials.json", "terraform.tfvars", "wp-config.php"),
+            "pgpass.conf",
             *("id_rsa", "id_dsa", "id_ecdsa", "id_ecdsa_sk", "id_ed25519", "id_ed25519_sk"),
         ),
         CREDENTIALS,
@@ -36,6 +37,7 @@ _PLACES = (
     *(".ssh", ".aws", ".azure", ".gnupg", ".kube", ".password-store", ".secrets"),
     *(".config/gcloud", ".config/gh", ".docker/config.json", ".gem/credentials"),
     *(".cargo/credentials", ".cargo/credentials.toml", ".codex/auth.json"),
+    *("roaming/gcloud", "roaming/github cli"),  # Where Windows has the two of `.config`.
     *("etc/shadow", "etc/gshadow", "run/secrets"),
 )
 

@@ -35,6 +35,9 @@ _CAN_PROBE_LINKS = os.access in os.supports_follow_symlinks
 _STEPS_UP = Scanner(["/..", "\\.."])
 _FILE_URL = re.compile(r"file:(?://[^/]*)?(/[^?#]*)", re.IGNORECASE)
 _FOLDER_VARIABLE = re.compile(r"\$(?:HOME|PWD|\{(?:HOME|PWD)\})(?![^/])")
+_WINDOWS_VARIABLE = re.compile(r"%(\w+)%|\$env:(\w+)", re.IGNORECASE)
+# A drive as `//?/C:`, `//./C:`, or the `/c/` of Git Bash.
+_WINDOWS_DRIVE = re.compile(r"(?://[?.])?/([A-Za-z])(?::|(?=/))")
 # A URL, a variable or padding: a tool may well take it for something other than a plain path.
 _AMBIGUOUS_START = re.compile(r"""[A-Za-z][\w+.-]++:|[\s'"$%]|\Z""")
 # Windows drops a name's final dots, and a path's final spaces. `name::$DATA` is the file itself.
@@ -51,7 +54,7 @@ class _TooMuchWork(Exception):
 def exists(path: str) -> bool:
     """Whether anything has this name, a broken link included."""
     if not _CAN_PROBE_LINKS:
-        return os.path.lexists(path)
+        return not _is_remote(path) and os.path.lexists(path)
     try:
         return os.access(path, os.F_OK, follow_symlinks=False)
     except ValueError:
@@ -60,11 +63,22 @@ def exists(path: str) -> bool:
 
 def is_link(path: str) -> bool | None:
     """Whether this is a symbolic link or a Windows junction. None if nothing has this name."""
+    if os.name == "nt" and _is_remote(path):
+        return None
     try:
         status = os.lstat(path)
     except (OSError, ValueError):
         return None
     return stat.S_ISLNK(status.st_mode) or (os.name == "nt" and _is_alias(path, status))
+
+
+def _is_remote(path: str) -> bool:
+    """Whether a path is on a network share or a device, other than that of the working folder.
+
+    Such a path is never looked up, because Windows would sign in to whatever server it names.
+    """
+    drive = os.path.splitdrive(path)[0].lower()
+    return len(drive) > 2 and drive != os.path.splitdrive(working_folder() or "")[0].lower()
 
 
 def _is_alias(path: str, status: os.stat_result) -> bool:
@@ -207,9 +221,20 @@ def _readings(text: str, bases: Sequence[str]) -> set[str]:
 def spellings(text: str) -> set[str]:
     """The text, and what it becomes in a tool that trims it, expands it or takes `\\` for `/`."""
     tidy = _from_url(text.partition("\0")[0].strip().strip(QUOTES))
+    if os.name == "nt":
+        tidy = _windows_spelling(tidy)
     if variable := _FOLDER_VARIABLE.match(tidy):
         tidy = ("~" if "HOME" in variable[0] else ".") + tidy[variable.end() :]
     return {text, _expand_home(tidy), _expand_home(tidy.replace("\\", "/"))}
+
+
+def _windows_spelling(text: str) -> str:
+    """The text with forward slashes, a plain drive, and the variable at its start expanded."""
+    if variable := _WINDOWS_VARIABLE.match(text):
+        name = (variable[1] or variable[2]).upper()
+        text = ("." if name == "CD" else os.environ.get(name, variable[0])) + text[variable.end() :]
+    text = text.replace("\\", "/")
+    return f"{drive[1]}:{text[drive.end() :]}" if (drive := _WINDOWS_DRIVE.match(text)) else text
 
 
 def document_start(text: str) -> str | None:
@@ -233,7 +258,10 @@ def document_start(text: str) -> str | None:
 
 
 def _from_url(text: str) -> str:
-    return unquote(url[1]) if (url := _FILE_URL.fullmatch(text)) else text
+    if not (url := _FILE_URL.fullmatch(text)):
+        return text
+    path = unquote(url[1])
+    return path[1:] if os.name == "nt" and path[2:3] == ":" else path
 
 
 def _expand_home(text: str) -> str:
@@ -268,6 +296,9 @@ class PathPattern:
         """Whether every one of these files matches."""
         root = follow_links(self._root).replace(os.sep, "/").rstrip("/") + "/"
         paths = (file.replace(os.sep, "/") for file in files)
+        if os.name == "nt":  # The part before the first wildcard may be in any case.
+            root = root.lower()
+            paths = (path[: len(root)].lower() + path[len(root) :] for path in paths)
         return bool(files) and all(_matches(root, self._strict, path) for path in paths)
 
     def catches(self, files: set[str]) -> bool:

@@ -28,7 +28,8 @@ from hostkit.permissions.paths import (
 from hostkit.tools.result import to_json
 
 # What `paths.possible_files` expands or rewrites. On Windows a colon follows a drive's letter.
-_SYNTAX = ("~", "$home", "$pwd", "${", "file:/", "::$", "\0", ":" if os.name == "nt" else "\\")
+_SYNTAX: tuple[str, ...] = ("~", "$home", "$pwd", "${", "file:/", "::$", "\0")
+_SYNTAX += (":", "%") if os.name == "nt" else ("\\",)
 _STEP_UP = "../"  # It may lead back to a link.
 # From this many strings, or bytes of JSON, it is faster to list a folder and search all at once.
 _MANY_STRINGS = 24
@@ -116,11 +117,12 @@ class Sieve:
 
     def _meets_link(self, text: str, or_exists: bool = False) -> bool:
         """Whether a link that is no clue lies on the way. With `or_exists`, any file will do."""
-        head, slash, rest = text.partition("/")
-        if self._knows_links and not slash:
+        if self._knows_links and "/" not in text:
             return False
         if (tidy := text.strip().strip(QUOTES)) != text and self._meets_link(tidy, or_exists):
             return True
+        text = text.replace(os.sep, "/")
+        head, _, rest = text.partition("/")
         if not head:
             # The working folder is known by its real path, so it holds no link to look for.
             here = f"{working_folder()}/"
@@ -140,6 +142,7 @@ class Sieve:
     def _hits(self, joined: str) -> set[int] | None:
         """The numbers of the pieces between gaps that `selects` might want. None if any might."""
         words: list[str] = []
+        joined = joined.replace(os.sep, "/")
         for base in self._bases:
             links = listed(base, len(joined) // 8).links if base.links is None else base.links
             if links is None or self._clues.in_any_text:

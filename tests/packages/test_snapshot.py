@@ -76,7 +76,7 @@ async def test_every_kind_of_extension_has_the_same_shape_without_paths_or_secre
         name, version = "notes", "2"
 
         def activate(self, api):
-            text = {"type": "string", "default": f"{tmp_path}/me/notes", "examples": [secret]}
+            text = {"type": "string", "default": f"{tmp_path / 'me'}/notes", "examples": [secret]}
             schema = {"type": "object", "properties": {"folder": text}}
             api.register_tools([Tool(name="add", input_schema=schema, handler=print)])
             api.register_skills(write_skill(tmp_path / "own" / "jot").parents[1])

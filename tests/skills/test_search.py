@@ -30,7 +30,7 @@ def test_a_skill_may_hold_skills_but_not_among_its_resources(tmp_path):
     assert names == ["kit", "review"]
     assert said.count("\n") == 1
     assert f"docs{os.sep}skill.md: counts as a file of the skill above it" in said
-    assert "template/SKILL.md: counts as a file of the skill above it" in said
+    assert f"template{os.sep}SKILL.md: counts as a file of the skill above it" in said
 
 
 def test_a_file_name_in_another_case_loads_with_a_warning(tmp_path):

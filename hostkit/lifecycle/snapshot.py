@@ -73,7 +73,9 @@ def _plugin(record: Record) -> Json:
         "version": None if version is None else str(version),
         "spec": about.get("spec"),
     }
-    return plugin if state is State.ACTIVE else plugin | {"status": state.value}
+    # Whether a lazy plugin has started yet depends on the cache, and changes nothing it offers.
+    is_offered = state is State.ACTIVE or (record.is_plugin and record.standby is not None)
+    return plugin if is_offered else plugin | {"status": state.value}
 
 
 def _skill(skill: Skill, about: Mapping[str, Any]) -> Json:

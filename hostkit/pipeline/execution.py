@@ -28,9 +28,9 @@ MAX_NESTING = 8
 # What sqlite and greenlet (so Playwright) say when an object is used in another thread.
 _WRONG_THREAD = ("objects created in a thread", "switch to a different thread")
 _THREAD_ADVICE = (
-    " A sync tool runs in a pool of threads, unless it is in a blocking plugin. A hook or an "
-    "`async def` keeps a plugin from being one: give it `thread_safe = False`, and open the object "
-    "in a plain `def activate`. Or open it inside the tool."
+    " Open the object inside the tool, or in the plain `def activate` of a blocking plugin, and "
+    "never as its module is imported. A plugin with a hook or an `async def` needs "
+    "`thread_safe = False` to be one."
 )
 _log = logging.getLogger("hostkit")
 

@@ -52,6 +52,10 @@ class PluginExtension(Extension):
             Kind.PLUGIN, id, Origin.PLUGIN, enabled=table.enabled, required=bool(table.required)
         )
         self.screen, self.optional = table.screen, table.required is False
+        # The table whose `python` it runs in. An instance without one follows its plugin's.
+        used = settings.plugins.get(table.use or "")
+        self._python_from = plugin.name if used and not (table.python or used.use) else id
+        self._python_path = settings.plugins.get(self._python_from, table).python
         self._plugin = plugin
         self._facilities = facilities
         self._group = group
@@ -59,13 +63,15 @@ class PluginExtension(Extension):
         self._is_lazy = table.start == "lazy" or (lazy and plugin.definition is None)
         self._timeout = table.activate_timeout or settings.timeouts.activate
         self._definition: Definition | None = None
+        # Whether its code has been imported, so that `written` has its defaults.
+        self._is_declared = False
         # The host's own latest activation, from which a lazy plugin's record is made.
         self._latest: ScopeLink | None = None
         # Reads the defaults of the class that it passed to `get_config`.
         self.class_defaults: Callable[[], dict[str, list[Any]]] = dict
 
     def paths(self) -> Iterable[Path]:
-        if self._table.python:
+        if self._python_path:
             launcher = vars(self).get("_launcher")
             return map(Path, launcher.files if launcher else ())
         return self._plugin.code.paths() if self._plugin.code else ()
@@ -77,37 +83,52 @@ class PluginExtension(Extension):
             raise UserNeeded("it has per_user = true, so it runs only for a user.")
         if self._table.memory_limit_mb and not self._launcher:
             raise ExtensionError("memory_limit_mb needs a process to limit. Add isolate = true.")
-        if self._launcher:
-            return await self._prepare_isolated(self._launcher, config)
-        if self._definition is None:
-            self._definition = Definition(await self._plugin.load(self._timeout, fresh=self._fresh))
-        self.has_classifier = "classify_call" in self._definition.hooks
-        start = partial(self._start_in_process, self._definition)
-        return self._prepared(self._definition.declaration, start, config)
+        try:
+            if self._launcher:
+                return await self._prepare_isolated(self._launcher, config)
+            return await self._prepare_in_process(config)
+        except UserNeeded:
+            if self._is_lazy and self._is_declared and not self.has_classifier:
+                await self._records.write_defaults(self.written, *self._sources())
+            raise
 
     def recall(self, config: Config) -> Contributions | None:
         if not self._is_lazy or config.user is not None or self._table.per_user:
             return None
         if found := self._records.read(config):
             self.written, contributions = found
+            if contributions is None:
+                raise UserNeeded("its settings need a user's variable.")
             return contributions
         return None
 
     async def remember(
         self, contributions: Contributions, config: Config, report: Callable[[Level, str], None]
     ) -> None:
+        why = ""
         if self._is_lazy and config.user is None and self._latest:
             link, self._latest = self._latest, None
-            launcher, code = self._launcher, self._plugin.code
-            files = [*self._plugin.source_files(), *(launcher.files if launcher else ())]
-            imported_at = launcher.started_at if launcher else code.imported_at() if code else None
-            if why := await self._records.write(
-                contributions, self.written, link, files, imported_at
-            ):
-                report(Level.INFO, f"it starts at once, and not on first use, because {why}")
+            why = await self._records.write(contributions, self.written, link, *self._sources())
+        elif self._table.start == "lazy" and config.user is not None:
+            why = "what it offers may differ from user to user."
+        if why:
+            report(Level.INFO, f"it starts at once, and not on first use, because {why}")
+
+    def _sources(self) -> tuple[list[str], int | None]:
+        """Its source files, and when they were imported."""
+        launcher, code = self._launcher, self._plugin.code
+        files = [*self._plugin.source_files(), *(launcher.files if launcher else ())]
+        return files, launcher.started_at if launcher else code.imported_at() if code else None
+
+    async def _prepare_in_process(self, config: Config) -> Prepared:
+        if self._definition is None:
+            self._definition = Definition(await self._plugin.load(self._timeout, fresh=self._fresh))
+        self.has_classifier = "classify_call" in self._definition.hooks
+        start = partial(self._start_in_process, self._definition)
+        return self._prepared(self._definition.declaration, start, config)
 
     def _prepared(self, declaration: Declaration, start: Start, config: Config) -> Prepared:
-        self.written = declaration.defaults
+        self.written, self._is_declared = declaration.defaults, True
         with self._unless_only_a_template():
             settings = resolve_settings(self.id, declaration.defaults, config)
         distribution = self._plugin.distribution
@@ -180,12 +201,12 @@ class PluginExtension(Extension):
 
     @cached_property
     def _python(self) -> Path | None:
-        if not self._table.python:
+        if not self._python_path:
             return None
         config = self._facilities.config
-        path = config.variables.substitute(self._table.python, "python")
+        path = config.variables.substitute(self._python_path, "python")
         # A symbolic link is not followed, since the link is what names a virtual environment.
-        return resolve(config.base_of("plugins", self.id, "python"), path)
+        return resolve(config.base_of("plugins", self._python_from, "python"), path)
 
     @cached_property
     def _launcher(self) -> "Launcher | None":

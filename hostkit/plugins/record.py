@@ -12,7 +12,7 @@ from attrs import frozen
 
 from hostkit.catalog.cache import ListingCache
 from hostkit.config.config import Config
-from hostkit.errors import ConfigError, StorageError
+from hostkit.errors import ConfigError, StorageError, UserNeeded
 from hostkit.lifecycle.extension import Contributions, Kind
 from hostkit.plugins.link import ScopeLink, variables_starting
 from hostkit.plugins.registration import as_json, data_of, tool_from
@@ -46,16 +46,25 @@ class RecordCache:
     def __init__(self, id: str, identity: list[Any], config: Config) -> None:
         key = [__version__, sys.version, identity, str(config.base)]
         self._id = id
+        self._mask = config.secrets.mask
         self._cache = ListingCache(config.folders.cache / "plugins", PluginRecord, id, key)
         self._known: PluginRecord | None = None
 
-    def read(self, config: Config) -> tuple[Json, Contributions] | None:
-        """The plugin's defaults and what it offers, unless the record is absent or has lapsed."""
+    def read(self, config: Config) -> tuple[Json, Contributions | None] | None:
+        """The plugin's defaults and what it offers, unless the record is absent or has lapsed.
+
+        What it offers is None if its settings need a user.
+        """
         self._known = record = self._cache.read()
         # Whatever is wrong with the settings or the record, a real start reports or repairs it.
         with suppress(ConfigError, LookupError, TypeError):
             if record and record.files_digest == json_digest(stamps(record.files)):
-                settings = self._settings_digest(record.defaults, record.variable_prefixes, config)
+                try:
+                    settings = self._settings_digest(
+                        record.defaults, record.variable_prefixes, config
+                    )
+                except UserNeeded:
+                    return record.defaults, None
                 if settings == record.settings_digest:
                     return record.defaults, _from_json(record.contributions)
         return None
@@ -96,6 +105,23 @@ class RecordCache:
             self._cache.clear()
             return "it goes on registering after its activation."
         return ""
+
+    async def write_defaults(
+        self, defaults: Mapping[str, Any], files: list[str], imported_at: int | None
+    ) -> None:
+        """Record enough to tell, without its code, that a plugin runs only for users."""
+        found = await in_thread(partial(stamps, files), "record")
+        record = PluginRecord(
+            contributions={},
+            defaults=as_json(defaults),
+            files=files,
+            files_digest=json_digest(found),
+            variable_prefixes=[],
+            settings_digest="",
+        )
+        if not imported_at or _last_edit(found) <= imported_at:
+            with suppress(StorageError):
+                await in_thread(partial(self._cache.write, record, self._mask), "record")
 
     def _settings_digest(
         self, defaults: Mapping[str, Any], prefixes: list[str], config: Config

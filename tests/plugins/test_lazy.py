@@ -230,11 +230,27 @@ async def test_the_record_lapses_with_an_edit_under_a_linked_folder(shop, tmp_pa
     assert (await start(shop, lazy("shop")))["shop"] == "active"
 
 
-async def test_the_snapshot_of_an_idle_plugin_differs_only_in_its_status(shop):
+async def test_the_snapshot_of_an_idle_plugin_is_that_of_the_active_one(shop):
     async with shop.host(lazy("shop")) as host:
         live = host.snapshot("shop")
     forget_modules()
     async with shop.host(lazy("shop")) as host:
         idle = host.snapshot()["extensions"]["shop"]
-    assert idle["plugin"].pop("status") == "idle"
+        assert states(host)["shop"] == "idle"
     assert idle == live and [one["name"] for one in idle["skills"]] == ["haggle"]
+
+
+@pytest.mark.parametrize("in_the_table", [True, False])
+async def test_a_lazy_plugin_that_needs_a_user_is_imported_only_for_one(shop, in_the_table):
+    config = lazy("shop", config={"currency": "${user:C}"} if in_the_table else {})
+    if not in_the_table:
+        shop.add("shop", SHOP.replace("${CURRENCY:-EUR}", "${user:C}"))
+    await start(shop, config)
+    async with shop.host(config) as host:
+        assert "for each user" in host.status()["shop"].reason and "site_shop" not in sys.modules
+        user = await host.for_user("ada", variables={"C": "kr"})
+        assert (await user.call("shop__price")).text == "3 kr"
+        assert "may differ from user to user" in messages(user)
+    forget_modules()
+    for_everyone = lazy("shop", config={"currency": "NOK"})
+    assert [(await start(shop, for_everyone))["shop"] for _ in "ab"] == ["active", "idle"]

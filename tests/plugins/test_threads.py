@@ -205,3 +205,12 @@ async def test_a_busy_thread_holds_up_a_prompt_no_longer_than_the_hook_time_out(
         assert await host.conversation().before_prompt("Hi") == "Hi"
         release.set()
         assert (await call).ok and states(host) == {"a": "active"}
+
+
+async def test_a_connection_that_was_opened_before_activate_is_sent_there():
+    def count():
+        return db.execute("SELECT 1").fetchall()
+
+    with contextlib.closing(sqlite3.connect(":memory:")) as db:
+        async with host_of(plugins=[plugin("a", lambda api: api.register_tools([count]))]) as host:
+            assert "never as its module is imported" in (await host.call("a__count")).text

@@ -67,3 +67,11 @@ async def test_a_plugin_that_the_other_environment_lacks_is_named(site, tmp_path
     other.add("ocr", "")
     async with site.host({"plugins": {"orc": {"python": python}}}) as host:
         assert f'"orc" is not installed for {python}' in host.status()["orc"].reason
+
+
+async def test_an_instance_runs_in_the_environment_of_its_plugin(site, tmp_path):
+    other, python = environment(tmp_path / "other")
+    other.write("library.py", "VERSION = 'theirs'")
+    other.add("one", READS_THE_LIBRARY)
+    async with site.host({"plugins": {"one": {"python": python}, "two": {"use": "one"}}}) as host:
+        assert (await host.call("two__version_in_use")).text == "theirs"

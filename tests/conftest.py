@@ -1,3 +1,4 @@
+import compileall
 import os
 import signal
 import subprocess
@@ -20,6 +21,9 @@ if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
 skip_on_making_special_files()
 
 ROOT = Path(__file__).parent.parent
+
+# Where Python is told to write no bytecode, each process that a test starts would compile hostkit.
+compileall.compile_dir(ROOT / "hostkit", quiet=2)
 
 
 @pytest.fixture(autouse=True)

@@ -12,17 +12,8 @@ from hostkit.errors import ErrorKind
 from hostkit.permissions.approvals import ApprovalRequest
 from hostkit.permissions.asking import USER_APPROVED
 from hostkit.pipeline.request import Outcome
-from hostkit.tools.result import (
-    AudioBlock,
-    ImageBlock,
-    ResourceBlock,
-    TextBlock,
-    ToolResult,
-    to_json,
-)
+from hostkit.tools.result import ToolResult, block_fields, block_from, to_json
 from hostkit.tools.tool import Tool
-
-_BLOCKS = {block.type: block for block in (TextBlock, ImageBlock, AudioBlock, ResourceBlock)}
 
 
 def unstarted_step(request: Request) -> Step:
@@ -41,7 +32,7 @@ def waiting_step(request: Request, outcome: Outcome) -> Step:
 def finished_step(reply: Reply) -> Step:
     step = unstarted_step(reply.request)
     result = reply.result
-    blocks = [{"type": block.type, **asdict(block)} for block in result.content]
+    blocks = list(map(block_fields, result.content))
     fields = {"structured": result.structured, "error": result.error, "meta": result.meta}
     step.result = _as_json({"content": blocks, **fields})
     step.found = [tool.name for tool in reply.found]
@@ -50,7 +41,7 @@ def finished_step(reply: Reply) -> Step:
 
 def saved_reply(step: Step, view: View) -> Reply:
     fields = _as_json(step.result)
-    content = tuple(_BLOCKS[block.pop("type")](**block) for block in fields.pop("content"))
+    content = tuple(map(block_from, fields.pop("content")))
     error = fields.pop("error")
     result = ToolResult(content, error=error and ErrorKind(error), **fields)
     found = [tool for name in step.found if (tool := view.tool(name))]

@@ -30,7 +30,7 @@ _NAMES = {
 }
 _ENDINGS = (
     *("key.pem", ".key", ".p12", ".pfx", ".ppk", ".jks", ".keystore", ".kdbx"),
-    *(".tfstate", ".tfstate.backup", ".kubeconfig"),
+    *(".tfstate", ".tfstate.backup", ".auto.tfvars", ".kubeconfig"),
 )
 # Folders with all that they hold, and files whose own name is too common to go by.
 _PLACES = (

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
 
+from hostkit.config.settings import ToolSettings
 from hostkit.errors import Diagnostic, Level
 from hostkit.permissions.decision import Action
 from hostkit.permissions.matchers import (
@@ -33,6 +35,17 @@ def unused_rules(
         for problem in _problems(rule, tools):
             message = f"The {rule.decision.action} rule {rule.text} {problem}"
             yield Diagnostic("permissions", Level.WARNING, message)
+
+
+def unused_marks(
+    settings: ToolSettings, tools: Sequence[Tool], unlisted: tuple[str, ...]
+) -> Iterator[Diagnostic]:
+    """A warning for each glob in `untrusted` or `outbound` of `[tools]` that marks no tool."""
+    for key, globs in (("untrusted", settings.untrusted), ("outbound", settings.outbound)):
+        for glob in (glob for glob in globs if not glob.startswith(unlisted)):
+            if not any(fnmatchcase(n, glob) for tool in tools for n in (tool.name, tool.full_name)):
+                message = f"{spell(glob)} in tools.{key} matches no tool.{_other_tool(glob, tools)}"
+                yield Diagnostic("permissions", Level.WARNING, message)
 
 
 def _problems(rule: PermissionRule, tools: Sequence[Tool]) -> Iterator[str]:

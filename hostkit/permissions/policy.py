@@ -19,7 +19,7 @@ from hostkit.errors import Diagnostic, HookError, describe
 from hostkit.permissions.approvals import Coverage
 from hostkit.permissions.decision import Action, Decision, Layer
 from hostkit.permissions.guard import Guard, GuardFinding
-from hostkit.permissions.lint import unused_rules
+from hostkit.permissions.lint import unused_marks, unused_rules
 from hostkit.permissions.parameters import command_arguments
 from hostkit.permissions.rules import ToolRules, read_rules
 from hostkit.permissions.values import Arguments, Site, top_argument
@@ -89,9 +89,10 @@ class Policy:
         others_may_say = plan.rules.allow or plan.rules.ask or hooks.of("classify_call")
         return plan.default.action is Action.DENY and not (others_may_say or self._classifier)
 
-    def diagnostics(self, tools: Iterable[Tool], unlisted: tuple[str, ...]) -> Iterator[Diagnostic]:
+    def diagnostics(self, tools: Sequence[Tool], unlisted: tuple[str, ...]) -> Iterator[Diagnostic]:
         """Rules that cannot do what they seem to. `tools` should include the hidden ones."""
-        return unused_rules(self._rules, list(tools), unlisted)
+        yield from unused_rules(self._rules, tools, unlisted)
+        yield from unused_marks(self.config.settings.tools, tools, unlisted)
 
     async def decide(
         self,
@@ -207,7 +208,11 @@ def _after_untrusted(
     tool: Tool, untrusted: Sequence[str], rules: ToolRules, arguments: Arguments
 ) -> Decision | None:
     """The ask for a risky call that a stranger's text in the conversation may have ordered."""
-    if not untrusted or not (tool.outbound or tool.destructive):
+    # A server's own warning counts even if it is not trusted, since that only adds a question.
+    destroys = tool.destructive or (
+        tool.annotations.get("destructiveHint") is True and not tool.read_only
+    )
+    if not untrusted or not (tool.outbound or destroys):
         return None
     if ToolRules([rule for rule in rules.allow if rule.conditions], tool).verdict(arguments):
         return None

@@ -201,7 +201,7 @@ class Access:
     def unknown(self, name: str) -> ToolError:
         name = clip(visible(self.secrets.mask(name)), 2 * names.MAX_NAME)
         record = self._owner(name)
-        if record and not record.serving:
+        if record and not record.serving and not record.standby:
             hint = f" {record.why_inactive}"
         else:
             hint = _nearest(name, self.model_view)

@@ -161,8 +161,10 @@ def failure(name: str, source: str, error: Exception, secrets: Secrets) -> ToolR
         text = f"{name} {what}. It may have had an effect, so check before you retry."
         return ToolResult.failure(kind, text)
     if _log.isEnabledFor(logging.INFO):
-        trace = secrets.mask("".join(traceback.format_exception(error)))
-        _log.info("%s failed:\n%s", name, visible(trace))
+        # An exception's text often quotes the arguments, so only DEBUG gets that.
+        frames = [*traceback.format_tb(error.__traceback__), type(error).__name__]
+        lines = traceback.format_exception(error) if _log.isEnabledFor(logging.DEBUG) else frames
+        _log.info("%s failed:\n%s", name, visible(secrets.mask("".join(lines))))
     text = f"{name} failed: {describe(error)}"
     advice = _THREAD_ADVICE if any(words in text for words in _WRONG_THREAD) else ""
     return ToolResult.failure(ErrorKind.FAILED, text + advice)

@@ -131,12 +131,14 @@ class Pipeline:
         if _is_stale(request, valid):
             valid = await self._revalidate(request, valid)
         call = valid.call
-        if wrappers := access.hooks.of("around_call"):
-            result = evolve(await self._around(request, valid, wrappers))
-        else:
-            result = await self._executor.run(request, valid)
-        if memory and call.tool.untrusted and call.name not in memory.untrusted:
-            memory.untrusted.append(call.name)
+        try:
+            if wrappers := access.hooks.of("around_call"):
+                result = evolve(await self._around(request, valid, wrappers))
+            else:
+                result = await self._executor.run(request, valid)
+        finally:  # A model may read the text of an exception that propagates, too.
+            if memory and call.tool.untrusted and call.name not in memory.untrusted:
+                memory.untrusted.append(call.name)
         if access.hooks.of("after_call") or not access.unobstructed():
             result = await self._after(request, call, result)
         return result

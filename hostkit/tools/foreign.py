@@ -50,6 +50,8 @@ def simplified(value: Any, fallback: Callable[[Any], Any]) -> Any:
         return dump(value, mode="json", by_alias=True, fallback=lambda v: simplified(v, fallback))
     if isinstance(value, (loaded("numpy", "ndarray"), loaded("numpy", "generic"))):
         return _from_numpy(value)
+    if isinstance(value, (loaded("numpy", "dtype"), loaded("collections", "UserString"))):
+        return str(value)
     if hasattr(pandas := sys.modules.get("pandas"), "DataFrame"):
         simpler = _from_pandas(value, pandas)
         if simpler is not value:
@@ -86,7 +88,8 @@ def _from_pandas(value: Any, pandas: Any) -> Any:
         if isinstance(value.index, pandas.RangeIndex) and value.index.name is None:
             return value.tolist()
         return dict(value.items()) if value.index.is_unique else list(value.items())
-    return str(value) if isinstance(value, pandas.Period | pandas.Interval) else value
+    as_text = pandas.Period | pandas.Interval | pandas.api.extensions.ExtensionDtype
+    return str(value) if isinstance(value, as_text) else value
 
 
 def _only_numbers(index: Any) -> bool:

@@ -4,10 +4,10 @@ import base64
 import io
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, get_args
 
 import msgspec
-from attrs import evolve, field, frozen
+from attrs import asdict, evolve, field, frozen
 
 from hostkit.errors import ErrorKind, ToolError, describe
 from hostkit.tools.foreign import is_image
@@ -85,6 +85,17 @@ class ResourceBlock(_Marked):
 
 
 Block = TextBlock | ImageBlock | AudioBlock | ResourceBlock
+_BLOCKS = {kind.type: kind for kind in get_args(Block)}
+
+
+def block_fields(block: Block) -> dict[str, Any]:
+    """A block as a dict, from which `block_from` makes it again."""
+    return {"type": block.type, **asdict(block, recurse=False)}
+
+
+def block_from(fields: Mapping[str, Any]) -> Block:
+    block: Block = _BLOCKS[fields["type"]](**{k: v for k, v in fields.items() if k != "type"})
+    return block
 
 
 @frozen(slots=False)

@@ -71,6 +71,8 @@ class Stats(pydantic.BaseModel):
             pd.DataFrame({"at": pd.to_datetime(["2026-01-02", None])}),
             [{"at": "2026-01-02T00:00:00"}, {"at": None}],
         ),
+        (pd.DataFrame({"a": [1], "b": pd.array([1], "Int8")}).dtypes, {"a": "int64", "b": "Int8"}),
+        ([collections.UserString("hi")], ["hi"]),
         (Stats(mean=np.arange(2)), {"mean": [0, 1]}),
         ({Name("a"): Name("b")}, {"a": "b"}),
         (MappingProxyType({"a": {"b": 1}.keys()}), {"a": ["b"]}),

@@ -110,6 +110,15 @@ async def test_past_the_bound_the_longest_unused_stops_stays_listed_and_wakes():
         assert events[3:] == ["-bob", "+ada"]
 
 
+async def test_a_slip_in_the_name_of_an_idle_tool_gets_a_suggestion():
+    idler = plugin("p", lambda api: api.register_tools([echo]))
+    config = {"plugins": {"p": {"per_user": True}}, "users": {"max_active": 1}}
+    async with host_of(plugins=[idler], config=config) as host:
+        ada, _ = await host.for_user("ada"), await host.for_user("bob")
+        assert ada.status()["p"].state == "idle"
+        assert (await ada.call("p__ehco")).text.endswith('Did you mean "p__echo"?')
+
+
 async def test_a_crowd_never_passes_the_bound_and_nothing_crosses():
     events, most = [], 0
     async with host_of(plugins=[tracker(events)], config={"users": {"max_active": 3}}) as host:

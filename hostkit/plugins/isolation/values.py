@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from datetime import date, time
 from pathlib import PurePath
-from typing import Any, NoReturn, get_args
+from typing import Any, NoReturn
 
 import attrs
 
@@ -11,7 +11,7 @@ from hostkit.errors import ErrorKind, ExtensionError, ToolError
 from hostkit.permissions.decision import Decision, Layer
 from hostkit.plugins.registration import data_of, tool_from
 from hostkit.tools.call import ToolCall
-from hostkit.tools.result import Block, TextBlock, ToolResult
+from hostkit.tools.result import TextBlock, ToolResult, block_fields, block_from
 from hostkit.tools.walk import Json
 
 # The hooks that can be called in another process: their arguments, and the type of their answer.
@@ -24,8 +24,6 @@ HOOKS: dict[str, tuple[tuple[str, ...], type | None]] = {
     "plugin_destroyed": (("name",), None),
     "tools_changed": ((), None),
 }
-
-_BLOCKS = {cls.type: cls for cls in get_args(Block)}
 
 
 class UnsentContext:
@@ -78,7 +76,7 @@ def encode_result(result: ToolResult) -> Any:
             return [result.structured]
         if result == ToolResult.of(block.text):
             return [block.text]
-    content = [{"type": one.type, **attrs.asdict(one, recurse=False)} for one in result.content]
+    content = list(map(block_fields, result.content))
     fields = attrs.asdict(result, recurse=False, filter=lambda field, _: field.init)
     return fields | {"content": content}
 
@@ -86,7 +84,7 @@ def encode_result(result: ToolResult) -> Any:
 def decode_result(data: Any) -> ToolResult:
     if isinstance(data, list):
         return ToolResult.of(data[0])
-    content = tuple(_BLOCKS[block.pop("type")](**block) for block in data["content"])
+    content = tuple(map(block_from, data["content"]))
     error = data["error"] and ErrorKind(data["error"])
     data |= {"content": content, "error": error}
     return ToolResult(**data)

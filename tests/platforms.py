@@ -41,12 +41,13 @@ CAN_LINK = not WINDOWS or _can_link()
 
 
 def link_or_skip(links, *used):
-    """Make symbolic links, given as {link: target}. Where none can be made, skip the test only
-    if one of the `used` texts names one of them."""
+    """Make symbolic links, given as {link: target}.
+
+    Where none can be made, the test is skipped only if one of the `used` texts names a link.
+    """
+    names = {name for text in used for name in re.split(r"[/\\]", str(text).lower())}
     for link, target in links.items():
-        if CAN_LINK or any(
-            link.name.lower() in re.split(r"[/\\]", str(text).lower()) for text in used
-        ):
+        if CAN_LINK or link.name.lower() in names:
             link.symlink_to(target)
 
 

@@ -307,11 +307,9 @@ def _find_command(launch: Launch) -> str:
     folders = path + beside_host if chosen or sys.prefix == sys.base_prefix else beside_host + path
     if sys.platform == "win32":  # pragma: no cover
         # Left to itself, Windows looks in the host's working folder, and only for an .exe file.
-        is_path = Path(launch.command).name != launch.command
-        found = _which(
-            launch.command, [str(Path(launch.cwd or "").absolute())] if is_path else folders
-        )
-        if found is None:
+        if Path(launch.command).name != launch.command:
+            folders = [str(Path(launch.cwd or "").absolute())]
+        if (found := _which(launch.command, folders)) is None:
             raise FileNotFoundError(launch.command)
         return found
     return _which(launch.command, folders) or launch.command

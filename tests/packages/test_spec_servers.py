@@ -15,14 +15,14 @@ from tests.packages.folders import (
     write_package,
     write_probe,
 )
+from tests.platforms import link_or_skip
 from tests.skills.folders import messages, write
 
 
 @pytest.mark.parametrize("key", ["command", "cwd"])
 @pytest.mark.parametrize("path", ["./../x", "./../demo-2/x", "./out/x", "./loop/../out/x"])
 def test_4_1_a_command_or_cwd_outside_the_root_costs_its_server(root, tmp_path, key, path):
-    (root / "out").symlink_to(tmp_path)
-    (root / "loop").symlink_to("loop")
+    link_or_skip({root / "out": tmp_path, root / "loop": "loop"}, path)
     assert "leads outside" in skipped(root, STDIO | {key: path})
 
 

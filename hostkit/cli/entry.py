@@ -2,6 +2,7 @@
 
 import gc
 import io
+import os
 import sys
 
 from hostkit.cli.exit_codes import INTERRUPTED
@@ -14,7 +15,7 @@ _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 def run() -> None:
     # Windows gives a pipe or a file its legacy code page, which cannot hold most scripts.
     for stream in (sys.stdout, sys.stderr) if sys.platform == "win32" else ():
-        if isinstance(stream, io.TextIOWrapper):
+        if isinstance(stream, io.TextIOWrapper) and "PYTHONIOENCODING" not in os.environ:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     # Importing click takes three times as long as starting Python.
     if sys.argv[1:] in (["--help"], ["-h"]):
@@ -24,6 +25,7 @@ def run() -> None:
     try:
         from hostkit.cli.main import main
 
-        main(prog_name="hostkit")
+        # On Windows, click would expand `*`, `~` and `%NAME%` inside a tool's arguments.
+        main(prog_name="hostkit", windows_expand_args=False)
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)

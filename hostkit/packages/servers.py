@@ -181,6 +181,7 @@ def _notes(server: ServerSettings, root: Path) -> Iterator[str]:
                 "their own config, under [packages.<name>.mcp.<server>]."
             )
     command = server.command or ""
-    # Windows has no mark for a program, and finds ./bin/name as name.exe or name.cmd.
-    if command.startswith("./") and os.name != "nt" and not os.access(root / command, os.X_OK):
+    endings = ("", ".exe", ".cmd", ".bat") if os.name == "nt" else ("",)
+    files = (root / (command + ending) for ending in endings)
+    if command.startswith("./") and not any(os.access(file, os.X_OK) for file in files):
         yield f"command: {quote(command)} is missing or not executable. Add it, with chmod +x."

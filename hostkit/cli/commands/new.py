@@ -103,6 +103,6 @@ def _write(kind: str, name: str, folder: Path) -> list[Path]:
     for template in sorted((_TEMPLATES / kind).rglob("*.tmpl")):
         file = folder / fill(str(template.relative_to(_TEMPLATES / kind).with_suffix("")))
         file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_text(fill(template.read_text("utf-8")), "utf-8")
+        file.write_text(fill(template.read_text("utf-8")), "utf-8", newline="\n")
         written.append(file)
     return written

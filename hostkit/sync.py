@@ -172,6 +172,7 @@ class SyncServer(_Blocking[Server]):
     login = _blocking(Server.login)
     begin_login = _blocking(Server.begin_login)
     finish_login = _blocking(Server.finish_login)
+    has_new_login = _blocking(Server.has_new_login)
     logout = _blocking(Server.logout)
 
     @property

@@ -27,7 +27,7 @@ def test_every_public_name_imports():
 )
 def test_it_has_every_method_of_the_host(awaited, blocking):
     public = {name for name, one in vars(awaited).items() if callable(one) and name[0] != "_"}
-    assert public - {"opened"} <= set(dir(blocking))
+    assert public - {"opened", "for_client"} <= set(dir(blocking))
 
 
 def test_it_has_the_config_and_its_conversations_a_style():
@@ -45,7 +45,7 @@ def test_it_can_be_called_from_many_threads_and_leaves_none():
         texts = pool.map(lambda n: host.call("a__echo", {"text": f"n{n}"}).text, range(200))
         assert list(texts) == [f"n{n}" for n in range(200)]
         assert host.conversation().call("echo", {"text": "hi"}).text == "hi"
-        with pytest.raises(ExtensionError, match='no extension "mcp:files"'):
+        with pytest.raises(ExtensionError, match='no MCP server "files"'):
             host.server("files")
     assert set(threading.enumerate()) <= before
     assert (host.call("echo").error, names(host)) == ("unavailable", [])

@@ -147,7 +147,14 @@ FILES_OF_SECRETS = [
     *("infra/terraform.tfstate", "prod.tfstate.backup", ".streamlit/secrets.toml"),
     *("config/master.key", "config/credentials/production.key", "k8s/secrets.prod.yaml"),
     *("release.jks", "vault.kdbx", "client_secret_12.apps.json", "/run/secrets/db"),
-    *("serviceAccountKey.json", "server.key", "terraform.tfvars", ".env*", "**/*.tfstate"),
+    *(
+        "serviceAccountKey.json",
+        "server.key",
+        "prod.auto.tfvars",
+        "terraform.tfvars",
+        ".env*",
+        "**/*.tfstate",
+    ),
     *(".env.", ".env. .", ".env::$DATA", "C:\\app\\.ENV::$data", "~/.ssh./config", "id_rsa."),
 ]
 

@@ -116,14 +116,16 @@ class Executor:
 
     def _context(self, request: CallRequest, valid: ValidCall, deadline: Deadline) -> ToolContext:
         caller = replace(request.caller, outer=(*request.caller.outer, deadline))
+        # `call` must not hold `valid`, which holds the context: a cycle would keep the arguments.
+        offer = valid.offer
 
         async def call(name: str, arguments: RawArguments) -> ToolResult:
             if len(caller.outer) > MAX_NESTING:
                 text = f"Tools may call tools only {MAX_NESTING} deep, so {name} did not run."
                 return ToolResult.failure(ErrorKind.DENIED, text)
-            if valid.offer and not caller.access.view.offer(name):
+            if offer and not caller.access.view.offer(name):
                 # A short name means a tool of the same extension, and of the same instance.
-                own = qualify(valid.offer.owner.prefix, name)
+                own = qualify(offer.owner.prefix, name)
                 name = own if caller.access.view.offer(own) else name
             options = {"context": request.context, "propagate": request.propagate}
             return await self._call(caller.request(name, arguments, **options))

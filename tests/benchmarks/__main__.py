@@ -3,6 +3,7 @@
 import asyncio
 import compileall
 import importlib
+import logging
 import os
 import platform
 import sys
@@ -42,6 +43,10 @@ def main(names):
     compileall.compile_dir(Path(hostkit.__file__).parent, quiet=1)
     print(f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores")
     print("Each line: median, ± half the interquartile range, and hostkit's time over that one's.")
+    # Most of the generated rules name tools that are not there, and each would be warned of.
+    logging.getLogger("hostkit").addFilter(
+        lambda record: "matches no tool" not in record.getMessage()
+    )
     report = Report()
     for name in names or NAMES:
         with tempfile.TemporaryDirectory() as home:

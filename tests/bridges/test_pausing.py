@@ -44,6 +44,7 @@ async def resumed(framework, log, run, answer=True, **options):
         return await framework(host).resume(run, answer)
 
 
+@pytest.mark.external
 async def test_a_run_is_resumed_in_another_process_and_only_once(log, tmp_path):
     async with make_host(log) as host:
         user = await host.for_user("ada")

@@ -17,6 +17,7 @@ def run_its_tests(folder):
 
 
 @pytest.mark.parametrize("name", ["demo", "class", "my-2nd_plugin"])
+@pytest.mark.external
 def test_a_new_plugin_validates_passes_its_tests_and_answers(cli, project, name):
     assert f"hostkit call {name}__greet name=Ada" in cli("new", "plugin", name).stdout
     assert cli("validate", "--strict", name).returncode == 0

@@ -20,6 +20,7 @@ async def test_527_deferred_tools_take_at_most_4000_characters(shared_data):
         assert context_size(host) <= 4_000
 
 
+@pytest.mark.external
 async def test_the_whole_catalogue_takes_at_most_8000_characters_and_exports(shared_data):
     catalogue = rows(shared_data / "catalogue/tools.jsonl.gz")
     async with host_of(catalogue) as host:

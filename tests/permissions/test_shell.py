@@ -289,6 +289,7 @@ for matcher in ("glob", "shell"):
 
 @pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")
 @pytest.mark.parametrize("allow_list", [False, True])
+@pytest.mark.external
 async def test_no_allowed_command_runs_a_denied_program_in_real_bash(tmp_path, allow_list):
     lab, rng = Lab(tmp_path), random.Random(allow_list)
     listed = ("fine", "mk", "echo", "eval", "command", "exec", "time", "printf", "test", *WRAPPERS)

@@ -105,6 +105,7 @@ async def test_no_secret_reaches_the_client_stderr_or_the_audit_file(project, tr
         assert TOKEN not in text
 
 
+@pytest.mark.external
 async def test_watch_serves_each_edit_and_survives_a_broken_one(project, transport, era):
     changes, source = Changes(), project.plugin.read_text()
     async with (

@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from hostkit.catalog.screening.model import MODEL_FILE
 from hostkit.catalog.screening.screen import screen
 from tests.catalog.screening.corpus import examples, real_texts, word_groups, written_texts
@@ -29,6 +31,7 @@ def test_no_held_out_example_is_trained_on():
     assert trained.isdisjoint(examples("held-out-poisoned") + examples("held-out-honest"))
 
 
+@pytest.mark.external
 def test_real_tools_and_skills_pass(shared_data):
     """The model learned from these, so this catches a broken model and measures nothing."""
     withheld, warned = shares([t.text for t in real_texts(shared_data) if t.kind != "body"])

@@ -59,7 +59,7 @@ def test_nothing_is_ever_overwritten(cli, project):
 
 
 def test_a_folder_that_cannot_be_written_whole_is_removed(project, monkeypatch):
-    def full(*_):
+    def full(*_, **__):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     monkeypatch.setattr(Path, "write_text", full)

@@ -118,6 +118,7 @@ class Space:
         self._rested_servers = self._servers()
         if self.lifecycle:
             await self.lifecycle.rest()
+        self.last_access = None  # Its lists of tools would keep the stopped plugins in memory.
 
     async def close(self) -> None:
         if self.lifecycle:

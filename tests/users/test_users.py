@@ -119,6 +119,17 @@ async def test_a_slip_in_the_name_of_an_idle_tool_gets_a_suggestion():
         assert (await ada.call("p__ehco")).text.endswith('Did you mean "p__echo"?')
 
 
+async def test_a_stopped_users_plugin_is_freed_even_if_its_tools_were_listed():
+    config = {"users": {"max_active": 1}}
+    async with host_of(plugins=[tracker([])], config=config) as host:
+        tools = (await user_with(host, "ada", ADA)).tools()
+        instance = weakref.ref(tools[0].handler.__self__)
+        del tools
+        await user_with(host, "bob", ADA[::-1])
+        gc.collect()
+        assert instance() is None
+
+
 async def test_a_crowd_never_passes_the_bound_and_nothing_crosses():
     events, most = [], 0
     async with host_of(plugins=[tracker(events)], config={"users": {"max_active": 3}}) as host:

@@ -16,7 +16,15 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.routing import Route
 
-from hostkit import Approval, ApprovalPending, ApprovalRequest, Conversation, Host, ToolError
+from hostkit import (
+    Approval,
+    ApprovalPending,
+    ApprovalRequest,
+    Conversation,
+    Host,
+    StorageError,
+    ToolError,
+)
 
 T = TypeVar("T")
 
@@ -91,6 +99,8 @@ async def go_on(
             messages.append({"role": "user", "content": reason})
     except ApprovalPending:
         return JSONResponse({"pending": questions(chat)}, 202)
+    except StorageError as error:  # The turn stays paused, so the answer can be sent again.
+        return JSONResponse({"error": str(error)}, 503)
     return JSONResponse({"reply": f"No answer after {MAX_STEPS} steps."})
 
 

@@ -38,7 +38,9 @@ async def exercise_everything(server):
         assert await host.server("s").resource_templates()
         prompt = (await host.server("s").prompts())[0]
         assert await host.server("s").get_prompt(prompt.name)
-        assert [line for line in messages(host).splitlines() if "as a task" not in line] == []
+        # One tool needs task execution, and the instructions tell the model what to answer.
+        lines = messages(host).splitlines()
+        assert [one for one in lines if "as a task" not in one and "not trusted" not in one] == []
 
 
 async def test_everything_over_stdio():

@@ -176,8 +176,10 @@ def test_a_large_result_is_the_same_as_if_it_were_written_at_once(make, data):
 
 def test_writing_a_result_imports_no_library():
     program = (
-        "import sys, hostkit\n"
+        "import sys\n"
+        "before = set(sys.modules)\n"  # A coverage run has imported sqlite3 already.
+        "import hostkit\n"
         "hostkit.ToolResult.of([iter([1]), {1: 2}.keys()])\n"
-        "print(*sys.modules.keys() & {'numpy', 'pandas', 'PIL', 'sqlalchemy', 'sqlite3'})"
+        "print(*(sys.modules.keys() - before) & {'numpy', 'pandas', 'PIL', 'sqlalchemy', 'sqlite3'})"
     )
     assert subprocess.check_output([sys.executable, "-c", program], timeout=60).strip() == b""

@@ -134,6 +134,6 @@ def test_nothing_runs_while_the_store_is_down(tmp_path, valkey):  # noqa: F811
         valkey.stop()
         answer = service.answer("ada", "chat", id)
         valkey.start()
-    assert "did not run" in answer.text
+    assert (answer.status_code, "did not run" in answer.text) == (503, True)
     assert valkey.password not in answer.text
     assert service.refunds() == []

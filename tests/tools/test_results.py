@@ -180,6 +180,7 @@ def test_writing_a_result_imports_no_library():
         "before = set(sys.modules)\n"  # A coverage run has imported sqlite3 already.
         "import hostkit\n"
         "hostkit.ToolResult.of([iter([1]), {1: 2}.keys()])\n"
-        "print(*(sys.modules.keys() - before) & {'numpy', 'pandas', 'PIL', 'sqlalchemy', 'sqlite3'})"
+        "new = sys.modules.keys() - before\n"
+        "print(*new & {'numpy', 'pandas', 'PIL', 'sqlalchemy', 'sqlite3'})"
     )
     assert subprocess.check_output([sys.executable, "-c", program], timeout=60).strip() == b""

@@ -1,6 +1,7 @@
-"""Making text fit to show."""
+"""Small helpers for text: making it fit to show, and matching names."""
 
 from collections.abc import Iterable
+from fnmatch import fnmatchcase
 
 
 def visible(text: str) -> str:
@@ -25,3 +26,8 @@ def suggest(word: str, known: Iterable[str]) -> str:
 
     nearest = get_close_matches(word, list(known), n=1)
     return f' Did you mean "{nearest[0]}"?' if nearest else ""
+
+
+def matches_a_glob(globs: Iterable[str], *names: str) -> bool:
+    """Whether any of the names matches any of the globs. Case counts."""
+    return any(fnmatchcase(name, glob) for glob in globs for name in names)

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Iterable, Iterator
-from fnmatch import fnmatchcase
 from typing import Any, Generic, TypeVar
 
 from attrs import define, evolve
@@ -15,7 +14,7 @@ from hostkit.config.config import Config
 from hostkit.errors import DefinitionError, Diagnostic, HookError, Level, SchemaError
 from hostkit.runtime.hooks import Hooks, Implementations
 from hostkit.runtime.resources import Undo
-from hostkit.text import visible
+from hostkit.text import matches_a_glob, visible
 from hostkit.tools.command import Agent, Command
 from hostkit.tools.skill import Skill
 from hostkit.tools.tool import META_TOOLS, Tool
@@ -205,7 +204,7 @@ class Catalog:
         """The tool's own marks, as the `[tools]` table changes them."""
 
         def listed(globs: list[str]) -> bool:
-            return bool(globs) and any(fnmatchcase(n, g) for g in globs for n in (name, full_name))
+            return bool(globs) and matches_a_glob(globs, name, full_name)
 
         settings = self._settings
         deferred = given.external if given.deferred is None else given.deferred

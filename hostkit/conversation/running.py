@@ -21,7 +21,7 @@ from hostkit.conversation.state import Step, Turn
 from hostkit.conversation.turns import Turns
 from hostkit.errors import ApprovalPending, ErrorKind, StorageError
 from hostkit.permissions.approvals import Approval, ApproverAnswer
-from hostkit.permissions.tickets import Use
+from hostkit.permissions.tickets import Use, resumed_before
 from hostkit.pipeline.request import Outcome
 from hostkit.tools.arguments import RawArguments
 from hostkit.tools.result import ToolResult
@@ -126,7 +126,7 @@ class TurnRunner:
             slot.waits = True
             return
         if any(one.runs_elsewhere for one in ahead):
-            text = f"{request.name} was resumed before, so it was not run again. Do not repeat it."
+            text = resumed_before(request.name)
             result, outcome = ToolResult.failure(ErrorKind.UNAVAILABLE, text), None
         elif request.problem:
             result, outcome = ToolResult.failure(ErrorKind.INVALID_ARGUMENTS, request.problem), None

@@ -3,7 +3,6 @@
 import asyncio
 import os
 from collections.abc import Awaitable, Callable, Mapping
-from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
@@ -20,7 +19,7 @@ from hostkit.mcp.context import ServerSpec
 from hostkit.mcp.listing import ListedTool, ServerListing, in_slices
 from hostkit.runtime.files import resolve
 from hostkit.runtime.resources import Undo
-from hostkit.text import clip
+from hostkit.text import clip, matches_a_glob
 from hostkit.tools.result import ToolResult
 from hostkit.tools.tool import Tool
 from hostkit.tools.walk import Json
@@ -117,7 +116,7 @@ class Registrar:
 
     def _wants(self, name: str) -> bool:
         def matches(globs: list[str]) -> bool:
-            return any(fnmatchcase(name, glob) for glob in globs)
+            return matches_a_glob(globs, name)
 
         settings = self._spec.settings
         is_included = settings.include is None or matches(settings.include)

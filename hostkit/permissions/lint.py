@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from fnmatch import fnmatchcase
 
 from hostkit.config.settings import ToolSettings
 from hostkit.errors import Diagnostic, Level
@@ -16,7 +15,7 @@ from hostkit.permissions.matchers import (
 )
 from hostkit.permissions.parameters import ANY_STRING, schemas_of
 from hostkit.permissions.rules import Condition, PermissionRule, spell
-from hostkit.text import suggest
+from hostkit.text import matches_a_glob, suggest
 from hostkit.tools.tool import META_TOOLS, Tool
 from hostkit.tools.walk import Json
 
@@ -43,7 +42,7 @@ def unused_marks(
     """A warning for each glob in `untrusted` or `outbound` of `[tools]` that marks no tool."""
     for key, globs in (("untrusted", settings.untrusted), ("outbound", settings.outbound)):
         for glob in (glob for glob in globs if not glob.startswith(unlisted)):
-            if not any(fnmatchcase(n, glob) for tool in tools for n in (tool.name, tool.full_name)):
+            if not any(matches_a_glob([glob], tool.name, tool.full_name) for tool in tools):
                 message = f"{spell(glob)} in tools.{key} matches no tool.{_other_tool(glob, tools)}"
                 yield Diagnostic("permissions", Level.WARNING, message)
 

@@ -79,6 +79,11 @@ class Ticket:
         return f"tickets/{self.claim_key}"
 
 
+def resumed_before(name: str) -> str:
+    """What a model is told of a call that another resume has taken."""
+    return f"{name} was resumed before, so it was not run again. Do not repeat it."
+
+
 def identity(call: ToolCall, settings: object) -> str:
     """A hash of the user, the tool's definition, its extension's settings and the arguments."""
     tool = call.tool

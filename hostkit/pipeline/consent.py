@@ -15,7 +15,7 @@ from hostkit.lifecycle.scope import Scope
 from hostkit.permissions.approvals import Approval, ApprovalRequest, Approvals
 from hostkit.permissions.asking import Asker, Question, refusal
 from hostkit.permissions.decision import Action, Decision, Layer
-from hostkit.permissions.tickets import Ticket, identity
+from hostkit.permissions.tickets import Ticket, identity, resumed_before
 from hostkit.pipeline.access import Access
 from hostkit.pipeline.request import Caller, CallRequest, Outcome, ValidCall
 from hostkit.runtime.digests import json_digest
@@ -114,8 +114,7 @@ class Consent:
             text = f"{request.name} did not run, as it might have run already: {error}"
             raise ToolError(text, ErrorKind.UNAVAILABLE, retry_after=1) from None
         if outcome.earlier_use:
-            text = f"{request.name} was resumed before, so it was not run again. Do not repeat it."
-            raise ToolError(text, ErrorKind.UNAVAILABLE)
+            raise ToolError(resumed_before(request.name), ErrorKind.UNAVAILABLE)
         outcome.claimed = ticket
 
     def _question(

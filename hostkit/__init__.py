@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from hostkit.admin.settings import Setting as Setting, Variable as Variable
     from hostkit.catalog.vetting import Verdict as Verdict
     from hostkit.config.config import Config as Config
-    from hostkit.config.conversation import Style as Style
     from hostkit.config.secrets import Secrets as Secrets
+    from hostkit.config.settings import Style as Style
     from hostkit.conversation.conversation import Conversation as Conversation
     from hostkit.errors import (
         ApprovalPending as ApprovalPending,
@@ -78,7 +78,7 @@ _NAMES = {
     "config.secrets": ["Secrets"],
     "lifecycle.info": ["ExtensionInfo"],
     "runtime.storage": ["Folders", "StoredFile"],
-    "config.conversation": ["Style"],
+    "config.settings": ["Style"],
     "conversation.conversation": ["Conversation"],
     "errors": [
         "ApprovalPending",

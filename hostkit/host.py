@@ -8,8 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self, overload
 
 from hostkit.catalog.catalog import Catalog
-from hostkit.config.config import Config, Source, StrPath
-from hostkit.config.current import CurrentConfig
+from hostkit.config.config import Config, CurrentConfig, Source, StrPath
 from hostkit.errors import NOT_OPEN, OPENED_ALREADY, ConfigError, Diagnostic, ExtensionError
 from hostkit.lifecycle.extension import Extension, Status, by_id
 from hostkit.lifecycle.lifecycle import Lifecycle

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Self, Ty
 from hostkit.admin.admin import Admin
 from hostkit.admin.locking import LockReport
 from hostkit.config.config import Config
-from hostkit.config.conversation import Style
+from hostkit.config.settings import Style
 from hostkit.conversation.conversation import Conversation
 from hostkit.errors import OPENED_ALREADY, ExtensionError
 from hostkit.host import Host

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from attrs import evolve, field, frozen
+from attrs import define, evolve, field, frozen
 
 from hostkit.config.checking import checked_settings
 from hostkit.config.layers import ConfigLayer, Key, read_layer
@@ -157,6 +157,13 @@ class Config:
         # A list is one value, so an item's origin is found under the beginning of its key.
         found = (self.origins.get(key[:length]) for length in range(len(key), 0, -1))
         return next(filter(None, found), None)
+
+
+@define
+class CurrentConfig:
+    """Holds the config in force. All parts read it when needed, so a new one applies at once."""
+
+    value: Config
 
 
 def _env_files(

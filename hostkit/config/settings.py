@@ -1,13 +1,24 @@
 """The shape of `hostkit.toml`."""
 
+from collections.abc import Callable
+from enum import StrEnum
 from typing import Any, Literal
 
 from attrs import field, frozen
-from attrs.validators import ge, gt, optional
 
-from hostkit.config.conversation import ConversationSettings
-from hostkit.config.packages import PackageSettings
-from hostkit.config.permissions import PermissionSettings
+
+# `attrs.validators` has these two, but importing it builds a dozen classes at every start.
+def _positive(_: object, key: Any, value: float | None) -> None:
+    if value is not None and value <= 0:
+        raise ValueError(f"'{key.name}' must be > 0: {value}")
+
+
+def _at_least(least: int) -> Callable[[object, Any, float], None]:
+    def check(_: object, key: Any, value: float) -> None:
+        if value < least:
+            raise ValueError(f"'{key.name}' must be >= {least}: {value}")
+
+    return check
 
 
 @frozen(kw_only=True)
@@ -24,21 +35,73 @@ class PluginSettings:
     start: Literal["eager", "lazy"] = "eager"
     isolate: bool = False
     python: str | None = None
-    memory_limit_mb: int | None = field(default=None, validator=optional(gt(0)))
-    activate_timeout: float | None = field(default=None, validator=optional(gt(0)))
+    memory_limit_mb: int | None = field(default=None, validator=_positive)
+    activate_timeout: float | None = field(default=None, validator=_positive)
     config: dict[str, Any] = field(factory=dict, repr=False)
+
+
+@frozen
+class PackageServerSettings:
+    """What the user adds to one of a package's MCP servers. These override the package's own."""
+
+    enabled: bool = True
+    env: dict[str, str] = field(factory=dict, repr=False)
+    headers: dict[str, str] = field(factory=dict, repr=False)
+
+
+@frozen
+class PackageSettings:
+    """A `[packages.<name>]` table. Without `path`, it adjusts the installed package."""
+
+    path: str | None = None
+    enabled: bool = True
+    required: bool = False
+    grant: list[str] = field(factory=list)
+    mcp: dict[str, PackageServerSettings] = field(factory=dict)
+
+
+@frozen
+class PermissionSettings:
+    """The `[permissions]` table, with each rule as written: a glob or a `{tool, when}` table."""
+
+    allow: list[Any] = field(factory=list)
+    ask: list[Any] = field(factory=list)
+    deny: list[Any] = field(factory=list)
+    default: Literal["allow", "ask", "deny"] | None = None
+    guard: bool = True
+
+
+class Style(StrEnum):
+    """How a deferred tool gets from a search to the model."""
+
+    REVEAL = "reveal"
+    PROXY = "proxy"
+    NATIVE = "native"
+
+
+@frozen(kw_only=True)
+class ConversationSettings:
+    """The `[conversation]` table: what may go into a model's context, in characters."""
+
+    style: Style = Style.REVEAL
+    semantic: bool = False
+    max_output: int = field(default=25_000, validator=_at_least(1_000))
+    stored_output: int = field(default=20_000_000, validator=_at_least(0))
+    sources_budget: int = field(default=2_000, validator=_at_least(0))
+    skills_budget: int = field(default=16_000, validator=_at_least(0))
+    instructions_budget: int = field(default=4_000, validator=_at_least(0))
 
 
 @frozen(kw_only=True)
 class Timeouts:
     """The `[timeouts]` table, in seconds."""
 
-    call: float = field(default=60, validator=gt(0))
-    activate: float = field(default=20, validator=gt(0))
-    hook: float = field(default=10, validator=gt(0))
+    call: float = field(default=60, validator=_positive)
+    activate: float = field(default=20, validator=_positive)
+    hook: float = field(default=10, validator=_positive)
     # With the time that a stubborn process takes to end, closing stays within 5 s.
-    drain: float = field(default=2, validator=ge(0))
-    destroy: float = field(default=10, validator=gt(0))
+    drain: float = field(default=2, validator=_at_least(0))
+    destroy: float = field(default=10, validator=_positive)
 
 
 @frozen(kw_only=True)
@@ -55,8 +118,8 @@ class ToolSettings:
 class UserSettings:
     """The `[users]` table: how many per-user extensions run at once, and for how long."""
 
-    max_active: int = field(default=100, validator=gt(0))
-    idle_timeout: float = field(default=300, validator=gt(0))
+    max_active: int = field(default=100, validator=_positive)
+    idle_timeout: float = field(default=300, validator=_positive)
 
 
 @frozen(kw_only=True)

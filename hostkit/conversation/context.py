@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from hostkit.catalog.view import View
-from hostkit.config.conversation import ConversationSettings, Style
+from hostkit.config.settings import ConversationSettings, Style
 from hostkit.conversation.discovery import Discovery
 from hostkit.conversation.formats.base import Format, Reply, Request
 from hostkit.conversation.instructions import skills_section, source_sections

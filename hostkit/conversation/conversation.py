@@ -7,7 +7,7 @@ from typing import Any, Unpack
 
 from attrs import frozen
 
-from hostkit.config.conversation import Style
+from hostkit.config.settings import Style
 from hostkit.conversation.client import ClientView
 from hostkit.conversation.commands import expand, find_command, typed_command
 from hostkit.conversation.context import ModelContext

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from attrs import evolve
 
 from hostkit.catalog.view import View
-from hostkit.config.conversation import ConversationSettings, Style
+from hostkit.config.settings import ConversationSettings, Style
 from hostkit.conversation.instructions import (
     one_line,
     skill_lines,

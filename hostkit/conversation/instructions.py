@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from textwrap import indent
 
-from hostkit.config.conversation import ConversationSettings
+from hostkit.config.settings import ConversationSettings
 from hostkit.conversation.search import source_label
 from hostkit.text import visible
 from hostkit.tools.skill import Skill

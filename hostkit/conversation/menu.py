@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from hostkit.catalog.view import View
-from hostkit.config.conversation import Style
+from hostkit.config.settings import Style
 from hostkit.conversation.discovery import MAX_RESULTS
 from hostkit.conversation.state import ConversationState
 from hostkit.tools.tool import Tool

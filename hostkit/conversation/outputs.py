@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 from attrs import evolve
 
-from hostkit.config.conversation import ConversationSettings, Style
+from hostkit.config.settings import ConversationSettings, Style
 from hostkit.conversation import meta
 from hostkit.conversation.state import ConversationState
 from hostkit.errors import ErrorKind, ToolError

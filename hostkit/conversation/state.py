@@ -7,7 +7,7 @@ from typing import Any
 
 from attrs import asdict, define, field
 
-from hostkit.config.conversation import Style
+from hostkit.config.settings import Style
 from hostkit.config.structure import structure
 from hostkit.errors import ConfigError, HostkitError
 from hostkit.tools.call import new_id

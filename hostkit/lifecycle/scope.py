@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from attrs import frozen
 
 from hostkit.catalog.catalog import Catalog, Owner
-from hostkit.config.current import CurrentConfig
+from hostkit.config.config import CurrentConfig
 from hostkit.errors import ExtensionError, Level
 from hostkit.lifecycle.extension import Extension, Kind, State
 from hostkit.lifecycle.journal import Journal

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from attrs import asdict
 
 from hostkit.config.config import Config
-from hostkit.config.packages import PackageServerSettings, PackageSettings
 from hostkit.config.servers import ServerSettings
+from hostkit.config.settings import PackageServerSettings, PackageSettings
 from hostkit.errors import Diagnostic, ExtensionError, HostkitError, Level, PackageError
 from hostkit.lifecycle.extension import Extension, Kind, Origin, Prepared
 from hostkit.lifecycle.scope import Scope

@@ -9,8 +9,8 @@ from attrs import evolve, frozen
 
 from hostkit.config import placeholders
 from hostkit.config.config import Config
-from hostkit.config.packages import PackageServerSettings, PackageSettings
 from hostkit.config.servers import ServerSettings, is_bare_name
+from hostkit.config.settings import PackageServerSettings, PackageSettings
 from hostkit.errors import ExtensionError
 from hostkit.packages import servers
 from hostkit.packages.package import Package

@@ -13,8 +13,8 @@ import attrs
 from msgspec.structs import replace
 
 from hostkit.config.config import Config
-from hostkit.config.permissions import PermissionSettings
 from hostkit.config.secrets import Secrets
+from hostkit.config.settings import PermissionSettings
 from hostkit.errors import Diagnostic, HookError, describe
 from hostkit.permissions.approvals import Coverage
 from hostkit.permissions.decision import Action, Decision, Layer

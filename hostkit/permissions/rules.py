@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import attrs
 
-from hostkit.config.permissions import PermissionSettings
+from hostkit.config.settings import PermissionSettings
 from hostkit.errors import ConfigError
 from hostkit.permissions.decision import Action, Decision, Layer
 from hostkit.permissions.matchers import (

@@ -9,8 +9,7 @@ from pathlib import Path
 from time import perf_counter
 from typing import Any
 
-from hostkit.config.config import Config
-from hostkit.config.current import CurrentConfig
+from hostkit.config.config import Config, CurrentConfig
 from hostkit.config.secrets import Secrets
 from hostkit.errors import ConfigError
 from hostkit.lifecycle.record import Record

@@ -3,7 +3,7 @@
 import asyncio
 from time import monotonic
 
-from hostkit.config.current import CurrentConfig
+from hostkit.config.config import CurrentConfig
 from hostkit.users.space import Space
 
 

@@ -11,8 +11,7 @@ from typing import Any
 from attrs import evolve
 
 from hostkit.catalog.catalog import Catalog
-from hostkit.config.config import Config
-from hostkit.config.current import CurrentConfig
+from hostkit.config.config import Config, CurrentConfig
 from hostkit.errors import ToolError
 from hostkit.lifecycle.extension import Extension, State
 from hostkit.lifecycle.lifecycle import Lifecycle

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from attrs import evolve, frozen
 
-from hostkit.config.conversation import Style
+from hostkit.config.settings import Style
 from hostkit.errors import Diagnostic
 from hostkit.lifecycle.extension import Status
 from hostkit.lifecycle.info import ExtensionInfo

@@ -1,6 +1,8 @@
 """Everything that a config and a host's arguments ask for, as extensions."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +13,6 @@ from hostkit.lifecycle.extension import Extension, Kind, Origin, Prepared
 from hostkit.lifecycle.record import Record
 from hostkit.lifecycle.scope import Scope
 from hostkit.mcp.context import ServerContext
-from hostkit.mcp.sources import configured_servers, make_server
-from hostkit.packages.extension import configured_packages
 from hostkit.plugins.api import Facilities
 from hostkit.plugins.settings import variable_name
 from hostkit.plugins.source import PluginSource
@@ -56,10 +56,10 @@ class Sources:
         facilities = Facilities(
             config,
             make_skills=_plugin_skills,
-            make_server=lambda name, raw: make_server(name, raw, context, Origin.PLUGIN),
+            make_server=partial(_plugin_server, context),
         )
-        servers, server_problems = configured_servers(context)
-        packages, package_problems = configured_packages(context)
+        servers, server_problems = _servers(context)
+        packages, package_problems = _packages(context)
         self._problems = [*config.variables.diagnostics, *server_problems, *package_problems]
         return [
             *([self._builtins] if self._builtins.tools else []),
@@ -76,6 +76,30 @@ class Sources:
         yield from self._problems
         for message in _unused(config, records):
             yield Diagnostic("config", Level.WARNING, message)
+
+
+# The code for servers and for packages is imported only by a host that has some.
+def _servers(context: ServerContext) -> tuple[Sequence[Extension], list[Diagnostic]]:
+    if not (context.config.settings.mcp or context.config.settings.mcp_files):
+        return [], []
+    from hostkit.mcp.sources import configured_servers
+
+    return configured_servers(context)
+
+
+def _packages(context: ServerContext) -> tuple[Sequence[Extension], list[Diagnostic]]:
+    config = context.config
+    if not (config.settings.packages or os.path.lexists(config.folders.data / "packages")):
+        return [], []
+    from hostkit.packages.extension import configured_packages
+
+    return configured_packages(context)
+
+
+def _plugin_server(context: ServerContext, name: str, server: object) -> Extension:
+    from hostkit.mcp.sources import make_server
+
+    return make_server(name, server, context, Origin.PLUGIN)
 
 
 def _unused(config: Config, ids: Mapping[str, Record]) -> Iterator[str]:

@@ -8,11 +8,9 @@ from typing import Any
 
 from attrs import define, evolve, field, frozen
 
-from hostkit.config.checking import checked_settings
 from hostkit.config.layers import ConfigLayer, Key, read_layer
 from hostkit.config.secrets import Secrets
 from hostkit.config.settings import Settings
-from hostkit.config.structure import structure
 from hostkit.config.variables import Variables
 from hostkit.errors import ConfigError, UserNeeded
 from hostkit.runtime.files import is_pipe, resolve
@@ -89,11 +87,15 @@ class Config:
         )
         for name, value in variables.written():
             secrets.learn(value, name)
-        try:
-            settings, origins = checked_settings(layers, variables, base)
-        except ConfigError as error:
-            # This turns `UserNeeded` into a plain error too: these keys are the same for everyone.
-            raise ConfigError(secrets.mask(str(error))) from None
+        settings, origins = Settings(), dict[Key, ConfigLayer]()
+        if any(layer.data for layer in layers):
+            from hostkit.config.checking import checked_settings
+
+            try:
+                settings, origins = checked_settings(layers, variables, base)
+            except ConfigError as error:
+                # `UserNeeded` becomes a plain error too: these keys are the same for everyone.
+                raise ConfigError(secrets.mask(str(error))) from None
         secrets.learn(settings.store)
         return cls(
             host_name=host_name,
@@ -173,6 +175,8 @@ def _env_files(
     files, default = [], None
     for layer in layers:
         if (named := layer.data.get("env_files")) is not None:
+            from hostkit.config.structure import structure
+
             checked = structure({"env_files": named}, dict[str, list[str]], layer.name)
             try:
                 names = environment.substitute(checked)["env_files"]

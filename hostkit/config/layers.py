@@ -2,7 +2,6 @@
 
 import os
 import re
-import tomllib
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
@@ -12,7 +11,6 @@ from typing import Any
 from attrs import asdict, frozen, has
 
 from hostkit.config.placeholders import escape
-from hostkit.config.servers import is_bare_name
 from hostkit.config.variables import Variables
 from hostkit.errors import ConfigError
 from hostkit.runtime.files import read_text, resolve
@@ -52,6 +50,8 @@ def read_layer(source: Any, base: Path) -> ConfigLayer:
 
 def read_toml(path: Path) -> dict[str, Any]:
     """Raises `ConfigError`, which names the file and the cause."""
+    import tomllib
+
     text = read_text(path)
     try:
         return tomllib.loads(text)
@@ -112,6 +112,7 @@ def merge(layers: Iterable[ConfigLayer]) -> tuple[dict[str, Any], dict[Key, Conf
 
 def with_absolute_paths(data: dict[str, Any], base: Path, variables: Variables) -> dict[str, Any]:
     """Copy a valid config, so that the paths that hostkit reads in it work from any folder."""
+    from hostkit.config.servers import is_bare_name
 
     def absolute(path: str) -> str:
         # These keys are filled in when their extension starts, which reports an unset variable.

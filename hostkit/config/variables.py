@@ -6,13 +6,18 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from copy import copy
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from hostkit.config.envfile import Assignment, read_env_file
 from hostkit.config.placeholders import USER, Unset, expand, expand_for_user, references, texts
 from hostkit.config.recognition import looks_secret
 from hostkit.errors import ConfigError, Diagnostic, UserNeeded
 from hostkit.runtime.files import read_text, resolve
+
+if TYPE_CHECKING:
+    from hostkit.config.envfile import Assignment
+
+# The assignments whose values are being expanded, outermost first.
+Chain = tuple["Assignment", ...]
 
 MAX_VALUE_CHARACTERS = 1_000_000
 MAX_CHAIN = 50
@@ -68,6 +73,8 @@ class Variables(Mapping[str, str]):
             self._read(path)
 
     def _read(self, path: Path) -> None:
+        from hostkit.config.envfile import read_env_file
+
         assignments, problems = read_env_file(path, self._piped)
         self._files += (path,)
         self.diagnostics += problems
@@ -176,7 +183,7 @@ class Variables(Mapping[str, str]):
         except ConfigError as error:
             raise type(error)(f"{subject} cannot be filled in: {error}") from None
 
-    def _lookup(self, name: str, chain: tuple[Assignment, ...]) -> str | None:
+    def _lookup(self, name: str, chain: Chain) -> str | None:
         if name.startswith(USER):
             if self._user is None:
                 raise UserNeeded(f"${{{name}}} has a value only for a user.")
@@ -205,7 +212,7 @@ class Variables(Mapping[str, str]):
             return False
         return name not in self._assignments or not self.needs_user(f"${{{name}}}")
 
-    def _from_file(self, name: str, chain: tuple[Assignment, ...]) -> str | None:
+    def _from_file(self, name: str, chain: Chain) -> str | None:
         """The content of the file that `NAME_FILE` names, as Docker and Kubernetes pass secrets."""
         pointer = f"{name}_FILE"
         if name not in self._file_values:
@@ -219,7 +226,7 @@ class Variables(Mapping[str, str]):
             self._on_file_value(self._file_values[name], name)
         return self._file_values[name]
 
-    def _file_named_by(self, pointer: str, chain: tuple[Assignment, ...]) -> Path | None:
+    def _file_named_by(self, pointer: str, chain: Chain) -> Path | None:
         if not self._is_set(pointer):
             return None
         if self.needs_user(f"${{{pointer}}}"):
@@ -239,7 +246,7 @@ class Variables(Mapping[str, str]):
         except Unset as unset:
             raise self.unset_error(name, unset.name) from None
 
-    def _expand(self, assignment: Assignment, chain: tuple[Assignment, ...]) -> str:
+    def _expand(self, assignment: "Assignment", chain: Chain) -> str:
         if assignment.literal:
             return self._literal(assignment.name, assignment.value)
         if assignment in self._expanded:

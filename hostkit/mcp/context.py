@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any, Literal
 from attrs import frozen
 
 from hostkit.config.config import Config
-from hostkit.config.servers import ServerSettings
 from hostkit.tools.elicitation import Elicit
 
 if TYPE_CHECKING:
+    from hostkit.config.servers import ServerSettings
     from hostkit.runtime.store import Store
 
 Startup = Literal["cached", "live", "on_demand"]
@@ -37,7 +37,7 @@ class ServerSpec:
     """One server with its final settings. `config` is the host's, or that of the server's user."""
 
     name: str
-    settings: ServerSettings
+    settings: "ServerSettings"
     config: Config
     # Takes the server's questions that belong to no call.
     elicit: Elicit | None = None

@@ -10,7 +10,6 @@ import attrs
 
 from hostkit.config.config import Config
 from hostkit.config.secrets import Secrets
-from hostkit.config.structure import structure
 from hostkit.errors import ConfigError, HostkitError, StorageError
 from hostkit.permissions.decision import Decision
 from hostkit.runtime.digests import json_digest
@@ -124,6 +123,8 @@ class Approvals:
 
     async def all(self) -> dict[str, StoredApproval]:
         stored = await self._store.items(self._table)
+        from hostkit.config.structure import structure
+
         try:
             return structure(stored, dict[str, StoredApproval], self._place)
         except ConfigError as error:

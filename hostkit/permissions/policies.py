@@ -9,7 +9,6 @@ from weakref import WeakValueDictionary
 from attrs import asdict
 
 from hostkit.config.config import Config
-from hostkit.config.structure import structure
 from hostkit.permissions.policy import Classifier, Policy, UserRules
 from hostkit.permissions.rules import spell
 from hostkit.runtime.threads import Threads
@@ -32,7 +31,11 @@ class Policies:
 
 
 def read_user_rules(permissions: Mapping[str, Any] | None) -> UserRules | None:
-    return structure(permissions, UserRules, "the user's permissions") if permissions else None
+    if not permissions:
+        return None
+    from hostkit.config.structure import structure
+
+    return structure(permissions, UserRules, "the user's permissions")
 
 
 async def _classify(classifier: Classifier, threads: Threads, call: ToolCall) -> object:

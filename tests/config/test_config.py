@@ -1,6 +1,8 @@
 import dataclasses
 import enum
 import os
+import subprocess
+import sys
 from datetime import date
 from decimal import Decimal
 from pathlib import Path
@@ -292,3 +294,13 @@ def test_a_plugins_own_setting_is_sent_to_its_config_table():
 def test_a_lazy_key_is_pointed_to_start():
     with pytest.raises(ConfigError, match='write start = "lazy"'):
         Config.load({"plugins": {"notes": {"lazy": True}}})
+
+
+def test_a_host_imports_nothing_for_the_files_servers_and_packages_that_it_lacks():
+    unused = {"cattrs", "dotenv", "tomllib", "hostkit.mcp.extension", "hostkit.packages"}
+    program = (
+        "import sys, hostkit\n"
+        "with hostkit.SyncHost(discover=False):\n"
+        f"    print({unused} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program]).strip() == b"set()"

@@ -8,7 +8,6 @@ from typing import Any
 from attrs import asdict, define, field
 
 from hostkit.config.settings import Style
-from hostkit.config.structure import structure
 from hostkit.errors import ConfigError, HostkitError
 from hostkit.tools.call import new_id
 
@@ -99,6 +98,8 @@ class ConversationState:
             )
         fields = {key: deepcopy(value) for key, value in saved.items() if key != "version"}
         # Version 1 has no `started`, and its conversations had all begun.
+        from hostkit.config.structure import structure
+
         state = structure({"started": True} | fields, cls, "The saved conversation")
         if state.user != user:
             raise ConfigError("The saved conversation belongs to another user.")

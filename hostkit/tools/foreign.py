@@ -6,7 +6,7 @@ library is imported for this.
 
 import os
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import date, time, timedelta
 from numbers import Number
 from typing import Any
@@ -81,20 +81,31 @@ def _from_pandas(value: Any, pandas: Any) -> Any:
     if value is pandas.NA or value is pandas.NaT:
         return None
     if isinstance(value, pandas.DataFrame):
-        table = value if _only_numbers(value.index) else value.reset_index(allow_duplicates=True)
+        table = _with_index_as_columns(value)
         names = _distinct(map(_label, table.columns))
         return [_record(names, row) for row in table.itertuples(index=False, name=None)]
     if isinstance(value, pandas.Series):
-        if isinstance(value.index, pandas.RangeIndex) and value.index.name is None:
+        if _only_counts(value.index):
             return value.tolist()
         return dict(value.items()) if value.index.is_unique else list(value.items())
     as_text = pandas.Period | pandas.Interval | pandas.api.extensions.ExtensionDtype
     return str(value) if isinstance(value, as_text) else value
 
 
-def _only_numbers(index: Any) -> bool:
-    """Whether a table's index does nothing but number its rows."""
-    return bool(index.names == [None] and index.dtype.kind == "i")
+def table_slices(table: Any, size: int) -> Iterator[Any]:
+    """A `DataFrame` in pieces of `size` rows, which together are written as the whole would be."""
+    rows = _with_index_as_columns(table).iloc
+    return (rows[at : at + size].reset_index(drop=True) for at in range(0, len(table), size))
+
+
+def _with_index_as_columns(table: Any) -> Any:
+    return table if _only_counts(table.index) else table.reset_index(allow_duplicates=True)
+
+
+def _only_counts(index: Any) -> bool:
+    """Whether an index has no name and is 0, 1, 2 and so on, as the positions in an array are."""
+    is_numbers = index.names == [None] and index.dtype.kind == "i"
+    return is_numbers and bool(index.equals(sys.modules["pandas"].RangeIndex(len(index))))
 
 
 def _label(column: Any) -> str:

@@ -12,7 +12,7 @@ from typing import Any
 import attrs
 import msgspec
 
-from hostkit.tools.foreign import is_image, loaded, simplified
+from hostkit.tools.foreign import is_image, loaded, simplified, table_slices
 
 # How much is read from the iterators of one result, since one of them may have no end.
 MAX_ITEMS = 1_000_000
@@ -173,8 +173,9 @@ def _slices(value: Any) -> Iterator[Any]:
     if isinstance(value, dict):
         items = iter(value.items())
         return iter(lambda: dict(islice(items, size)), {})
-    rows = getattr(value, "iloc", value)
-    return (rows[start : start + size] for start in range(0, len(value), size))
+    if isinstance(value, loaded("pandas", "DataFrame")):
+        return table_slices(value, size)
+    return (value[start : start + size] for start in range(0, len(value), size))
 
 
 def _joined(slices: Iterable[Written]) -> Written:

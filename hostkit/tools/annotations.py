@@ -20,16 +20,19 @@ import attrs
 import msgspec
 
 from hostkit.tools import walk
-from hostkit.tools.models import ModelConverter
+from hostkit.tools.integers import Integers, exact_integer
 from hostkit.tools.subschemas import compile_schema
 from hostkit.tools.walk import Json
+
+Convert = Callable[[Any], Any]
 
 _DATE_TIME = msgspec.Meta(extra_json_schema={"format": "date-time"})
 _PYDANTIC_PACKAGES = ("pydantic", "pydantic_core", "pydantic_extra_types", "annotated_types")
 _OBJECTS = (dict, dict[str, Any])
 # Validated JSON is of these types already, so a copy is all that they need.
-_COPIES: dict[Any, Callable[[Any], Any]] = {
-    **{plain: plain for plain in (str, int, float, bool)},
+_COPIES: dict[Any, Convert] = {
+    **{plain: plain for plain in (str, float, bool)},
+    int: exact_integer,
     **dict.fromkeys((list, list[Any], list[str]), list.copy),
     **dict.fromkeys((*_OBJECTS, dict[str, str]), dict.copy),
     **{list[row]: lambda rows: list(map(dict.copy, rows)) for row in _OBJECTS},  # type: ignore[valid-type]
@@ -48,7 +51,7 @@ class JsonType:
 
     schema: Json
     definitions: Json
-    convert: Callable[[Any], Any]
+    convert: Convert
 
     @cached_property
     def is_valid(self) -> Callable[[Any], bool]:
@@ -71,7 +74,7 @@ def _cached(annotation: Any, spelling: str) -> JsonType:
     return attrs.evolve(found, convert=_shortcut(annotation) or found.convert)
 
 
-def _shortcut(annotation: Any) -> Callable[[Any], Any] | None:
+def _shortcut(annotation: Any) -> Convert | None:
     """A conversion for the commonest annotations that is quicker than asking msgspec."""
     origin, members = get_origin(annotation), get_args(annotation)
     if origin is Literal and all(type(member) is str for member in members):
@@ -89,10 +92,11 @@ def _build(annotation: Any) -> JsonType:
     else:
         adapted = _adapt(annotation)
         schema = msgspec.json.schema(adapted, schema_hook=_custom_schema)
-        # The schema has checked the types already. Lax mode is for 1.0, a valid integer.
-        convert = partial(msgspec.convert, type=adapted, strict=False, dec_hook=_custom_value)
+        convert = partial(_with_msgspec, adapted)
     definitions: Json = {}
-    return JsonType(_inline(schema, {}, (), definitions), definitions, convert)
+    schema = _inline(schema, {}, (), definitions)
+    integers = Integers.of(schema | {"$defs": definitions})
+    return JsonType(schema, definitions, partial(convert, integers.exact))
 
 
 def _mentioned(annotation: Any, seen: set[int]) -> Iterator[Any]:
@@ -148,8 +152,10 @@ def _description(item: Any) -> str | None:
     return item if isinstance(item, str) else getattr(item, "documentation", None)
 
 
-def _with_pydantic(annotation: Any, parts: list[Any]) -> tuple[Json, Callable[[Any], Any]]:
+def _with_pydantic(annotation: Any, parts: list[Any]) -> tuple[Json, Callable[..., Any]]:
     import pydantic
+
+    from hostkit.tools.models import ModelConverter
 
     if any(isinstance(part, msgspec.Meta) for part in parts):
         raise TypeError("it mixes msgspec.Meta with pydantic, and neither enforces the other")
@@ -157,7 +163,16 @@ def _with_pydantic(annotation: Any, parts: list[Any]) -> tuple[Json, Callable[[A
     schema = adapter.json_schema()
     for text in filter(None, map(_description, getattr(annotation, "__metadata__", ()))):
         schema["description"] = text
-    return schema, ModelConverter(adapter)
+    convert = ModelConverter(adapter)
+    return schema, lambda exact, value: convert(exact(value))
+
+
+def _with_msgspec(annotation: Any, exact: Convert, value: Any) -> Any:
+    try:
+        return msgspec.convert(value, annotation, dec_hook=_custom_value)
+    except msgspec.ValidationError:
+        # The value fits its schema, so it may have 1.0 for an integer, or a number as a key.
+        return msgspec.convert(exact(value), annotation, strict=False, dec_hook=_custom_value)
 
 
 def _adapt(annotation: Any) -> Any:

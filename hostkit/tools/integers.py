@@ -7,38 +7,76 @@ from functools import cached_property
 from itertools import chain, repeat
 from typing import Any
 
+from hostkit.text import clip
 from hostkit.tools import walk
-from hostkit.tools.subschemas import Subschema, describing
+from hostkit.tools.subschemas import SchemaGraph, Subschema, describing
 from hostkit.tools.walk import Json
+
+# From here on a float cannot hold every integer, so reading one may have rounded it.
+INEXACT = 2**53
 
 _NUMBERS = {"integer", "number"}
 _UNNAMED = walk.IN_USE - walk.SAME_VALUE - {"properties"}
+_MAY_HOLD_FLOAT = frozenset({float, dict, list})
 
 
-def with_integers(value: Any, nodes: list[Subschema]) -> Any:
+def exact_integer(number: float) -> int:
+    """The `int` for a whole number. Raises `ValueError` for a float that may have been rounded."""
+    if type(number) is float and abs(number) >= INEXACT:
+        raise ValueError("write so large an integer without a decimal point or an exponent")
+    return int(number)
+
+
+class Integers:
+    """The integers of one schema."""
+
+    def __init__(self, root: Subschema) -> None:
+        self._root = root
+        self._place = _Place(list(walk.parts(root.schema, root.graph.root)), root.graph.root, {})
+
+    @classmethod
+    def of(cls, schema: Json) -> "Integers":
+        return cls(SchemaGraph(schema).node(schema))
+
+    def exact(self, value: Any) -> Any:
+        """A valid value, copied if it needs an `int` for a float. Raises as `exact_integer`."""
+        place = self._place
+        if type(value) is not dict or place.unnamed:
+            return _with_integers(value, [self._root]) if place.hold_float([value]) else value
+        for name, inner in place.named.items():  # The same, but quicker for flat arguments.
+            if type(member := value.get(name)) in _MAY_HOLD_FLOAT and inner.hold_float([member]):
+                return _with_integers(value, [self._root])
+        return value
+
+
+def _with_integers(value: Any, nodes: list[Subschema]) -> Any:
     """A copy of a valid value, with an `int` wherever these parts allow no other number."""
-    if not nodes or type(value) not in (float, dict, list):
+    if not nodes or type(value) not in _MAY_HOLD_FLOAT:
         return value
     nodes = describing(nodes, value)
     if type(value) is float:
-        types = {name for node in nodes for name in node.types}
-        return int(value) if value.is_integer() and types & _NUMBERS == {"integer"} else value
+        types = {name for node in nodes for name in node.types} & _NUMBERS
+        return exact_integer(value) if value.is_integer() and types == {"integer"} else value
 
     def inner(key: str | int) -> Any:
-        return with_integers(value[key], [one for node in nodes for one in node.members(key)])
+        try:
+            return _with_integers(value[key], [one for node in nodes for one in node.members(key)])
+        except ValueError as error:
+            separator = ": " if type(value[key]) is float else "."
+            raise ValueError(f"{clip(str(key), 100)}{separator}{error}") from None
 
     if type(value) is dict:
         return {key: inner(key) for key in value}
     return list(map(inner, range(len(value))))
 
 
-class IntegerPlaces:
-    """A quick test for whether `with_integers` might change anything, since most calls need none.
+class _Place:
+    """One place in a schema, with a quick test for floats there. Most calls have none.
 
     It reads a table a column at a time, and only the columns that lead to an integer.
     """
 
-    def __init__(self, parts: list[Json], root: Json, known: dict[Any, "IntegerPlaces"]) -> None:
+    def __init__(self, parts: list[Json], root: Json, known: dict[Any, "_Place"]) -> None:
         self._parts = parts
         self._root = root
         self._known = known
@@ -59,22 +97,22 @@ class IntegerPlaces:
         return self.unnamed.hold_float([*others, *chain.from_iterable(arrays)])
 
     @cached_property
-    def named(self) -> dict[str, "IntegerPlaces"]:
+    def named(self) -> dict[str, "_Place"]:
         """The declared properties that lead to an integer."""
         names = dict.fromkeys(name for part in self._parts for name in part.get("properties", ()))
         places = {name: self._at(walk.parts_at(self._parts, name, self._root)) for name in names}
         return {name: place for name, place in places.items() if place}
 
     @cached_property
-    def unnamed(self) -> "IntegerPlaces | None":
+    def unnamed(self) -> "_Place | None":
         """Array items and undeclared properties together, if they lead to an integer."""
         held = [inner for part in self._parts for inner in walk.children(part, _UNNAMED)]
         return self._at(list(walk.parts({"anyOf": held}, self._root))[1:])
 
-    def _at(self, parts: list[Json]) -> "IntegerPlaces | None":
+    def _at(self, parts: list[Json]) -> "_Place | None":
         if not any(map(_is_integer, walk.descendants({"anyOf": parts}, self._root))):
             return None
-        place = IntegerPlaces(parts, self._root, self._known)
+        place = _Place(parts, self._root, self._known)
         return self._known.setdefault(frozenset(map(id, parts)), place)
 
 

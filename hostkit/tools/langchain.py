@@ -1,9 +1,11 @@
 """Turning a LangChain tool into a tool. Whoever passes one has LangChain imported already."""
 
 import sys
+from functools import cached_property
 from typing import Any, Protocol
 
 from hostkit.errors import DefinitionError, ToolError
+from hostkit.tools.integers import Integers
 from hostkit.tools.models import refusal
 from hostkit.tools.result import Block, ImageBlock, TextBlock, ToolResult
 from hostkit.tools.schema import invalid
@@ -53,13 +55,18 @@ class _Adapter:
                     "Wrap the tool in a function that supplies it."
                 )
 
+    @cached_property
+    def _integers(self) -> Integers:
+        return Integers.of(self.schema)
+
     def check(self, arguments: Arguments) -> Arguments:
         """Apply the model's own validators, which its JSON Schema cannot express."""
-        if validate := getattr(self._source.args_schema, "model_validate", None):
-            try:
+        try:
+            arguments = self._integers.exact(arguments)
+            if validate := getattr(self._source.args_schema, "model_validate", None):
                 validate(arguments | dict.fromkeys(self._id_names, ""))
-            except Exception as error:
-                raise invalid(refusal(error)) from None
+        except Exception as error:
+            raise invalid(refusal(error)) from None
         return dict(arguments)
 
     def run(self, /, **arguments: Any) -> Any:

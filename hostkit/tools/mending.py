@@ -16,6 +16,7 @@ from jsonschema_rs import ValidationErrorKind
 
 from hostkit.text import clip, suggest
 from hostkit.tools import walk
+from hostkit.tools.integers import INEXACT
 from hostkit.tools.subschemas import Choice, Subschema
 from hostkit.tools.walk import Json
 
@@ -195,7 +196,7 @@ def _respelled(node: Subschema, value: Any) -> Any:
         with suppress(ValueError, RecursionError):
             meant = msgspec.json.decode(meant)
     if type(meant) is float and meant.is_integer() and "integer" in node.types:
-        meant = int(meant)
+        meant = int(meant) if abs(meant) < INEXACT else meant
     return meant if type(meant) is not str and (meant is None or node.has_type(meant)) else value
 
 

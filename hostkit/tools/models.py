@@ -1,4 +1,4 @@
-"""Converting validated JSON into types that pydantic describes, in time linear in its size."""
+"""Converting validated JSON into types that pydantic describes."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from hostkit.errors import describe
-from hostkit.tools.unions import UNDECIDED, schema_parts, with_direct_unions
+from hostkit.tools.unions import ANY_MEMBER, DirectUnions, schema_parts
 
 # These read a Python value just as they read JSON, which saves encoding it.
 _SAME_AS_JSON = frozenset(
@@ -32,27 +32,24 @@ class ModelConverter:
 
     @cached_property
     def _validate(self) -> Callable[[Any], Any]:
-        from pydantic_core import SchemaValidator
-
         schema, validator = self._adapter.core_schema, self._adapter.validator
         parts = list(schema_parts(schema))
         kinds = {kind for part in parts if isinstance(kind := part.get("type"), str)}
         if kinds <= _SAME_AS_JSON and not any(part.get("strict") for part in parts):
             return validator.validate_python  # type: ignore[no-any-return]
-        if "union" in kinds and "definitions" in kinds:
-            named = {part["ref"]: part for part in parts if isinstance(part.get("ref"), str)}
+        if "union" in kinds and schema["type"] == "definitions":
             # An older pydantic cannot be told to pass over each model's ready-made validator.
             with suppress(TypeError):
-                validator = SchemaValidator(with_direct_unions(schema, named), _use_prebuilt=False)
+                validator = DirectUnions(schema)
         return lambda value: validator.validate_json(msgspec.json.encode(value))
 
 
 def refusal(error: Exception) -> str:
     """The first few reasons in a validation error. Pydantic's own text would repeat the input."""
     if not callable(errors := getattr(error, "errors", None)):
-        return describe(error)
+        return str(error) if type(error) is ValueError else describe(error)
     found = errors(include_url=False, include_context=False, include_input=False)[:5]
-    places = (".".join(str(step) for step in one["loc"] if step not in UNDECIDED) for one in found)
+    places = (".".join(str(step) for step in one["loc"] if step != ANY_MEMBER) for one in found)
     return "; ".join(
         f"{place}: {one['msg']}" if place else one["msg"]
         for place, one in zip(places, found, strict=True)

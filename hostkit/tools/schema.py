@@ -11,7 +11,7 @@ from jsonschema_rs import ReferencingError, ValidationError, ValidationErrorKind
 from hostkit.errors import ErrorKind, SchemaError, ToolError
 from hostkit.text import clip
 from hostkit.tools import walk
-from hostkit.tools.integers import IntegerPlaces, with_integers
+from hostkit.tools.integers import Integers
 from hostkit.tools.result import to_json
 from hostkit.tools.subschemas import (
     SchemaGraph,
@@ -23,7 +23,6 @@ from hostkit.tools.walk import Json as Json
 
 # One mend can bring another part of the schema into play, as under `if`.
 _MENDING_ROUNDS = 3
-_MAY_HOLD_FLOAT = frozenset({float, dict, list})
 
 
 def invalid(problem: str) -> ToolError:
@@ -57,9 +56,10 @@ class Schema:
         """The same object if it is valid, and otherwise a mended copy. Raises `ToolError`."""
         if not self._is_valid(arguments):
             arguments = self._mended(arguments)
-        if self._has_integers and self._has_float_for_integer(arguments):
-            arguments = with_integers(arguments, [self._root])
-        return arguments
+        try:
+            return self._integers.exact(arguments) if self._has_integers else arguments
+        except ValueError as error:
+            raise invalid(str(error)) from None
 
     def with_defaults(self, arguments: Json) -> Json:
         """The arguments as the tool will act on them. The original is not changed."""
@@ -86,17 +86,8 @@ class Schema:
         return SchemaGraph(schema).node(schema)
 
     @cached_property
-    def _integers(self) -> IntegerPlaces:
-        return IntegerPlaces(list(walk.parts(self._schema, self._schema)), self._schema, {})
-
-    def _has_float_for_integer(self, arguments: Json) -> bool:
-        places = self._integers
-        if places.unnamed:
-            return places.hold_float([arguments])
-        for name, place in places.named.items():
-            if type(value := arguments.get(name)) in _MAY_HOLD_FLOAT and place.hold_float([value]):
-                return True
-        return False
+    def _integers(self) -> Integers:
+        return Integers(self._root)
 
     def _mended(self, arguments: Json) -> Json:
         from hostkit.tools.mending import explain_problems, mend

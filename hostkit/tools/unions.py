@@ -2,24 +2,41 @@
 
 Pydantic tries every member of a plain union and keeps every error. In a tree of models that
 multiplies the time and the memory at each level, so a few hundred bytes could end the process.
+
+Keys and `Literal` fields usually leave one member. Where they leave several, pydantic tries those
+once for each subtree, and its choice is remembered for the trials of the levels above.
 """
 
 from collections.abc import Iterator
+from contextvars import ContextVar
 from typing import Any
+
+import msgspec
+from attrs import Factory, define
 
 from hostkit.tools.walk import Json
 
-# The choices for a value that several members might take. They are left out of error messages.
-UNDECIDED = _ANY_MEMBER, _ANY_MEMBER_BRIEFLY = ("", " ")
+# How many values the trials for one argument may read, counting each as often as it is read.
+MAX_TRIAL_VALUES = 2_000_000
+
+# The choice that leaves a value to pydantic's own union. It is left out of error messages.
+ANY_MEMBER = ""
 
 _SCALARS = frozenset({"str", "int", "float", "bool", "none", "literal", "date", "datetime"})
 _ARRAYS = frozenset({"list", "tuple", "set", "frozenset"})
 _NOT_SCHEMAS = ("metadata", "serialization", "default", "expected")
-# With this, a union reports one error and keeps none of its members'.
-_ONE_ERROR = {
-    "custom_error_type": "no_member",
-    "custom_error_message": "something in it fits none of the allowed types",
-}
+
+
+@define
+class _Trials:
+    """The trials of one validation."""
+
+    # The member that won, by the union and the hash of the value.
+    winners: dict[tuple["_Union", int], str] = Factory(dict)
+    values_read: int = 0
+
+
+_trials: ContextVar[_Trials] = ContextVar("trials")
 
 
 def schema_parts(node: Any) -> Iterator[Json]:
@@ -31,23 +48,103 @@ def schema_parts(node: Any) -> Iterator[Json]:
         yield from schema_parts(inner)
 
 
-def with_direct_unions(node: Any, named: Json) -> Any:
-    """A copy of a core schema whose unions choose a member first. `named` has its parts by ref."""
-    if type(node) in (list, tuple):
-        return type(node)(with_direct_unions(inner, named) for inner in node)
-    if type(node) is not dict:
-        return node
-    node = {
-        key: with_direct_unions(inner, named) if _holds_schemas(node, key) else inner
-        for key, inner in node.items()
-    }
-    if node.get("type") != "union":
-        return node
-    members = [_Member(one[0] if isinstance(one, tuple) else one, named) for one in node["choices"]]
-    if all(sum(kind in one.takes for one in members) < 2 for kind in (dict, list)):
-        return node
-    reference = {"ref": node.pop("ref")} if "ref" in node else {}
-    return reference | _choosing(members, node)
+class DirectUnions:
+    """Validates like a core schema of pydantic's, but each union chooses its member first."""
+
+    def __init__(self, schema: Json) -> None:
+        parts = schema_parts(schema)
+        self.named = {part["ref"]: part for part in parts if isinstance(part.get("ref"), str)}
+        self._definitions = self._rewritten(schema["definitions"])
+        self._validator = self.validator_for(self._rewritten(schema["schema"]))
+
+    def validate_json(self, text: bytes) -> Any:
+        token = _trials.set(_Trials())
+        try:
+            return self._validator.validate_json(text)
+        finally:
+            _trials.reset(token)
+
+    def validator_for(self, part: Json) -> Any:
+        from pydantic_core import SchemaValidator
+
+        schema = {"type": "definitions", "schema": part, "definitions": self._definitions}
+        return SchemaValidator(schema, _use_prebuilt=False)
+
+    def _rewritten(self, node: Any) -> Any:
+        if type(node) in (list, tuple):
+            return type(node)(map(self._rewritten, node))
+        if type(node) is not dict:
+            return node
+        node = {
+            key: self._rewritten(inner) if _holds_schemas(node, key) else inner
+            for key, inner in node.items()
+        }
+        return _Union(node, self).schema() if node.get("type") == "union" else node
+
+
+class _Union:
+    """One union of a core schema, with its members by the labels that errors call them."""
+
+    def __init__(self, union: Json, whole: DirectUnions) -> None:
+        self._union = union
+        self._whole = whole
+        self._validators: dict[tuple[str, ...], Any] = {}
+        self._members: dict[str, _Member] = {}
+        for number, choice in enumerate(union["choices"], 1):
+            member = _Member(choice[0] if isinstance(choice, tuple) else choice, whole.named)
+            is_taken = member.label in (*self._members, ANY_MEMBER)
+            self._members[f"{member.label}#{number}" if is_taken else member.label] = member
+
+    def schema(self) -> Json:
+        """A tagged union to stand in its place, if several members take objects or arrays."""
+        members, union = self._members, dict(self._union)
+        if all(sum(kind in one.takes for one in members.values()) < 2 for kind in (dict, list)):
+            return union
+        reference = {"ref": union.pop("ref")} if "ref" in union else {}
+        choices = {label: one.schema for label, one in members.items()} | {ANY_MEMBER: union}
+        return {
+            "type": "tagged-union",
+            "discriminator": self._choose,
+            "choices": choices,
+            **reference,
+        }
+
+    def _choose(self, value: Any) -> str:
+        labels = tuple(label for label, one in self._members.items() if one.may_take(value))
+        if len(labels) == 1:
+            return labels[0]
+        if not _is_deeper_than(2, value):
+            return ANY_MEMBER
+        try:
+            text = msgspec.json.encode(value)
+        except TypeError:  # A validator has put objects of its own into the value.
+            return ANY_MEMBER
+        trials, key = _trials.get(), (self, hash(text))
+        trials.values_read += text.count(b",")
+        if trials.values_read > MAX_TRIAL_VALUES:
+            raise ValueError("it is too large for a tree whose types have the same keys")
+        if key not in trials.winners:
+            trials.winners[key] = self._winner(labels or tuple(self._members), text)
+        return trials.winners[key]
+
+    def _winner(self, labels: tuple[str, ...], text: bytes) -> str:
+        """The member that pydantic chooses among these. If none fits, the one that got deepest."""
+        from pydantic_core import ValidationError, core_schema
+
+        def giving(label: str) -> Any:
+            member: Any = self._members[label].schema
+            return core_schema.no_info_after_validator_function(lambda _: label, member), label
+
+        if labels not in self._validators:
+            trial = core_schema.union_schema(
+                list(map(giving, labels)), mode=self._union.get("mode")
+            )
+            self._validators[labels] = self._whole.validator_for(dict(trial))
+        try:
+            return str(self._validators[labels].validate_json(text))
+        except ValidationError as error:
+            problems = error.errors(include_url=False, include_context=False, include_input=False)
+            return str(max((problem["loc"] for problem in problems), key=len)[0])
 
 
 class _Member:
@@ -65,12 +162,7 @@ class _Member:
         elif kind in _SCALARS | _ARRAYS:
             self.takes = (list,) if kind in _ARRAYS else ()
         self._takes_other_keys = fields is None or any(map(_allows_extras, layers))
-        # Whether it runs no code of its own, so that its fields alone decide what it takes.
-        self._is_plain = not self._takes_other_keys and not any(map(_runs_code, layers))
-        # What each key's value must be, in a form that can be compared.
-        self._types: dict[str, list[Json]] = {}
-        self._config = {k: v for one in layers for k, v in one.get("config", {}).items()}
-        self._config.pop("title", None)
+        self._keys: set[str] = set()
         self._required: list[set[str]] = []
         self._tags: dict[str, list[Any]] = {}
         for name, field in (fields or {}).items():
@@ -84,47 +176,21 @@ class _Member:
         if type(value) is not dict or dict not in self.takes:
             return type(value) in self.takes
         return (
-            (self._takes_other_keys or value.keys() <= self._types.keys())
+            (self._takes_other_keys or value.keys() <= self._keys)
             and not any(names.isdisjoint(value) for names in self._required)
             and all(value[key] in tags for key, tags in self._tags.items() if key in value)
         )
 
-    def reads_like(self, other: "_Member", value: Json) -> bool:
-        """Whether the two must both take, or both refuse, an object that they both `may_take`."""
-        both_plain = self._is_plain and other._is_plain
-        return both_plain and all(self._types[key] == other._types[key] for key in value)
-
     def _add(self, name: str, field: Json, named: Json) -> None:
         alias, layers = field.get("validation_alias", name), list(_layers(field, named))
         if not isinstance(alias, str):  # It may be found under any of several paths.
-            self._takes_other_keys, self._is_plain = True, False
+            self._takes_other_keys = True
             return
-        parts = [_own_settings(part) for part in schema_parts(field)]
-        self._types[name] = self._types[alias] = [*parts, self._config]
+        self._keys |= {name, alias}
         if field.get("required", True) and all(one["type"] != "default" for one in layers):
             self._required.append({name, alias})
         if layers[-1]["type"] == "literal" and all(one["type"] != "nullable" for one in layers):
             self._tags[alias] = [getattr(tag, "value", tag) for tag in layers[-1]["expected"]]
-
-
-def _choosing(members: list[_Member], union: Json) -> Json:
-    by_label: dict[str, _Member] = {}
-    for number, member in enumerate(members, 1):
-        is_taken = member.label in by_label or member.label in UNDECIDED
-        by_label[f"{member.label}#{number}" if is_taken else member.label] = member
-
-    def choose(value: Any) -> str:
-        labels = [label for label, member in by_label.items() if member.may_take(value)]
-        # Among members that read it alike, pydantic too would settle on the first.
-        if labels and all(
-            by_label[labels[0]].reads_like(by_label[one], value) for one in labels[1:]
-        ):
-            return labels[0]
-        return _ANY_MEMBER_BRIEFLY if _is_deeper_than(2, value) else _ANY_MEMBER
-
-    choices = {label: member.schema for label, member in by_label.items()}
-    choices |= {_ANY_MEMBER: union, _ANY_MEMBER_BRIEFLY: union | _ONE_ERROR}
-    return {"type": "tagged-union", "discriminator": choose, "choices": choices}
 
 
 def _is_deeper_than(levels: int, value: Any) -> bool:
@@ -139,19 +205,6 @@ def _layers(node: Json, named: Json) -> Iterator[Json]:
     yield node
     while "schema" in node or "schema_ref" in node:
         yield (node := node.get("schema") or named[node["schema_ref"]])
-
-
-def _own_settings(node: Json) -> Json:
-    """A schema without the schemas inside it, which `schema_parts` lists apart."""
-    return {
-        key: one
-        for key, one in node.items()
-        if key == "expected" or not isinstance(one, dict | list | tuple)
-    }
-
-
-def _runs_code(node: Json) -> bool:
-    return any(node.get(key) for key in ("function", "post_init", "custom_init"))
 
 
 def _allows_extras(node: Json) -> bool:

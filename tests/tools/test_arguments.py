@@ -11,6 +11,7 @@ from hypothesis import given, settings, strategies as st
 
 from hostkit import Tool, ToolError
 from hostkit.tools.arguments import accept
+from hostkit.tools.functions import as_tool
 from hostkit.tools.repair import repair
 from hostkit.tools.schema import Schema
 from tests.support import host_of
@@ -311,3 +312,26 @@ async def test_a_rule_sees_the_defaults_of_the_branch_that_was_chosen():
 def test_an_empty_list_for_an_empty_object_is_repaired(written, meant):
     repaired, notes = repair(written)
     assert repaired == {"type": "object", **meant} and notes
+
+
+class Order(pydantic.BaseModel):
+    id: int
+
+
+@pytest.mark.parametrize("number", ["9007199254740993.0", "-1e23", '"9007199254740993.0"'])
+@pytest.mark.parametrize(
+    ("annotation", "shape"),
+    [(int, "%s"), (int | None, "%s"), (list[int], "[%s]"), (list[Order], '[{"id":%s}]')],
+)
+async def test_a_float_that_may_have_been_rounded_is_no_integer(annotation, shape, number):
+    def typed(a):
+        return repr(a)
+
+    typed.__annotations__ = {"a": annotation}
+    served = Tool(name="served", input_schema=as_tool(typed).input_schema, handler=typed)
+    async with host_of(typed, served) as host:
+        for name in ("typed", "served"):
+            refused = await host.call(name, '{"a":%s}' % (shape % number))
+            exact = await host.call(name, '{"a":%s}' % (shape % 9007199254740993))
+            assert refused.text.startswith("Invalid arguments: a")
+            assert "9007199254740993" in exact.text

@@ -11,6 +11,7 @@ from attrs import define, evolve, field, frozen
 from hostkit.config.layers import ConfigLayer, Key, read_layer
 from hostkit.config.secrets import Secrets
 from hostkit.config.settings import Settings
+from hostkit.config.shapes import names_credential
 from hostkit.config.variables import Variables
 from hostkit.errors import ConfigError, UserNeeded
 from hostkit.runtime.files import is_pipe, resolve
@@ -115,7 +116,7 @@ class Config:
         for name, value in variables.items():
             if not isinstance(value, str):
                 raise ConfigError(f"the user's variable {name} must be text.")
-            secrets.add(value)
+            secrets.add(value, certain=names_credential(name))
             secrets.learn(value)
         return evolve(
             self,

@@ -9,13 +9,18 @@ from typing import Any
 
 from hostkit.config.needles import Needles
 from hostkit.config.recognition import UNMISTAKABLE, redact
-from hostkit.config.shapes import is_secret, names_credential, reads_as_words
+from hostkit.config.shapes import (
+    SHORTEST_RANDOM,
+    is_certain,
+    is_secret,
+    is_unmistakable,
+    names_credential,
+    reads_as_words,
+)
 from hostkit.config.spellings import (
     SHORTEST,
-    SHORTEST_RANDOM,
     Span,
     cut_spans,
-    is_unmistakable,
     long_spans,
     parts,
     short_spans,
@@ -31,8 +36,12 @@ _SWITCHES |= {"enabled", "disabled", "required", "optional"}
 # These say where a secret is used, which a user's variable or a secret setting may do too.
 _CONNECTION = re.compile(r"://|\b(?:host|server|source)=", re.IGNORECASE)
 _HOST_NAME = re.compile(r"[a-z0-9.-]+\.[a-z]{2,}(?::\d+)?")
+# Known by its shape, since a hash must not change with whether the file exists.
 _FILE_PATH = re.compile(r"(?:[~.]*/|[A-Za-z]:\\).*\.\w{2,5}")
 _ORIGIN = re.compile(r"(?:\w+://[^/?#]*)?")
+
+# A value, and whether it is certain to be a secret.
+_Secret = tuple[str, bool]
 
 
 class Secrets:
@@ -46,11 +55,11 @@ class Secrets:
     def __init__(self, parent: "Secrets | None" = None) -> None:
         self._ancestors: tuple[Secrets, ...] = (parent, *parent._ancestors) if parent else ()
         self._lock: threading.RLock = parent._lock if parent else threading.RLock()
-        self._added: set[str] = set()
+        self._added: set[_Secret] = set()
         # Long values that have a secret's name but not its shape.
         self._passed_over: set[str] = set()
         # How many times each secret is held, and each spelling of the two kinds.
-        self._held: Counter[str] = Counter()
+        self._held: Counter[_Secret] = Counter()
         self._long: Counter[str] = Counter()
         self._short: Counter[str] = Counter()
         self._ends: Needles[str] = Needles()
@@ -60,23 +69,23 @@ class Secrets:
         """Secrets that mask these too, and keep to themselves what is added to them."""
         return Secrets(self)
 
-    def add(self, value: str) -> None:
-        """Treat a value as secret for good."""
-        if value not in self._added:
-            self.hold(value)
-            self._added.add(value)
+    def add(self, value: str, *, certain: bool = True) -> None:
+        """Treat a value as secret for good. It is not `certain` if it may be an ordinary one."""
+        if (secret := (value, certain)) not in self._added:
+            self._count(secret, 1)
+            self._added.add(secret)
 
     def hold(self, value: str) -> Callable[[], None]:
         """Treat a value as secret until the returned function is called."""
-        self._count(value, 1)
-        return cache(partial(self._count, value, -1))
+        self._count((value, True), 1)
+        return cache(partial(self._count, (value, True), -1))
 
     def learn(self, value: object, name: str = "") -> None:
         """Add the secrets in a setting or a variable of this name, at any depth."""
 
         def add(text: str, name: str) -> str:
             if is_secret(text, name):
-                self.add(text)
+                self.add(text, certain=is_certain(name))
             elif len(text) >= UNMISTAKABLE:
                 self._passed_over.add(text)
             return text
@@ -141,7 +150,7 @@ class Secrets:
         """
         copy = Secrets()
         for one in (self, *self._ancestors):
-            values = (*one._held, *one._passed_over)
+            values = {value for value, _ in one._held} | one._passed_over
             for part in {
                 part for value in values for part in parts(value) if len(part) >= UNMISTAKABLE
             }:
@@ -168,22 +177,23 @@ class Secrets:
                 if end in text:
                     yield from ((end, secret) for secret in ends.values(end))
 
-    def _count(self, value: str, change: int) -> None:
-        """Hold a value once more, or once less."""
+    def _count(self, secret: _Secret, change: int) -> None:
+        """Hold a secret once more, or once less."""
+        value, certain = secret
         with self._lock:
-            if not _recount(self._held, value, change):
+            if not _recount(self._held, secret, change):
                 return
             for part in parts(value):
                 if len(part) < SHORTEST or part.lower() in _SWITCHES or part in MASK:
                     continue
-                counts = self._long if is_unmistakable(part) else self._short
+                counts = self._long if is_unmistakable(part, certain=certain) else self._short
                 for spelling in spellings(part):
                     if _recount(counts, spelling, change) and counts is self._long:
                         for end in {*telltale_ends(spelling)}:
                             (self._ends.add if change > 0 else self._ends.remove)(end, spelling)
 
 
-def _recount(counts: Counter[str], key: str, change: int) -> bool:
+def _recount(counts: Counter[Any], key: object, change: int) -> bool:
     """Change a count, and say whether that brought the key in or took it out."""
     before = counts[key]
     if before + change:

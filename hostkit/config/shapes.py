@@ -2,7 +2,10 @@
 
 import re
 
-from hostkit.config.recognition import name_words
+from hostkit.config.recognition import UNMISTAKABLE, name_words
+
+# From this length, random characters do not turn up in text by chance.
+SHORTEST_RANDOM = 12
 
 # A name that ends like this holds a credential, however plain the value is.
 _CREDENTIAL = re.compile(
@@ -22,6 +25,12 @@ _NUMBER = re.compile(r"[\d_.,]{1,9}[a-zA-Z]{0,2}")
 _PLACEHOLDER = re.compile(r"<[^<>]+>")
 _SAYS_SECRET = re.compile(r"secret|token|passw|\bkey\b|\Ask[-_]", re.IGNORECASE)
 
+# Words with separators, or one word with an ending that most long English words have.
+_PLAIN_WORDS = (
+    r"[a-z]{2,}(?:[-_. ](?:[a-z]{2,}|\d+))+|[A-Z]{2,}(?:[-_. ](?:[A-Z]{2,}|\d+))+"
+    r"|[A-Za-z][a-z]+(?:[st]ion(?:al)?|ment|ator|ture|[ae]nce|ness|able|ical|[il]ity|[a-z]ing)s?"
+)
+
 _SEPARATORS = re.compile(r"""https://|[-_./:@,\s'"\[\]]+""")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
 # Vowels, the letters that English uses most, and those that it uses least.
@@ -32,6 +41,22 @@ _UNPRONOUNCEABLE = re.compile(r"\d{5}|[^aeiouy\d]{5}|q[^ul]|[jvx][^aeiouy\dcpt]"
 def names_credential(name: str) -> bool:
     """Whether a name leaves no doubt that it holds a credential."""
     return _CREDENTIAL.search(" ".join(name_words(name))) is not None
+
+
+def is_certain(name: str) -> bool:
+    """Whether a secret under this name is one by its name alone. See `is_secret` for no name."""
+    return not name or names_credential(name) or bool(_PASSWORD.search(" ".join(name_words(name))))
+
+
+def is_unmistakable(secret: str, *, certain: bool) -> bool:
+    """Whether ordinary text would not hold this secret by chance, as it might "postgres".
+
+    Up to one random password in twenty reads as words. So a value that is `certain` to be a
+    secret gets the benefit of the doubt, unless it is plainly words.
+    """
+    if not SHORTEST_RANDOM <= len(secret) < UNMISTAKABLE:
+        return len(secret) >= UNMISTAKABLE
+    return not reads_as_words(secret) or (certain and not re.fullmatch(_PLAIN_WORDS, secret))
 
 
 def is_secret(value: str, name: str) -> bool:

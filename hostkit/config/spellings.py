@@ -10,10 +10,8 @@ from os.path import commonprefix
 from urllib.parse import quote, quote_plus
 
 from hostkit.config.recognition import UNMISTAKABLE
-from hostkit.config.shapes import reads_as_words
+from hostkit.config.shapes import SHORTEST_RANDOM, reads_as_words
 
-# From this length, random characters do not turn up in text by chance.
-SHORTEST_RANDOM = 12
 SHORTEST = 4
 
 Span = tuple[int, int]
@@ -55,13 +53,6 @@ def spellings(secret: str) -> set[str]:
         secret.replace("/", os.sep),  # Windows rewrites the slashes of whatever is used as a path.
         json.dumps(secret.replace("/", os.sep))[1:-1],
     }
-
-
-def is_unmistakable(secret: str) -> bool:
-    """Whether ordinary text would not hold this secret by chance, as it might "postgres"."""
-    return len(secret) >= UNMISTAKABLE or (
-        len(secret) >= SHORTEST_RANDOM and not reads_as_words(secret)
-    )
 
 
 def telltale_ends(secret: str) -> tuple[str, str]:

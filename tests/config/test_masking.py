@@ -7,7 +7,7 @@ from hypothesis import given, strategies as st
 
 from hostkit import TextBlock, ToolResult
 from hostkit.config.secrets import MASK, Secrets
-from tests.support import host_of
+from tests.support import echo, host_of
 
 TOKEN = "ghp_k3J9x0qLm2Vb7Tz4Rw8nC5yH1dF6gS0aE2uX"
 OTHER = "Zq7Lw2Nc9Rt4Vx1Bm8Kd"
@@ -55,6 +55,27 @@ def test_an_ordinary_value_under_a_secret_looking_name_is_left_alone(name, value
 )
 def test_a_secret_that_is_random_or_long_is_masked_in_answers(name, value):
     assert knowing(**{name: value}).mask(f"a{value}z", unmistakable_only=True) == f"a{MASK}z"
+
+
+@pytest.mark.parametrize("more", ["", string.digits, string.ascii_uppercase, string.punctuation])
+def test_a_random_password_is_masked_in_answers_even_if_it_reads_as_words(more):
+    chance = random.Random(0)
+    for _ in range(300):
+        password = "".join(chance.choices(string.ascii_lowercase + more, k=12))
+        assert knowing(DB_PASSWORD=password).found_in(f"it is {password}")
+
+
+@pytest.mark.parametrize("password", ["administrator", "your-api-key", "test_database"])
+def test_a_password_that_is_plainly_words_is_masked_only_in_errors(password):
+    mask = knowing(DB_PASSWORD=password).mask
+    assert (mask(password, unmistakable_only=True), mask(password)) == (password, MASK)
+
+
+async def test_a_users_variable_that_reads_as_words_is_masked_in_answers_only_by_its_name():
+    async with host_of(echo) as host:
+        user = await host.for_user("al", variables={"TEAM": "AcmeResearch", "PW": "tesolumarike"})
+        result = await user.call("echo", {"text": "AcmeResearch tesolumarike"}, approved=True)
+    assert result.text == f"AcmeResearch {MASK}"
 
 
 def test_a_short_secret_is_masked_only_as_a_whole_word():

@@ -3,12 +3,11 @@
 import asyncio
 import logging
 import re
-from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
 
 import mcp_types as types
-from mcp.client import ClientRequestContext, ClientSession, IncomingMessage
+from mcp.client import ClientRequestContext, IncomingMessage
 from mcp.client.subscriptions import listen
 from mcp.shared.exceptions import MCPError
 
@@ -18,9 +17,9 @@ from hostkit.mcp.context import ServerSpec
 from hostkit.mcp.diagnosis import diagnose
 from hostkit.mcp.faults import BadAnswer, ServerFault
 from hostkit.mcp.link import Link
-from hostkit.mcp.listing import ListedTool, ServerListing, read_tools, typed
+from hostkit.mcp.listing import ServerListing, read_tools, typed
 from hostkit.mcp.questions import NobodyToAsk, Questions
-from hostkit.mcp.sdk import SessionAdapter, as_sent
+from hostkit.mcp.sdk import ProgressFnT, SessionAdapter
 from hostkit.tools.context import ToolContext
 from hostkit.tools.elicitation import Elicitation
 from hostkit.tools.result import ResourceBlock, ToolResult
@@ -59,16 +58,15 @@ class Connection:
         self.fresh_seconds: float | None = None
         self._spec = spec
         self._questions = Questions(spec)
-        self._adapter = SessionAdapter(
-            link.dispatcher, self._questions.can_elicit, spec.config.secrets
-        )
-        self.session = ClientSession(
-            dispatcher=self._adapter,
+        self._sdk = SessionAdapter(
+            link.dispatcher,
+            self._questions.can_elicit,
+            spec.config.secrets,
             client_info=types.Implementation(name=spec.config.host_name, version=__version__),
             elicitation_callback=self._on_elicitation,
             message_handler=self._on_message,
-            validate_tool_results=False,
         )
+        self.session = self._sdk.session
 
     def diagnose(self, error: Exception) -> ServerFault:
         return diagnose(error, self._spec, self.link)
@@ -76,10 +74,10 @@ class Connection:
     async def listing(self) -> ServerListing:
         self.fresh_seconds = None
         try:
-            listed = await self._all_pages(self.session.list_tools, "tools")
+            listed = await self._all_pages("tools/list", "tools")
         except Exception as error:
             raise self.diagnose(error) from None
-        tools, notes = await read_tools(listed, self._mirror_headers)
+        tools, notes = await read_tools(listed, self._sdk.mirror_headers)
         prompts, has_resources = await self._prompts_if_any(), await self._has_resources()
         return ServerListing(tools, prompts, self.session.instructions or "", has_resources, notes)
 
@@ -90,8 +88,7 @@ class Connection:
         params = {"name": name, "arguments": arguments}
         progress = report if context.wants_progress else None
         try:
-            with self._questions.request(context):
-                sent = await self._complete(self._adapter.call_tool, self.session, params, progress)
+            sent = await self._request("tools/call", params, context, progress)
         except MCPError as error:
             if error.code in _OUTDATED_CODES or _UNKNOWN_TOOL.search(error.message[:200]):
                 self.changed.set()
@@ -102,27 +99,26 @@ class Connection:
         return result
 
     async def resources(self) -> list[Resource]:
-        return convert.resources(await self._all_pages(self.session.list_resources, "resources"))
+        return convert.resources(await self._all_pages("resources/list", "resources"))
 
     async def resource_templates(self) -> list[Resource]:
-        fetch = self.session.list_resource_templates
-        return convert.resources(await self._all_pages(fetch, "resourceTemplates"))
+        listed = await self._all_pages("resources/templates/list", "resourceTemplates")
+        return convert.resources(listed)
 
     async def read_resource(self, uri: str, context: ToolContext) -> list[ResourceBlock]:
-        with self._questions.request(context):
-            result = await self._complete(self.session.read_resource, uri)
-        return [convert.resource_block(part.model_dump(by_alias=True)) for part in result.contents]
+        sent = await self._request("resources/read", {"uri": uri}, context)
+        types.ReadResourceResult.model_validate({"contents": sent.get("contents")})
+        return list(map(convert.resource_block, sent["contents"]))
 
     async def prompts(self) -> list[Prompt]:
-        return convert.prompts(await self._all_pages(self.session.list_prompts, "prompts"))
+        return convert.prompts(await self._all_pages("prompts/list", "prompts"))
 
     async def get_prompt(
         self, name: str, arguments: dict[str, str], context: ToolContext
     ) -> list[PromptMessage]:
-        with self._questions.request(context):
-            result = await self._complete(self.session.get_prompt, name, arguments)
-        messages = result.model_dump(by_alias=True, exclude_none=True)["messages"]
-        return [PromptMessage(each["role"], convert.block(each["content"])) for each in messages]
+        sent = await self._request("prompts/get", {"name": name, "arguments": arguments}, context)
+        types.GetPromptResult.model_validate({"messages": sent.get("messages")})
+        return [PromptMessage(m["role"], convert.block(m["content"])) for m in sent["messages"]]
 
     async def listen(self) -> None:
         """Keep open the stream on which a server of 2026-07-28 or later announces changes."""
@@ -149,12 +145,6 @@ class Connection:
     def _announces(self, kind: str) -> bool:
         return bool(getattr(self._capability(kind), "list_changed", False))
 
-    def _mirror_headers(self, tool: ListedTool) -> str | None:
-        is_modern = self.session.discover_result is not None
-        if is_modern and (problem := self._adapter.mirror_headers(tool.name, tool.input_schema)):
-            return f"an x-mcp-header annotation in its schema is not valid: {problem}"
-        return None
-
     async def _prompts_if_any(self) -> list[Prompt]:
         """Its prompts, or none if listing them fails, so that its tools are still offered."""
         if self._capability("prompts") is None:
@@ -173,24 +163,24 @@ class Connection:
             return False
         try:
             async with asyncio.timeout(_RESOURCE_CHECK_SECONDS):
-                if as_sent(await self.session.list_resources()).get("resources"):
+                if (await self._sdk.request("resources/list", {})).get("resources"):
                     return True
-                templates = as_sent(await self.session.list_resource_templates())
+                templates = await self._sdk.request("resources/templates/list", {})
                 return bool(templates.get("resourceTemplates"))
         except Exception as error:
-            # An empty list is never slow to make.
+            # A slow answer means a long list.
             return isinstance(error, TimeoutError)
 
-    async def _all_pages(self, fetch: Callable[..., Awaitable[Any]], field: str) -> list[Any]:
+    async def _all_pages(self, method: str, field: str) -> list[Any]:
         """The items of a list as they were sent. It is empty on a server that does not offer it."""
-        kind = field.replace("Template", "")
+        kind = method.partition("/")[0]
         items: list[Any] = []
         cursors: set[str | None] = set()
         cursor = None
         while cursor not in cursors:
             cursors.add(cursor)
             try:
-                page = as_sent(await fetch(params=types.PaginatedRequestParams(cursor=cursor)))
+                page = await self._sdk.request(method, {} if cursor is None else {"cursor": cursor})
             except MCPError as error:
                 # "" is a cursor like any other, but some servers mean the end by it.
                 is_end = cursor == "" or (cursor is None and self._capability(kind) is None)
@@ -199,14 +189,14 @@ class Connection:
                     break
                 raise
             if not isinstance(page.get(field), list | None):
-                raise BadAnswer(f"sent an answer that breaks the protocol: {field} is not a list")
+                raise BadAnswer.breach(f"{field} is not a list")
             items += page.get(field) or ()
             if len(cursors) > MAX_PAGES or len(items) > MAX_LISTED:
                 raise BadAnswer(f"lists over {MAX_LISTED:,} {field}, or {MAX_PAGES:,} pages")
             if kind != "resources" and not self._announces(kind):
                 self._note_lifetime(page.get("ttlMs"))
             if not isinstance(cursor := page.get("nextCursor"), str | None):
-                raise BadAnswer("sent an answer that breaks the protocol: nextCursor is not text")
+                raise BadAnswer.breach("nextCursor is not text")
         return items
 
     def _note_lifetime(self, milliseconds: object) -> None:
@@ -214,30 +204,39 @@ class Connection:
             seconds = milliseconds / 1000 if milliseconds > 0 else _UNSTATED_FRESH_SECONDS
             self.fresh_seconds = min(seconds, self.fresh_seconds or seconds)
 
-    async def _complete(self, send: Callable[..., Awaitable[Any]], *request: Any) -> Any:
+    async def _request(
+        self, method: str, params: Json, caller: ToolContext, progress: ProgressFnT | None = None
+    ) -> Json:
         """Send a request, and again with the answers for as long as the server has questions."""
-        try:
-            result = await send(*request, allow_input_required=True)
-        except MCPError as error:
-            if error.code != types.URL_ELICITATION_REQUIRED or not await self._user_visits_pages(
-                error.data
-            ):
-                raise
-            result = await send(*request, allow_input_required=True)
-        rounds = 0
-        while isinstance(result, types.InputRequiredResult):
-            if (rounds := rounds + 1) > MAX_INPUT_ROUNDS:
-                raise BadAnswer(f"still wants input after {MAX_INPUT_ROUNDS} rounds")
-            questions = result.input_requests or {}
-            answers = {key: await self._answer(key, questions[key]) for key in questions}
-            await asyncio.sleep(0 if answers else 0.05 * rounds)
-            result = await send(
-                *request,
-                input_responses=answers or None,
-                request_state=result.request_state,
-                allow_input_required=True,
-            )
-        return result
+        with self._questions.request(caller):
+            try:
+                result = await self._sdk.request(method, params, progress)
+            except MCPError as error:
+                wants_visit = error.code == types.URL_ELICITATION_REQUIRED
+                if not (wants_visit and await self._user_visits_pages(error.data)):
+                    raise
+                result = await self._sdk.request(method, params, progress)
+            rounds = 0
+            while result.get("resultType") == "input_required":
+                if (rounds := rounds + 1) > MAX_INPUT_ROUNDS:
+                    raise BadAnswer(f"still wants input after {MAX_INPUT_ROUNDS} rounds")
+                answers = await self._answers(result)
+                await asyncio.sleep(0 if "inputResponses" in answers else 0.05 * rounds)
+                result = await self._sdk.request(method, params | answers, progress)
+            return result
+
+    async def _answers(self, result: Json) -> Json:
+        """Answer the questions in an `input_required` result, as parameters for the next try."""
+        asked = types.InputRequiredResult.model_validate(result, by_name=False)
+        params: Json = {} if asked.request_state is None else {"requestState": asked.request_state}
+        for key, question in (asked.input_requests or {}).items():
+            context = ClientRequestContext(session=self.session, request_id=key)
+            answer = await self.session.dispatch_input_request(context, question)
+            if isinstance(answer, types.ErrorData):
+                raise BadAnswer(f"needs input that this host cannot give: {answer.message}")
+            dumped = answer.model_dump(by_alias=True, mode="json", exclude_none=True)
+            params.setdefault("inputResponses", {})[key] = dumped
+        return params
 
     async def _user_visits_pages(self, refusal: object) -> bool:
         """Whether the user agrees to open each page that the server's refusal asks for."""
@@ -250,13 +249,6 @@ class Connection:
             if getattr(answer, "action", None) != "accept":
                 return False
         return bool(pages)
-
-    async def _answer(self, key: str, question: types.InputRequest) -> types.InputResponse:
-        context = ClientRequestContext(session=self.session, request_id=key)
-        answer = await self.session.dispatch_input_request(context, question)
-        if isinstance(answer, types.ErrorData):
-            raise BadAnswer(f"needs input that this host cannot give: {answer.message}")
-        return answer
 
     async def _on_elicitation(
         self, context: ClientRequestContext, params: types.ElicitRequestParams

@@ -14,7 +14,7 @@ from hostkit.tools.walk import Json
 _LEFT_OUT = TextBlock("[A block that is malformed, or of an unknown type, is left out here.]")
 _DATA_URL = re.compile(r"\Adata:[^,]*;base64,")
 _RESULT_KEYS = {"content", "structuredContent", "isError", "_meta", "resultType"}
-_CACHING_KEYS = {"ttlMs", "cacheScope"}
+_RESULT_KEYS |= {"ttlMs", "cacheScope"}
 
 
 def tool_result(raw: Json) -> ToolResult:
@@ -23,7 +23,7 @@ def tool_result(raw: Json) -> ToolResult:
     if (kind := raw.get("resultType") or "complete") != "complete":
         raise BadAnswer(f'answered with a result of type "{kind}", which hostkit cannot follow')
     if not isinstance(listed, list):
-        raise BadAnswer("sent an answer that breaks the protocol: content is not a list")
+        raise BadAnswer.breach("content is not a list")
     content = tuple(map(block, listed))
     error = None if raw.get("isError") in (None, False, "false") else ErrorKind.FAILED
     if structured is None and not content:
@@ -31,7 +31,7 @@ def tool_result(raw: Json) -> ToolResult:
         if error and not content:
             content = (TextBlock("The tool failed, and gave no reason."),)
     elif structured is None and all(each is _LEFT_OUT for each in content):
-        raise BadAnswer("sent an answer that breaks the protocol: content has no readable block")
+        raise BadAnswer.breach("content has no readable block")
     return ToolResult(content, structured, error, meta=typed(raw, "_meta", dict))
 
 
@@ -95,8 +95,7 @@ def _marks(raw: object) -> Json:
 
 def _other_data(raw: Json) -> tuple[Block, ...]:
     """Show an answer that is under other keys, as in the early protocol's `toolResult`."""
-    known = _RESULT_KEYS | _CACHING_KEYS
-    other = {key: value for key, value in raw.items() if key not in known and value is not None}
+    other = {key: raw[key] for key in raw if key not in _RESULT_KEYS and raw[key] is not None}
     return ToolResult.of(other).content if other else ()
 
 

@@ -64,7 +64,7 @@ def diagnose(error: BaseException, spec: ServerSpec, link: Link | None = None) -
             # pydantic's own text quotes the input cut short, where no mask would recognise it.
             first = error.errors()[0]
             place = ".".join(map(str, first["loc"]))
-            return BadAnswer(f"sent an answer that breaks the protocol: {place}: {first['msg']}")
+            return BadAnswer.breach(f"{place}: {first['msg']}")
     return ServerFault(f"cannot be used: {describe(error)}")
 
 

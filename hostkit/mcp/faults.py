@@ -55,6 +55,10 @@ class BadAnswer(ServerFault):
 
     kind = ErrorKind.FAILED
 
+    @classmethod
+    def breach(cls, problem: str) -> "BadAnswer":
+        return cls(f"sent an answer that breaks the protocol: {problem}")
+
     def explain(self, secrets: Secrets, during: str = "") -> str:
         return super().explain(secrets)
 

@@ -52,9 +52,12 @@ async def in_slices(items: Iterable[T]) -> AsyncIterator[T]:
 
 
 async def read_tools(
-    listed: list[Any], objection: Callable[[ListedTool], str | None]
+    listed: list[Any], objection: Callable[[str, Json], str | None]
 ) -> tuple[list[ListedTool], list[tuple[str, str]]]:
-    """The usable tools, and notes on the others. `objection` may give a reason to leave one out."""
+    """The usable tools, and notes on the others.
+
+    `objection` gets a tool's name and schema, and may return a reason to leave the tool out.
+    """
     tools: dict[str, ListedTool] = {}
     notes: list[tuple[str, str]] = []
     async for raw in in_slices(listed):
@@ -67,7 +70,7 @@ async def read_tools(
         if name in tools:
             if tools[name] != tool:
                 notes.append((name, "is listed twice; the first is kept"))
-        elif reason := _needs_task(raw) or objection(tool):
+        elif reason := _needs_task(raw) or objection(name, tool.input_schema):
             notes.append((name, f"is left out: {reason}"))
         else:
             tools[name] = tool

@@ -4,7 +4,7 @@ A minor release of either may change these, so both are capped. Check this file 
 """
 
 import logging
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from types import SimpleNamespace
@@ -28,7 +28,7 @@ from mcp.shared.dispatcher import (
     run_notify_intercept,
 )
 from mcp.shared.jsonrpc_dispatcher import JSONRPCDispatcher, handler_exception_to_error_data
-from mcp_types import CLIENT_CAPABILITIES_META_KEY, InputRequiredResult, InputResponses
+from mcp_types import CLIENT_CAPABILITIES_META_KEY
 
 from hostkit.config.secrets import Secrets
 from hostkit.tools.walk import Json
@@ -49,14 +49,6 @@ __all__ = [
     "run_notify_intercept",
 ]
 
-_AS_SENT = "hostkit/result"
-_COMPLETE = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
-_LISTS = {
-    "tools/list": "tools",
-    "prompts/list": "prompts",
-    "resources/list": "resources",
-    "resources/templates/list": "resourceTemplates",
-}
 _LOGGERS = (
     "client",
     "httpx2",
@@ -70,61 +62,47 @@ _log_secrets: ContextVar[Secrets | None] = ContextVar("log_secrets", default=Non
 
 
 class SessionAdapter:
-    """Stands between the SDK's `ClientSession` and a dispatcher.
+    """The SDK's `ClientSession`, and a way to make requests that skips the session's models.
 
-    The session refuses a whole list for one flaw, and validates a long one without pausing. So
-    it is given an empty list that carries the real one, which `as_sent` takes out again.
+    Those take a third of a call's time, refuse a whole list for one flaw, and validate a long one
+    without pausing. To the session, this object is the dispatcher.
     """
 
     def __init__(
-        self, dispatcher: Dispatcher[Any], can_elicit: Callable[[], bool], secrets: Secrets
+        self,
+        dispatcher: Dispatcher[Any],
+        can_elicit: Callable[[], bool],
+        secrets: Secrets,
+        **session_options: Any,
     ) -> None:
-        self._secrets = secrets
         self.run = dispatcher.run
         self.notify = dispatcher.notify
         self._send = dispatcher.send_raw_request
         self._can_elicit = can_elicit
-        self._header_maps: dict[str, dict[tuple[str, ...], str]] = {}
+        self._secrets = secrets
+        self.session = ClientSession(dispatcher=self, **session_options)
 
     def mirror_headers(self, tool: str, schema: Json) -> str | None:
         """Copy this tool's `x-mcp-header` arguments into HTTP headers, or return why not."""
-        self._header_maps.pop(tool, None)
-        if b"x-mcp-header" not in msgspec.json.encode(schema):
+        self.session._x_mcp_header_maps.pop(tool, None)
+        if not self.session.discover_result or b"x-mcp-header" not in msgspec.json.encode(schema):
             return None
-        if not (problem := inbound.find_invalid_x_mcp_header(schema)):
-            self._header_maps[tool] = inbound.x_mcp_header_map(schema)
-        return problem
+        if problem := inbound.find_invalid_x_mcp_header(schema):
+            return f"an x-mcp-header annotation in its schema is not valid: {problem}"
+        self.session._x_mcp_header_maps[tool] = inbound.x_mcp_header_map(schema)
+        return None
 
-    async def call_tool(
-        self,
-        session: ClientSession,
-        params: Json,
-        on_progress: ProgressFnT | None,
-        *,
-        input_responses: InputResponses | None = None,
-        request_state: str | None = None,
-        allow_input_required: bool = True,
-    ) -> Json | InputRequiredResult:
-        """Like the session's own, but without its models, which take a third of a call's time."""
+    def request(
+        self, method: str, params: Json, on_progress: ProgressFnT | None = None
+    ) -> Awaitable[Json]:
+        """Send a request as the session would, and give the result as the server sent it."""
         params = dict(params)
-        if input_responses:
-            params["inputResponses"] = {
-                key: answer.model_dump(by_alias=True, mode="json", exclude_none=True)
-                for key, answer in input_responses.items()
-            }
-        if request_state is not None:
-            params["requestState"] = request_state
-        request: Json = {"method": "tools/call", "params": params}
+        request = {"method": method, "params": params}
         opts: CallOptions = {"on_progress": on_progress} if on_progress else {}
-        session._stamp(request, opts)
-        headers = session._headers_for_params(request, params, None)
-        if mirrored := self._header_maps.get(params["name"]):
-            headers |= inbound.mcp_param_headers(mirrored, params["arguments"])
+        self.session._stamp(request, opts)
+        headers = self.session._headers_for_params(request, params, None)
         opts["headers"] = opts.get("headers", {}) | headers
-        result = await self.send_raw_request("tools/call", request["params"], opts)
-        if allow_input_required and result.get("resultType") == "input_required":
-            return InputRequiredResult.model_validate(result, by_name=False)
-        return result
+        return self.send_raw_request(method, params, opts)
 
     async def send_raw_request(
         self, method: str, params: Mapping[str, Any] | None, opts: CallOptions | None = None
@@ -134,18 +112,9 @@ class SessionAdapter:
         # The SDK sends a request, and logs it, in the context of its caller.
         token = _log_secrets.set(self._secrets)
         try:
-            result = await self._send(method, params, opts)
+            return await self._send(method, params, opts)
         finally:
             _log_secrets.reset(token)
-        if method not in _LISTS:
-            return result
-        return {_LISTS[method]: [], "_meta": {_AS_SENT: result}, **_COMPLETE}
-
-
-def as_sent(result: Any) -> Json:
-    """The server's own result, from the one that `SessionAdapter` gave the session."""
-    sent: Json = result.meta[_AS_SENT]
-    return sent
 
 
 def dispatch_context(request_id: object) -> Any:
@@ -182,12 +151,12 @@ def _mask_record(record: logging.LogRecord) -> bool:
 
 def _without_elicitation(params: Mapping[str, Any]) -> Mapping[str, Any]:
     """The session declares elicitation for every request, but not every caller can be asked."""
-
-    def without(holder: Mapping[str, Any], key: str) -> Json:
-        return {**holder, key: {k: v for k, v in holder[key].items() if k != "elicitation"}}
-
     if "capabilities" in params:
-        return without(params, "capabilities")
+        return _drop_elicitation(params, "capabilities")
     if CLIENT_CAPABILITIES_META_KEY in params.get("_meta", ()):
-        return {**params, "_meta": without(params["_meta"], CLIENT_CAPABILITIES_META_KEY)}
+        return {**params, "_meta": _drop_elicitation(params["_meta"], CLIENT_CAPABILITIES_META_KEY)}
     return params
+
+
+def _drop_elicitation(holder: Mapping[str, Any], key: str) -> Json:
+    return {**holder, key: {k: v for k, v in holder[key].items() if k != "elicitation"}}

@@ -33,10 +33,9 @@ if TYPE_CHECKING:
     from hostkit.host import Host as Host
     from hostkit.lifecycle.extension import Kind as Kind, State as State, Status as Status
     from hostkit.lifecycle.info import ExtensionInfo as ExtensionInfo
-    from hostkit.packages.entry import MarketplaceEntry as MarketplaceEntry
     from hostkit.packages.manager import InstalledPackage as InstalledPackage, Packages as Packages
     from hostkit.packages.marketplace import Marketplace as Marketplace
-    from hostkit.packages.package import Package as Package
+    from hostkit.packages.package import MarketplaceEntry as MarketplaceEntry, Package as Package
     from hostkit.packages.reader import read_package as read_package
     from hostkit.packages.staging import ChoiceNeeded as ChoiceNeeded
     from hostkit.packages.validation import Validation as Validation
@@ -99,10 +98,9 @@ _NAMES = {
     "lifecycle.extension": ["Kind", "State", "Status"],
     "packages.manager": ["InstalledPackage", "Packages"],
     "packages.staging": ["ChoiceNeeded"],
-    "packages.entry": ["MarketplaceEntry"],
     "packages.marketplace": ["Marketplace"],
     "packages.validation": ["Validation"],
-    "packages.package": ["Package"],
+    "packages.package": ["MarketplaceEntry", "Package"],
     "packages.reader": ["read_package"],
     "permissions.approvals": ["Approval", "ApprovalRequest", "StoredApproval"],
     "permissions.decision": ["Action", "Decision", "Layer"],

@@ -14,7 +14,8 @@ from hostkit.config.settings import Settings
 from hostkit.config.shapes import names_credential
 from hostkit.config.variables import Variables
 from hostkit.errors import ConfigError, UserNeeded
-from hostkit.runtime.files import is_pipe, resolve
+from hostkit.runtime.files import resolve
+from hostkit.runtime.safe_reading import is_pipe
 from hostkit.runtime.storage import Folders
 
 StrPath = str | os.PathLike[str]

@@ -9,7 +9,7 @@ from attrs import frozen
 from dotenv.parser import Binding, parse_stream
 
 from hostkit.errors import ConfigError, Diagnostic, Level
-from hostkit.runtime.files import is_pipe, read_pipe, read_text
+from hostkit.runtime.safe_reading import is_pipe, read_pipe, read_text
 
 MAX_BAD_LINES = 100
 

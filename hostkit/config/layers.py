@@ -13,7 +13,8 @@ from attrs import asdict, frozen, has
 from hostkit.config.placeholders import escape
 from hostkit.config.variables import Variables
 from hostkit.errors import ConfigError
-from hostkit.runtime.files import read_text, resolve
+from hostkit.runtime.files import resolve
+from hostkit.runtime.safe_reading import read_text
 
 # The way to a value, such as ("permissions", "deny", 0).
 Key = tuple[str | int, ...]

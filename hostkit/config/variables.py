@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 from hostkit.config.placeholders import USER, Unset, expand, expand_for_user, references, texts
 from hostkit.config.recognition import looks_secret
 from hostkit.errors import ConfigError, Diagnostic, UserNeeded
-from hostkit.runtime.files import read_text, resolve
+from hostkit.runtime.files import resolve
+from hostkit.runtime.safe_reading import read_text
 
 if TYPE_CHECKING:
     from hostkit.config.envfile import Assignment

@@ -12,6 +12,7 @@ from typing import Any
 
 from attrs import Factory, fields_dict, frozen
 
+from hostkit.config.placeholders import escape
 from hostkit.config.servers import OAuthSettings, ServerSettings
 from hostkit.config.structure import structure
 from hostkit.errors import ConfigError
@@ -50,6 +51,7 @@ _MAY_HOLD_PATHS = ("command", "args", "cwd", "env", "envFile", "url", "headers")
 # What is left of `C:\temp`, `.\node` or `tools\bin` once the escapes have been read.
 _BROKEN_PATH = re.compile(r'(?:\A|[=;"])(?:[A-Za-z]:|\.\.?|~|%\w+%|\$\{[^{}]*+\})[\n\r\t]\w|[\b\f]')
 _PERHAPS_BROKEN_PATH = re.compile(r"(?:[^\n\r\t]{0,200}\w[\n\r\t]){1,20}\w[\w.\\/-]*+")
+_WORKSPACE_NAMES = ("workspaceFolder", "workspaceRoot", "CLAUDE_PROJECT_DIR")
 _FOREIGN = re.compile(r"\$\$\{|\$\{(?:(env(?=:\w+(?::-|\}))|input):([^{}]+)|(\w+|/))\}")
 _UNFILLED = re.compile(r"(?<!\$)\$\{\w+[:.][A-Za-z_][^{}]*\}")
 
@@ -143,6 +145,7 @@ def _dig(data: Any, keys: tuple[str, ...]) -> Any:
 
 
 def _take(given: dict[str, Any], key: str, cls: Any) -> Any:
+    """Remove a key and return its value as `cls`, or None if it is absent."""
     return structure({key: given.pop(key)}, dict[str, cls])[key] if key in given else None
 
 
@@ -214,13 +217,13 @@ def _translate_oauth(given: dict[str, Any], notes: list[str]) -> None:
 
 
 def _read_tool_map(given: dict[str, Any], notes: list[str]) -> None:
-    """Exclude the tools that Codex's `tools` table turns off. It is no list of what to include."""
+    """Exclude the tools that Codex's `tools` table turns off. The others all stay on."""
     if not isinstance(given.get("tools"), dict):
         return
     for name, settings in given.pop("tools").items():
         keys = dict(settings) if isinstance(settings, dict) else {"enabled": settings}
         if _take(keys, "enabled", bool) is False or keys.get("approval_mode") == "deny":
-            given["exclude"] = [*(_take(given, "exclude", list[str]) or ()), _glob(name)]
+            _exclude(given, [name])
         elif keys:
             ignored = ", ".join(f'"tools.{name}.{key}"' for key in keys)
             notes.append(f"{ignored} is ignored. The host's own config decides that.")
@@ -230,12 +233,16 @@ def _restrict_tools(given: dict[str, Any]) -> None:
     """Turn other clients' lists of tool names, where only `*` is special, into our globs."""
     for key in filter(_EXCLUDES.fullmatch, list(given)):
         if names := _take(given, key, list[str]):
-            given["exclude"] = [*(_take(given, "exclude", list[str]) or ()), *map(_glob, names)]
+            _exclude(given, names)
     for key in filter(_INCLUDES.fullmatch, list(given)):
         if (names := _take(given, key, list[str])) is not None:
             if "include" in given:
                 raise ConfigError(f'"{key}" is a second list of the tools to include. Keep one.')
             given["include"] = [_glob(name) for name in names]
+
+
+def _exclude(given: dict[str, Any], names: list[str]) -> None:
+    given["exclude"] = [*(_take(given, "exclude", list[str]) or ()), *map(_glob, names)]
 
 
 def _glob(name: str) -> str:
@@ -260,15 +267,13 @@ def _respell(text: str, workspace: str | None) -> str:
     """Rewrite other clients' placeholders, such as `${env:NAME}` and `${workspaceFolder}`."""
     known = {"userHome": os.path.expanduser("~"), "pathSeparator": os.sep, "/": os.sep}  # noqa: PTH111
     if workspace is not None:
-        known |= dict.fromkeys(
-            ("workspaceFolder", "workspaceRoot", "CLAUDE_PROJECT_DIR"), workspace
-        )
+        known |= dict.fromkeys(_WORKSPACE_NAMES, workspace)
         known["workspaceFolderBasename"] = os.path.basename(workspace)  # noqa: PTH119
 
     def ours(match: re.Match[str]) -> str:
         kind, name, word = match.groups()
         if kind:
             return "${" + (name if kind == "env" else input_variable(name)) + "}"
-        return re.sub(r"\$(?=[{<])", "$$", known[word]) if word in known else match[0]
+        return escape(known[word]) if word in known else match[0]
 
     return _FOREIGN.sub(ours, text)

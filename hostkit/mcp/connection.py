@@ -4,6 +4,7 @@ import asyncio
 import logging
 import re
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import mcp_types as types
@@ -82,11 +83,8 @@ class Connection:
         return ServerListing(tools, prompts, self.session.instructions or "", has_resources, notes)
 
     async def call(self, name: str, arguments: Json, context: ToolContext) -> ToolResult:
-        async def report(progress: float, total: float | None, message: str | None) -> None:
-            context.progress(progress, total, message)
-
         params = {"name": name, "arguments": arguments}
-        progress = report if context.wants_progress else None
+        progress = partial(_report_progress, context) if context.wants_progress else None
         try:
             sent = await self._request("tools/call", params, context, progress)
         except MCPError as error:
@@ -272,3 +270,9 @@ class Connection:
     async def _on_message(self, message: IncomingMessage) -> None:
         if isinstance(message, _CHANGES):
             self.changed.set()
+
+
+async def _report_progress(
+    caller: ToolContext, progress: float, total: float | None, message: str | None
+) -> None:
+    caller.progress(progress, total, message)

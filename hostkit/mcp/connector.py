@@ -74,18 +74,16 @@ class Connector:
 
     async def _transports(self) -> tuple[Transport, Transport]:
         """The transport to try first, and the one for a second try without the probe."""
-        first: Transport
-        if self._spec.server_object is not None:
-            first = partial(open_in_process, self._spec.server_object)
-            return first, first
-        if not self._settings.url:
-            first = partial(open_stdio, self._settings, self._spec.config.secrets)
-            return first, first
+        settings, server_object = self._settings, self._spec.server_object
+        if server_object is not None:
+            return partial(open_in_process, server_object), partial(open_in_process, server_object)
+        if not settings.url:
+            stdio = partial(open_stdio, settings, self._spec.config.secrets)
+            return stdio, stdio
         await load_certificates()
         auth = await Login(self._spec).auth_to_send()
-        sse = partial(open_sse, self._settings, auth)
-        first = sse if self._settings.type == "sse" else partial(open_http, self._settings, auth)
-        return first, sse
+        first = open_sse if settings.type == "sse" else open_http
+        return partial(first, settings, auth), partial(open_sse, settings, auth)
 
     def _deserves_second_try(self, error: Exception) -> bool:
         """A process may have died of the probe, and an address that takes no POST may speak SSE."""

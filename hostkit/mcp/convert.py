@@ -89,8 +89,12 @@ def _texts(raw: Json, first: str, second: str) -> tuple[Any, Any]:
 
 def _marks(raw: object) -> Json:
     """A block's annotations and `_meta`, as keywords for its class."""
-    marks = {"annotations": typed(raw, "annotations", dict), "meta": typed(raw, "_meta", dict)}
-    return {key: value for key, value in marks.items() if value}
+    marks = {}
+    if annotations := typed(raw, "annotations", dict):
+        marks["annotations"] = annotations
+    if meta := typed(raw, "_meta", dict):
+        marks["meta"] = meta
+    return marks
 
 
 def _other_data(raw: Json) -> tuple[Block, ...]:

@@ -6,7 +6,7 @@ the round trip itself. This one settles a future from the callback that read the
 
 import asyncio
 import sys
-from collections.abc import Callable, Coroutine, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -39,8 +39,8 @@ class LineDispatcher:
         self._closed = False
         self._pending: dict[RequestId, asyncio.Future[Reply]] = {}
         self._progress: dict[RequestId, sdk.ProgressFnT] = {}
-        self._questions: dict[RequestId, asyncio.Task[None]] = {}
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._questions: dict[RequestId, asyncio.Future[None]] = {}
+        self._tasks: set[asyncio.Future[None]] = set()
         self._handlers: tuple[sdk.OnRequest, sdk.OnNotify, sdk.OnNotifyIntercept | None] | None
         self._handlers = None
         # Subscriptions. They stay unanswered, so an error without an id is never blamed on one.
@@ -120,12 +120,12 @@ class LineDispatcher:
         """Act on one line. Whatever is not JSON-RPC is a server's stray printing."""
         for message in messages_in(line):
             match message:
+                case {"id": int(id) | str(id)} if _is_reply(message):
+                    self._replied(sdk.coerce_request_id(id), message)
                 case {"method": str(method), "id": int(id) | str(id)}:
                     self._asked(id, method, message.get("params"))
                 case {"method": str(method)}:
                     self._notified(method, message.get("params"))
-                case {"id": int(id) | str(id)} if "result" in message or "error" in message:
-                    self._replied(sdk.coerce_request_id(id), message)
                 case UnreadableReply(id=int(id)):
                     self._replied(id, message)
                 case UnreadableReply() | {"jsonrpc": _, "error": {"code": types.PARSE_ERROR}}:
@@ -194,10 +194,10 @@ class LineDispatcher:
                     question.cancel()
         _, on_notify, intercept = self._handlers
         if not sdk.run_notify_intercept(intercept, method, params):
-            self._spawn(_deliver(on_notify, method, params))
+            self._spawn(on_notify(sdk.dispatch_context(None), method, params))
 
-    def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
-        task = asyncio.create_task(work)
+    def _spawn(self, work: Awaitable[None]) -> asyncio.Future[None]:
+        task = asyncio.ensure_future(work)
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
         return task
@@ -220,9 +220,14 @@ def _trace_context() -> Json:
     return entries
 
 
+def _is_reply(message: Json) -> bool:
+    is_request = isinstance(message.get("method"), str)
+    return not is_request and ("result" in message or "error" in message)
+
+
 def _result(reply: Reply) -> Json:
     match reply:
-        case {"result": dict(result), **rest} if not rest.get("error"):
+        case {"result": dict(result)} if isinstance(reply, dict) and not reply.get("error"):
             return result
         case None:
             raise ConnectionClosedError(types.CONNECTION_CLOSED, "Connection closed")
@@ -233,10 +238,6 @@ def _result(reply: Reply) -> Json:
         case {"error": error} if error:
             raise MCPError(types.INTERNAL_ERROR, "A malformed error", error)
     raise BadAnswer("sent an answer that is neither a result nor an error")
-
-
-async def _deliver(handler: sdk.OnNotify, method: str, params: Json | None) -> None:
-    await handler(sdk.dispatch_context(None), method, params)
 
 
 async def _report_progress(report: sdk.ProgressFnT, params: Mapping[Any, object]) -> None:

@@ -13,7 +13,7 @@ from hostkit.errors import ConfigError, ExtensionError, Level, UserNeeded
 from hostkit.lifecycle.extension import Extension, Kind, Origin, Prepared, State
 from hostkit.lifecycle.scope import Scope
 from hostkit.mcp.context import ServerContext, ServerSpec
-from hostkit.mcp.settings_check import settings_problems
+from hostkit.mcp.settings import settings_problems
 
 # Importing the SDK slows every other thread, so connecting waits a moment for the host to open.
 _HEAD_START_SECONDS = 0.05

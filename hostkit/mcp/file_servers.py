@@ -10,15 +10,15 @@ from hostkit.config.config import Config
 from hostkit.config.envfile import read_env_file
 from hostkit.config.placeholders import Unset, expand
 from hostkit.config.servers import ServerSettings, is_bare_name
-from hostkit.config.structure import structure
 from hostkit.config.variables import Variables
 from hostkit.errors import ConfigError
 from hostkit.lifecycle.extension import Origin, Prepared
 from hostkit.mcp.client_files import read_entries, translate
 from hostkit.mcp.context import ServerContext
 from hostkit.mcp.extension import ServerExtension
-from hostkit.mcp.home_folder import with_home_folder
-from hostkit.runtime.files import read_text, resolve
+from hostkit.mcp.settings import read_settings
+from hostkit.runtime.files import resolve
+from hostkit.runtime.safe_reading import read_text
 
 _CLIENT_FOLDERS = (".vscode", ".cursor")
 
@@ -65,7 +65,7 @@ class _FileServer(ServerExtension):
             file = resolve(self._workspace, variables.substitute(entry.env_file, "envFile"))
             self._files[1:] = [file]
             env, variables = self._env_of(file, variables), variables.with_file(file)
-        settings = with_home_folder(structure(variables.substitute(entry.table), ServerSettings))
+        settings = read_settings(entry.table, variables)
         if not (command := settings.command):
             return settings
         cwd = resolve(self._workspace, settings.cwd or "")
@@ -94,7 +94,7 @@ def _switches(raw: Any, variables: Variables) -> ServerSettings:
     """The keys that are needed before an entry is prepared. `prepare` reports a fault in them."""
     with suppress(ConfigError, TypeError):
         given = {key: raw[key] for key in ("disabled", "enabled", "required") if key in raw}
-        return structure(variables.substitute(translate(given).table), ServerSettings)
+        return read_settings(translate(given).table, variables)
     return ServerSettings()
 
 

@@ -92,12 +92,8 @@ class _Client(HttpClient):
     """Sets time-outs, limits the size of replies, and keeps the status of a refusal."""
 
     def __init__(self, settings: ServerSettings, auth: httpx2.Auth | None) -> None:
-        super().__init__(
-            headers={
-                name.encode(): value.strip().encode() for name, value in settings.headers.items()
-            },
-            auth=auth,
-        )
+        headers = {name.encode(): text.strip().encode() for name, text in settings.headers.items()}
+        super().__init__(headers=headers, auth=auth)
         self._connect_seconds = settings.connect_timeout
         self._idle_seconds = max(_IDLE_SECONDS, settings.timeout or 0)
 
@@ -265,11 +261,8 @@ def _retry_after(response: httpx2.Response) -> int | None:
     """The header holds either seconds or a date."""
     value = response.headers.get("retry-after", "")
     try:
-        seconds = int(value) if value.isdigit() else _seconds_until(value)
+        until = None if value.isdigit() else parsedate_to_datetime(value).timestamp()
+        seconds = int(value) if until is None else round(until - time.time())
     except (ValueError, OverflowError):
         return None
     return max(0, min(seconds, _MAX_RETRY_AFTER_SECONDS))
-
-
-def _seconds_until(date: str) -> int:
-    return round(parsedate_to_datetime(date).timestamp() - time.time())

@@ -4,6 +4,7 @@ import asyncio
 import os
 import ssl
 import threading
+from functools import cache
 from typing import Any
 
 import httpx2
@@ -11,14 +12,11 @@ import httpx2
 from hostkit.mcp.sdk import get_environment_proxies
 
 _loading = threading.Lock()
-# The context that all clients share, under the variables that it was made from.
-_contexts: dict[tuple[str | None, str | None], ssl.SSLContext] = {}
 
 
 async def load_certificates() -> None:
-    """Do the one slow step of making a client in a thread, unless it has been done."""
-    if _certificate_variables() not in _contexts:
-        await asyncio.to_thread(_tls_context)
+    """Do the one slow step of making a client in a thread."""
+    await asyncio.to_thread(_tls_context)
 
 
 class HttpClient(httpx2.AsyncClient):
@@ -50,10 +48,10 @@ def _transport(proxy: str | None) -> httpx2.AsyncBaseTransport:
 
 def _tls_context() -> ssl.SSLContext:
     with _loading:
-        if (key := _certificate_variables()) not in _contexts:
-            _contexts[key] = httpx2.create_ssl_context()
-        return _contexts[key]
+        return _context_for(os.getenv("SSL_CERT_FILE"), os.getenv("SSL_CERT_DIR"))
 
 
-def _certificate_variables() -> tuple[str | None, str | None]:
-    return os.getenv("SSL_CERT_FILE"), os.getenv("SSL_CERT_DIR")
+@cache
+def _context_for(*variables: str | None) -> ssl.SSLContext:
+    """The context that all clients share. httpx2 reads the variables itself."""
+    return httpx2.create_ssl_context()

@@ -115,12 +115,9 @@ class Registrar:
         await self._instructions.update({"": listing.instructions} if listing.instructions else {})
 
     def _wants(self, name: str) -> bool:
-        def matches(globs: list[str]) -> bool:
-            return matches_a_glob(globs, name)
-
-        settings = self._spec.settings
-        is_included = settings.include is None or matches(settings.include)
-        return is_included and not matches(settings.exclude)
+        include, exclude = self._spec.settings.include, self._spec.settings.exclude
+        is_included = include is None or matches_a_glob(include, name)
+        return is_included and not matches_a_glob(exclude, name)
 
     def _register_tool(self, listed: ListedTool) -> Undo:
         settings, hints = self._spec.settings, listed.annotations

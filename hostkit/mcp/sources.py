@@ -3,14 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-from hostkit.config.config import Config
 from hostkit.config.servers import ServerSettings
-from hostkit.config.structure import structure
 from hostkit.errors import ConfigError, Diagnostic, Level
 from hostkit.lifecycle.extension import Origin
 from hostkit.mcp.context import ServerContext
 from hostkit.mcp.extension import ServerExtension
-from hostkit.mcp.home_folder import with_home_folder
+from hostkit.mcp.settings import read_settings
 
 _SERVER_CLASSES = {("mcp", "Server"), ("mcp", "MCPServer"), ("fastmcp", "FastMCP")}
 
@@ -60,17 +58,11 @@ def _from_table(
     name: str, raw: Mapping[str, Any], context: ServerContext, origin: Origin
 ) -> ServerExtension:
     """The table's placeholders are substituted each time that the server is prepared."""
-
-    def read(table: Mapping[str, Any], config: Config) -> ServerSettings:
-        key = f"mcp.{name}"
-        return structure(config.variables.substitute(table, key), ServerSettings, key)
-
-    switches = read(
-        {key: raw[key] for key in ("enabled", "required") if key in raw}, context.config
-    )
+    early = {key: raw[key] for key in ("enabled", "required") if key in raw}
+    switches = read_settings(early, context.config.variables, f"mcp.{name}")
     server = ServerExtension(
         name,
-        lambda config: with_home_folder(read(raw, config)),
+        lambda config: read_settings(raw, config.variables, f"mcp.{name}"),
         context,
         origin=origin,
         enabled=switches.enabled,

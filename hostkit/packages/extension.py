@@ -4,26 +4,21 @@ import os
 from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from attrs import asdict
 
 from hostkit.config.config import Config
-from hostkit.config.servers import ServerSettings
 from hostkit.config.settings import PackageServerSettings, PackageSettings
 from hostkit.errors import Diagnostic, ExtensionError, HostkitError, Level, PackageError
 from hostkit.lifecycle.extension import Extension, Kind, Origin, Prepared
 from hostkit.lifecycle.scope import Scope
 from hostkit.mcp.context import ServerContext
 from hostkit.mcp.extension import ServerExtension
+from hostkit.packages.package import Package
 from hostkit.packages.store import PackageStore, holding
 from hostkit.runtime.files import resolve
 from hostkit.runtime.threads import in_thread
-from hostkit.skills.extension import report_all
 from hostkit.text import suggest
-
-if TYPE_CHECKING:
-    from hostkit.packages.package import Package
 
 
 def configured_packages(context: ServerContext) -> tuple[list[Extension], list[Diagnostic]]:
@@ -76,9 +71,11 @@ class PackageExtension(Extension):
         async def activate(scope: Scope) -> None:
             if not self._settings.path:
                 await scope.enter(holding(package.root.parent))  # Updates must leave this copy.
-            report_all(scope, package.diagnostics)
-            for text in self._unused_settings(package):
-                scope.report(Level.WARNING, text)
+            for found in package.diagnostics:
+                scope.report(found.level, found.message)
+            for label in sorted(self._settings.mcp.keys() - package.servers.keys()):
+                text = f"[packages.{self.name}.mcp.{label}] names no server that the package loads."
+                scope.report(Level.WARNING, text + suggest(label, package.servers))
             scope.register_skills(package.skills)
             scope.register_commands(package.commands)
             scope.register_agents(package.agents)
@@ -95,7 +92,7 @@ class PackageExtension(Extension):
         }
         return Prepared(activate, settings=(package, self._settings), about=about)
 
-    def _read(self) -> "Package":
+    def _read(self) -> Package:
         from hostkit.packages.reader import read_or_reject, read_package  # Slow to import.
 
         if self._settings.path:
@@ -112,28 +109,17 @@ class PackageExtension(Extension):
         path = config.variables.substitute(path, f"packages.{self.name}.path")
         return resolve(config.base_of("packages", self.name, "path"), path)
 
-    def _servers(self, package: "Package") -> Iterator[ServerExtension]:
-        from hostkit.packages.launch import ServerResolver
-
-        def settings(label: str, config: Config) -> ServerSettings:
-            return ServerResolver(package, self._settings, config).resolve(label)
+    def _servers(self, package: Package) -> Iterator[ServerExtension]:
+        from hostkit.packages.launch import launch_settings
 
         for label, server in package.servers.items():
             name = label if label == self.name else f"{self.name}_{label}"
             user = self._settings.mcp.get(label, PackageServerSettings())
             yield ServerExtension(
                 name,
-                partial(settings, label),
+                partial(launch_settings, package, label, self._settings),
                 self._context,
                 origin=Origin.PACKAGE,
                 label=label,
                 enabled=server.enabled and user.enabled,
             )
-
-    def _unused_settings(self, package: "Package") -> Iterator[str]:
-        for label in self._settings.mcp:
-            if label not in package.servers:
-                yield (
-                    f"[packages.{self.name}.mcp.{label}] names no server that the package loads."
-                    + suggest(label, package.servers)
-                )

@@ -8,7 +8,7 @@ from tempfile import mkdtemp
 
 from hostkit.config.secrets import Secrets
 from hostkit.errors import PackageError
-from hostkit.packages.entry import MarketplaceEntry
+from hostkit.packages.package import MarketplaceEntry
 from hostkit.packages.store import PackageSource
 from hostkit.runtime.safe_reading import Refused, resolve_inside
 from hostkit.skills.findings import quote

@@ -4,8 +4,9 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from attrs import evolve, frozen
+from attrs import asdict, evolve, frozen
 
 from hostkit.config.config import Config
 from hostkit.errors import PackageError
@@ -13,9 +14,9 @@ from hostkit.packages.fetching import fetch, masked, source_of
 from hostkit.packages.marketplace import Marketplace
 from hostkit.packages.package import Package
 from hostkit.packages.staging import marketplace_in, stage
-from hostkit.packages.store import InstallRecord, PackageStore, refuse_duplicate
+from hostkit.packages.store import InstallRecord, PackageStore, holding, remove_unless_held
 from hostkit.packages.validation import Validation, validate
-from hostkit.runtime.files import remove_tree
+from hostkit.runtime.files import remove_tree, retry_while_in_use
 from hostkit.runtime.storage import Folders
 
 Review = Callable[[Package], bool]
@@ -76,7 +77,6 @@ class Packages:
         origin = source_of(os.fspath(source), subfolder, ref, plugin)
         with self._scratch() as scratch:
             package, record = stage(origin, scratch, self._store.folders.data)
-            refuse_duplicate(package.name, self._store.installed())
             return self._add(package, record, review, replace=False)
 
     def update(
@@ -100,7 +100,12 @@ class Packages:
         data = self.data_folder(name)
         delete_data = delete_data and data.exists()
         if not delete_data or name in self._store.installed():
-            self._store.remove(name)
+            with self._store.index.edit() as index:
+                self._store.record(name)  # This raises if it is not installed.
+                del index["packages"][name]
+            with self._store.index.edit():
+                if name not in self._store.installed():  # It may be back already.
+                    remove_tree(self._store.copies(name), ignore_errors=True)
         if delete_data:
             remove_tree(data)
 
@@ -114,19 +119,46 @@ class Packages:
 
     @contextmanager
     def _scratch(self) -> Iterator[Path]:
+        """A temporary folder to fetch into. Those that killed processes left are removed."""
+        home = self._store.home
         try:
-            with self._store.scratch() as scratch:
-                yield scratch
+            home.mkdir(mode=0o700, parents=True, exist_ok=True)
+            for left in home.glob(".staging-*"):
+                # An install that has put nothing there yet may be about to take its lock.
+                if any(path.suffix != ".lock" for path in left.glob("*")):
+                    remove_unless_held(left)
+            with TemporaryDirectory(prefix=".staging-", dir=home) as name, holding(Path(name)):
+                yield Path(name).resolve()
         except OSError as error:
             raise PackageError(f"The package cannot be installed: {error}") from None
 
     def _add(
         self, package: Package, record: InstallRecord, review: Review | None, *, replace: bool
     ) -> InstalledPackage:
+        """Have a staged package reviewed, and then move it into place."""
+        name, store = package.name, self._store
+        self._current_copy(name, replace=replace)  # Refuse a duplicate before anybody is asked.
         if review and not review(package):
-            raise PackageError(f'"{package.name}" was declined, so nothing was changed.')
-        self._store.add(package.name, package.root, record, replace=replace)
-        return self._describe(package.name, record)
+            raise PackageError(f'"{name}" was declined, so nothing was changed.')
+        with store.index.edit() as index:
+            # The copy being replaced always stays, since a host may be starting on it right now.
+            current = self._current_copy(name, replace=replace)
+            for copy in store.copies(name).glob("*"):
+                if copy.name != current:
+                    remove_unless_held(copy)
+            root = store.root(name, record)
+            root.parent.mkdir(parents=True)
+            retry_while_in_use(lambda: package.root.rename(root))
+            stored = asdict(record, filter=lambda _, value: value is not None)
+            stored |= {"entry": asdict(record.entry)} if record.entry else {}
+            index.setdefault("packages", {})[name] = stored
+        return self._describe(name, record)
+
+    def _current_copy(self, name: str, *, replace: bool) -> str | None:
+        """The copy in use. An update needs there to be one, and an install that there is none."""
+        if not replace and name in self._store.installed():
+            raise PackageError(f'"{name}" is already installed. Update it, or uninstall it first.')
+        return self._store.record(name).copy if replace else None
 
     def _describe(self, name: str, record: InstallRecord) -> InstalledPackage:
         return InstalledPackage(

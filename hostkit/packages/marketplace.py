@@ -9,8 +9,8 @@ from attrs import frozen
 
 from hostkit.errors import Diagnostic, Level
 from hostkit.packages.documents import read_object
-from hostkit.packages.entry import MarketplaceEntry
 from hostkit.packages.manifest import nearest_valid_name
+from hostkit.packages.package import MarketplaceEntry
 from hostkit.runtime.safe_reading import Refused
 from hostkit.skills.findings import Findings, quote
 

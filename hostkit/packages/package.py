@@ -1,9 +1,10 @@
-"""A package as it was read: nothing is started, and no placeholder is filled in."""
+"""A package as it was read, with nothing started or filled in, and its entry in a marketplace."""
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
-from attrs import frozen
+from attrs import field, frozen
 
 from hostkit.config.servers import ServerSettings
 from hostkit.errors import Diagnostic
@@ -36,3 +37,17 @@ class Package:
     def is_standard(self) -> bool:
         """Whether it follows Agent Plugins, and not one client's own layout."""
         return self.spec == SPEC_VERSION
+
+
+@frozen
+class MarketplaceEntry:
+    """One package that a marketplace offers."""
+
+    name: str
+    description: str
+    # The client whose marketplace file lists it, such as "codex".
+    spec: str
+    # Its folder within the marketplace, or None if it is fetched from elsewhere.
+    folder: str | None
+    # The entry as written. It adds to the package's manifest, or stands in for a missing one.
+    fields: dict[str, Any] = field(repr=False, hash=False)

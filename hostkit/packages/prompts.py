@@ -3,7 +3,6 @@
 A prompt is only ever text. Its shell lines (!`...`) are not run, and its @files are not read.
 """
 
-import json
 import os
 import re
 from collections.abc import Iterator, Mapping
@@ -21,7 +20,7 @@ from hostkit.runtime.safe_reading import Refused, read_whole, resolve_inside
 from hostkit.skills import rules
 from hostkit.skills.arguments import fill_arguments
 from hostkit.skills.findings import Findings, quote
-from hostkit.skills.frontmatter import Deviation, parse_fields, split_optional
+from hostkit.skills.frontmatter import Deviation, split_prompt
 from hostkit.skills.loading import unique_name
 from hostkit.skills.search import SkillSearch
 from hostkit.text import clip, visible
@@ -31,8 +30,6 @@ MAX_PROMPTS = 10_000
 _SUFFIXES = (".md", ".mdc", ".markdown")
 _ROOT_VARIABLES = [f"{prefix}PLUGIN_ROOT" for prefix in CLIENT_PREFIXES]
 _SHELL_LINE = re.compile(r"(?<!\S)!`|^[ \t]*+```!", re.M)
-_BRACKETED_HINT = re.compile(r"^(argument-hint:[ \t]++)(\[.*\S)", re.M)
-_EXAMPLE = re.compile(r"<example>(?:(?!</?example>).)*+</example>", re.S)
 
 
 class _PromptFile(NamedTuple):
@@ -106,7 +103,8 @@ class PromptReader:
             message = f"Command {quote(file.name)}: {file.path.name} {error}"
             raise ToolError(visible(message)) from None
         variables = dict.fromkeys(_ROOT_VARIABLES, str(self.root))
-        return fill_arguments(file.body, arguments, rules.argument_names(file.fields), variables)
+        names = rules.words(file.fields.get("arguments"))
+        return fill_arguments(file.body, arguments, names, variables)
 
     def _tools(self, file: _PromptFile) -> tuple[str, ...] | None:
         written, denied = file.fields.get("tools"), rules.words(file.fields.get("disallowedtools"))
@@ -184,20 +182,13 @@ class PromptReader:
             if not (file.body or file.description):
                 raise Refused("is empty. Write a prompt in it.")
             for level, text in (*deviations, *rules.hook_deviations(file.fields)):
-                if level is not Level.INFO:  # Those concern the specification of skills.
+                if level is not Level.INFO:  # Such notes are about skills' specification.
                     self.findings.add(Level.WARNING, path, text)
             yield file
 
     def _parse(self, name: str, path: Path, deviations: list[Deviation]) -> _PromptFile:
         data = read_whole(resolve_inside(path, self.root), MAX_DOCUMENT)
-        header, body = split_optional(data, deviations)
-        # Two habits that are not YAML, but that Claude Code's own examples teach: a hint such as
-        # `[file] [line]`, and a description whose <example> has unindented lines like `user: ...`.
-        header = _BRACKETED_HINT.sub(lambda hint: hint[1] + json.dumps(hint[2]), header)
-        header = _EXAMPLE.sub(lambda example: re.sub(r"\n(?=\S)", "\n  ", example[0]), header)
-        fields = parse_fields(header, deviations)
-        fields = {key.lower().replace("_", "-"): value for key, value in fields.items()}
-        return _PromptFile(name, path, fields, body)
+        return _PromptFile(name, path, *split_prompt(data, deviations))
 
 
 def _text(value: object) -> str:

@@ -10,9 +10,8 @@ from attrs import evolve
 from hostkit.errors import Level, PackageError
 from hostkit.packages import manifest as manifest_rules, servers, vendor, vendor_servers
 from hostkit.packages.documents import read_object
-from hostkit.packages.entry import MarketplaceEntry
 from hostkit.packages.marketplace import entry_describing
-from hostkit.packages.package import SPEC_VERSION, Package
+from hostkit.packages.package import SPEC_VERSION, MarketplaceEntry, Package
 from hostkit.packages.prompts import PromptReader
 from hostkit.runtime.safe_reading import resolve_inside
 from hostkit.skills.findings import Findings

@@ -11,7 +11,7 @@ from typing import Any
 from hostkit.config.placeholders import references
 from hostkit.config.servers import ServerSettings
 from hostkit.errors import Level
-from hostkit.mcp.settings_check import HEADER_NAME, web_address
+from hostkit.mcp.settings import HEADER_NAME, web_address
 from hostkit.packages import documents
 from hostkit.runtime.safe_reading import Refused, resolve_inside
 from hostkit.skills.findings import Findings, quote

@@ -7,14 +7,13 @@ import stat
 from contextlib import suppress
 from pathlib import Path
 
-from attrs import define, evolve
+from attrs import evolve
 
 from hostkit.errors import Diagnostic, Level, PackageError
-from hostkit.packages.entry import MarketplaceEntry
 from hostkit.packages.fetching import fetch, folder_within, masked, source_elsewhere
 from hostkit.packages.manifest import nearest_valid_name
 from hostkit.packages.marketplace import Marketplace, entry_describing, read_marketplace
-from hostkit.packages.package import Package
+from hostkit.packages.package import MarketplaceEntry, Package
 from hostkit.packages.reader import manifest_file, read_or_reject
 from hostkit.packages.store import InstallRecord, PackageSource
 from hostkit.plugins.project import check_project
@@ -57,7 +56,7 @@ def stage(source: PackageSource, scratch: Path, data: Path) -> tuple[Package, In
 
     # Reading the original first keeps a large folder that is no package from being copied.
     name = read_or_reject(root, shown, entry.name if entry else None, entry).name
-    _FolderCopier(data.resolve()).copy(root, scratch / name)
+    _copy(root, scratch / name, data.resolve())
     package = read_or_reject(scratch / name, shown, name, entry)
     added = (Diagnostic(f"package:{name}", Level.INFO, visible(note)) for note in notes)
     package = evolve(package, diagnostics=(*package.diagnostics, *added))
@@ -109,33 +108,26 @@ def _entry_if_needed(root: Path, source: PackageSource, shown: str) -> Marketpla
     return None
 
 
-@define
-class _FolderCopier:
-    """Copies a folder within the limits. Links stay links, so nothing outside it is copied."""
+def _copy(source: Path, target: Path, host_data: Path) -> None:
+    """Copy a folder within the limits. Links stay links, so nothing outside it is copied."""
+    files = size = 0
 
-    host_data: Path
-    files: int = 0
-    size: int = 0
-
-    def copy(self, source: Path, target: Path) -> None:
-        shutil.copytree(source, target, symlinks=True, ignore=self._left_out)
-        # A copy of a read-only source could be neither moved nor removed.
-        for folder, _, _ in os.walk(target):
-            Path(folder).chmod(Path(folder).stat().st_mode | stat.S_IRWXU)
-
-    def _left_out(self, folder: str, names: list[str]) -> list[str]:
-        left_out = [
-            name for name in names if name == ".git" or Path(folder, name) == self.host_data
-        ]
-        for path in (Path(folder, name) for name in names if name not in left_out):
+    def left_out(folder: str, names: list[str]) -> set[str]:
+        nonlocal files, size
+        skipped = {name for name in names if name == ".git" or Path(folder, name) == host_data}
+        for path in (Path(folder, name) for name in names if name not in skipped):
             status = path.lstat()
             if stat.S_IFMT(status.st_mode) not in (stat.S_IFREG, stat.S_IFDIR, stat.S_IFLNK):
                 raise PackageError(f"{path} is a pipe, a socket or a device. Remove it.")
-            self.files += 1
-            self.size += status.st_size
-        if self.files > MAX_FILES or self.size > MAX_BYTES:
+            files, size = files + 1, size + status.st_size
+        if files > MAX_FILES or size > MAX_BYTES:
             raise PackageError(
                 f"The package holds over {MAX_FILES:,} files or {MAX_BYTES // 2**30} GiB. "
                 "Use it where it lies, with `path` in the config."
             )
-        return left_out
+        return skipped
+
+    shutil.copytree(source, target, symlinks=True, ignore=left_out)
+    # A copy of a read-only source could be neither moved nor removed.
+    for folder, _, _ in os.walk(target):
+        Path(folder).chmod(Path(folder).stat().st_mode | stat.S_IRWXU)

@@ -8,15 +8,14 @@ import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from attrs import asdict, field, frozen
+from attrs import field, frozen
 from attrs.validators import matches_re
 
 from hostkit.catalog.names import namespace
 from hostkit.errors import PackageError
-from hostkit.packages.entry import MarketplaceEntry
-from hostkit.runtime.files import remove_tree, retry_while_in_use
+from hostkit.packages.package import MarketplaceEntry
+from hostkit.runtime.files import remove_tree
 from hostkit.runtime.storage import Folders, StoredFile
 from hostkit.text import suggest
 
@@ -65,56 +64,19 @@ class PackageStore:
         return self.folders.data / "package-data" / namespace(name)
 
     def installed(self) -> dict[str, InstallRecord]:
-        return self._records(self.index.read())
+        return self.index.table(self.index.read(), "packages", dict[str, InstallRecord])
 
     def record(self, name: str) -> InstallRecord:
-        return _find(name, self.installed())
+        if name not in (records := self.installed()):
+            raise PackageError(f'No package "{name}" is installed.{suggest(name, records)}')
+        return records[name]
 
     def root(self, name: str, record: InstallRecord) -> Path:
-        return self._copies(name) / record.copy / name
+        return self.copies(name) / record.copy / name
 
-    def add(self, name: str, folder: Path, record: InstallRecord, *, replace: bool) -> None:
-        """Install `folder`, which lies in a `scratch` folder, by moving it into place."""
-        with self.index.edit() as index:
-            records = self._records(index)
-            if not replace:
-                refuse_duplicate(name, records)
-            # The copy being replaced always stays, since a host may be starting on it right now.
-            current = _find(name, records).copy if replace else None
-            for copy in self._copies(name).glob("*"):
-                if copy.name != current:
-                    _remove_unless_held(copy)
-            root = self.root(name, record)
-            root.parent.mkdir(parents=True)
-            retry_while_in_use(lambda: folder.rename(root))
-            stored = asdict(record, filter=lambda _, value: value is not None)
-            stored |= {"entry": asdict(record.entry)} if record.entry else {}
-            index.setdefault("packages", {})[name] = stored
-
-    def remove(self, name: str) -> None:
-        with self.index.edit() as index:
-            _find(name, self._records(index))
-            del index["packages"][name]
-        with self.index.edit() as index:
-            if name not in self._records(index):  # It may have been installed again meanwhile.
-                remove_tree(self._copies(name), ignore_errors=True)
-
-    @contextmanager
-    def scratch(self) -> Iterator[Path]:
-        """A temporary folder to fetch into. Those that killed processes left are removed."""
-        self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        for left in self.home.glob(".staging-*"):
-            # An install that has put nothing there yet may be about to take its lock.
-            if any(path.suffix != ".lock" for path in left.glob("*")):
-                _remove_unless_held(left)
-        with TemporaryDirectory(prefix=".staging-", dir=self.home) as name, holding(Path(name)):
-            yield Path(name).resolve()
-
-    def _copies(self, name: str) -> Path:
+    def copies(self, name: str) -> Path:
+        """The folder that holds the package's current copy, and older ones that may be in use."""
         return self.home / namespace(name)
-
-    def _records(self, index: dict[str, object]) -> dict[str, InstallRecord]:
-        return self.index.table(index, "packages", dict[str, InstallRecord]) if index else {}
 
 
 @contextmanager
@@ -132,12 +94,8 @@ def holding(folder: Path) -> Iterator[None]:
         yield
 
 
-def refuse_duplicate(name: str, records: dict[str, InstallRecord]) -> None:
-    if name in records:
-        raise PackageError(f'"{name}" is already installed. Update it, or uninstall it first.')
-
-
-def _remove_unless_held(folder: Path) -> None:
+def remove_unless_held(folder: Path) -> None:
+    """Remove a folder, unless some process is `holding` it."""
     from filelock import FileLock
 
     with suppress(OSError):  # A lock that is held raises a `Timeout`, which is an `OSError`.
@@ -145,9 +103,3 @@ def _remove_unless_held(folder: Path) -> None:
             with FileLock(file, timeout=0):
                 pass
         remove_tree(folder, ignore_errors=True)
-
-
-def _find(name: str, records: dict[str, InstallRecord]) -> InstallRecord:
-    if name not in records:
-        raise PackageError(f'No package "{name}" is installed.{suggest(name, records)}')
-    return records[name]

@@ -8,8 +8,8 @@ from typing import Any
 
 from hostkit.errors import Level
 from hostkit.packages.documents import as_list, matching_paths, read_object
-from hostkit.packages.entry import MarketplaceEntry
 from hostkit.packages.manifest import nearest_valid_name
+from hostkit.packages.package import MarketplaceEntry
 from hostkit.runtime.safe_reading import Refused, resolve_inside
 from hostkit.skills.findings import Findings, quote
 from hostkit.skills.loading import SkillLoader

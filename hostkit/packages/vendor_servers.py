@@ -13,7 +13,7 @@ from hostkit.config.servers import ServerSettings
 from hostkit.config.structure import structure
 from hostkit.errors import ConfigError, Level
 from hostkit.mcp.client_files import read_entries, translate
-from hostkit.mcp.settings_check import settings_problems, web_address
+from hostkit.mcp.settings import settings_problems, web_address
 from hostkit.packages.documents import as_list, read_inside
 from hostkit.packages.servers import MAX_SERVERS, TOO_MANY_SERVERS, is_loopback, url_problems
 from hostkit.runtime.safe_reading import Refused, resolve_inside
@@ -21,19 +21,8 @@ from hostkit.skills.findings import Findings, quote
 
 CLIENT_PREFIXES = ("", "CLAUDE_", "CODEX_", "CURSOR_")
 # A package says how to reach its server. Whether it is trusted or required is for the user.
-_ALLOWED_KEYS = {
-    "type",
-    "command",
-    "args",
-    "env",
-    "cwd",
-    "url",
-    "headers",
-    "enabled",
-    "include",
-    "exclude",
-}
-_ALLOWED_KEYS |= {"timeout", "connect_timeout", "oauth"}
+_ALLOWED_KEYS = {"type", "command", "args", "env", "cwd", "url", "headers", "oauth"}
+_ALLOWED_KEYS |= {"enabled", "include", "exclude", "timeout", "connect_timeout"}
 
 
 def places(root: Path, data: Path, project: Path) -> dict[str, str]:
@@ -42,11 +31,6 @@ def places(root: Path, data: Path, project: Path) -> dict[str, str]:
     folders |= {f"{prefix}PLUGIN_DATA": data for prefix in CLIENT_PREFIXES}
     folders |= {"CLAUDE_PROJECT_DIR": project, "workspaceFolder": project}
     return {name: str(folder) for name, folder in folders.items()}
-
-
-def _wanted_variables(server: ServerSettings) -> list[str]:
-    named = {name for name, _ in references(astuple(server))}
-    return sorted(named - places(Path(), Path(), Path()).keys())
 
 
 def read_servers(
@@ -94,7 +78,8 @@ def _server(raw: object, root: Path) -> tuple[ServerSettings, list[tuple[Level, 
     ignored += [f"oauth.{key}" for key in oauth if key not in table["oauth"]]
     texts = [*entry.notes, *(f'"{key}" is ignored in a package.' for key in ignored)]
     notes = [(Level.WARNING, text) for text in texts]
-    if wanted := _wanted_variables(server):
+    named = {name for name, _ in references(astuple(server))}
+    if wanted := sorted(named - places(root, root, root).keys()):
         text = f"reads variables, and gets only those granted: grant = {json.dumps(wanted)}."
         notes.append((Level.INFO, text))
     return server, notes
@@ -112,7 +97,7 @@ def _problems(server: ServerSettings, root: Path) -> Iterator[str]:
     """The problems that show before variables are filled in. The rest is checked at launch."""
     if not any(references(server.url)):
         general = list(settings_problems(server))
-        yield from url_problems(server.url) if server.url and not general else general
+        yield from general or (url_problems(server.url) if server.url else ())
     for key, written in (("command", server.command), ("cwd", server.cwd)):
         head, slash, rest = (written or "").partition("/")
         path = f".{slash}{rest}" if head.endswith("PLUGIN_ROOT}") else written or ""

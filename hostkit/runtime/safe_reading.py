@@ -1,10 +1,25 @@
-"""Reading a file without hanging on a pipe, running out of memory or leaving a given folder."""
+"""Reading a file without hanging on a pipe, running out of memory or leaving a given folder.
+
+`read_text` and `read_pipe` are for the user's own files, and raise `ConfigError`. The rest is for
+the files of skills and packages, and raises `Refused`, so that the caller can skip one and go on.
+"""
 
 import errno
 import os
+import select
 import stat
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from io import FileIO
 from pathlib import Path
+
+from hostkit.errors import ConfigError
+from hostkit.runtime.files import retry_while_in_use
+
+MAX_FILE_BYTES = 4_000_000
+PIPE_SECONDS = 10
 
 _OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 
@@ -47,11 +62,9 @@ def resolve_inside(path: str | Path, root: Path, what: str = "the package") -> P
 def read_start(path: str | Path, size: int) -> bytes:
     """The first `size` bytes of a regular file. A pipe or a device is never opened."""
     try:
-        status = os.stat(path)  # noqa: PTH116 (making a Path costs more than the call)
-        if not stat.S_ISREG(status.st_mode):
-            raise Refused("is not a regular file. Put a plain file in its place.")
+        size = min(size, _size_of(path))
         with FileIO(os.open(path, _OPEN_FLAGS)) as file:
-            return file.read(min(size, status.st_size))
+            return file.read(size)
     except OSError as error:
         raise Refused(explain(error)) from None
 
@@ -73,3 +86,69 @@ def decode(data: bytes) -> str:
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise Refused(f"is not UTF-8 text (line {line}). Save it as UTF-8.") from None
+
+
+def decode_lines(data: bytes) -> str:
+    """As `decode`, with a line feed for every kind of line ending."""
+    return decode(data).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
+    """Read a UTF-8 file, with or without a BOM and with any line endings."""
+    with _as_config_error(path):
+        _check_size(_size_of(path), limit)
+        return decode_lines(retry_while_in_use(path.read_bytes))
+
+
+def is_pipe(path: Path) -> bool:
+    """Whether a path is a named pipe, as password managers offer in place of an env file."""
+    try:
+        return stat.S_ISFIFO(path.stat().st_mode)
+    except OSError:
+        return False
+
+
+def read_pipe(path: Path) -> str:
+    """Like `read_text`, for what one writer sends through a named pipe within the time limit."""
+    if sys.platform == "win32":  # pragma: no cover
+        raise ConfigError(f"{path} is a named pipe, which hostkit cannot read on Windows.")
+    deadline, content, had_writer = time.monotonic() + PIPE_SECONDS, bytearray(), False
+    # A blocking `open` would wait for a writer for ever.
+    with _as_config_error(path), FileIO(os.open(path, _OPEN_FLAGS)) as pipe:
+        readable = select.poll()
+        readable.register(pipe, select.POLLIN)
+        while time.monotonic() < deadline:
+            readable.poll(50)
+            # This gives None while a writer is silent, and no bytes while there is no writer.
+            chunk = pipe.read(65_536)
+            if chunk == b"" and had_writer:
+                return decode_lines(bytes(content))
+            had_writer = chunk != b""
+            content += chunk or b""
+            _check_size(len(content), MAX_FILE_BYTES)
+    raise ConfigError(
+        f"{path} is a named pipe, and its text did not arrive within {PIPE_SECONDS} s. "
+        "Is the program that feeds it running and unlocked?"
+    )
+
+
+@contextmanager
+def _as_config_error(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except Refused as error:
+        raise ConfigError(f"{path} {error}") from None
+    except OSError as error:
+        raise ConfigError(f"{path} cannot be read: {error.strerror}.") from None
+
+
+def _size_of(path: str | Path) -> int:
+    status = os.stat(path)  # noqa: PTH116 (making a Path costs more than the call)
+    if not stat.S_ISREG(status.st_mode):
+        raise Refused("is not a regular file. Put a plain file in its place.")
+    return status.st_size
+
+
+def _check_size(size: int, limit: int) -> None:
+    if size > limit:
+        raise Refused(f"is larger than the limit of {limit:,} bytes.")

@@ -14,7 +14,8 @@ import platformdirs
 from attrs import frozen
 
 from hostkit.errors import ConfigError, StorageError
-from hostkit.runtime.files import read_text, resolve, retry_while_in_use
+from hostkit.runtime.files import resolve, retry_while_in_use
+from hostkit.runtime.safe_reading import read_text
 
 T = TypeVar("T")
 
@@ -83,7 +84,7 @@ def write_atomic(path: Path, content: bytes, *, mode: int = 0o600) -> None:
             os.fsync(file.fileno())
         retry_while_in_use(lambda: draft.replace(target))
     except OSError as error:
-        raise StorageError(f"{path} cannot be written: {_cause(error, path)}") from None
+        raise _unwritable(path, error) from None
     finally:
         with suppress(OSError):
             draft.unlink()
@@ -115,10 +116,11 @@ def _awaits_target(link: Path) -> bool:
     return not os.path.lexists(target) and os.path.isdir(target.parent)  # noqa: PTH112 (may raise)
 
 
-def _cause(error: OSError, path: Path) -> str:
+def _unwritable(path: Path, error: OSError) -> StorageError:
+    cause = error.strerror or "another process holds it"
     if path.is_relative_to(NO_HOME):
-        return "this user has no home folder. Set HOSTKIT_HOME to a folder that can be written."
-    return f"{error.strerror or 'another process holds it'}."
+        cause = "this user has no home folder. Set HOSTKIT_HOME to a folder that can be written"
+    return StorageError(f"{path} cannot be written: {cause}.")
 
 
 @frozen
@@ -175,9 +177,7 @@ class StoredFile:
             self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             lock.acquire()
         except OSError as error:
-            raise StorageError(
-                f"{self.path} cannot be written: {_cause(error, self.path)}"
-            ) from None
+            raise _unwritable(self.path, error) from None
         try:
             data = self.read()
             yield data

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from hostkit.config.config import Config
-from hostkit.errors import ConfigError, Diagnostic, ExtensionError
+from hostkit.errors import ConfigError, ExtensionError
 from hostkit.lifecycle.extension import Extension, Kind, Origin, Prepared
 from hostkit.lifecycle.scope import Scope
 from hostkit.runtime.threads import in_thread
@@ -15,15 +15,9 @@ class SkillsExtension(Extension):
     """The skills in one folder. One whose name is taken is offered as `<qualifier>:<name>`."""
 
     def __init__(
-        self,
-        name: str,
-        folder: Callable[[], Path],
-        origin: Origin,
-        *,
-        qualifier: str,
-        enabled: bool = True,
+        self, name: str, folder: Callable[[], Path], origin: Origin, *, qualifier: str
     ) -> None:
-        super().__init__(Kind.SKILLS, name, origin, enabled=enabled)
+        super().__init__(Kind.SKILLS, name, origin)
         self._folder = folder
         self._qualifier = qualifier
 
@@ -44,12 +38,8 @@ class SkillsExtension(Extension):
         )
 
         async def activate(scope: Scope) -> None:
-            report_all(scope, diagnostics)
+            for found in diagnostics:
+                scope.report(found.level, found.message)
             scope.register_skills(skills)
 
         return Prepared(activate, settings=(skills, diagnostics), about={"root": str(folder)})
-
-
-def report_all(scope: Scope, diagnostics: Iterable[Diagnostic]) -> None:
-    for diagnostic in diagnostics:
-        scope.report(diagnostic.level, diagnostic.message)

@@ -1,15 +1,14 @@
 """Finding the frontmatter of a Markdown file, and reading it even where it is not quite YAML."""
 
 import codecs
+import json
 import re
 from contextlib import suppress
 from textwrap import dedent
 from typing import Any, NamedTuple
 
-from attrs import frozen
-
 from hostkit.errors import Level
-from hostkit.runtime.safe_reading import Refused, decode, read_start
+from hostkit.runtime.safe_reading import Refused, decode, decode_lines, read_start
 from hostkit.skills.yaml_text import Malformed, YamlReader
 
 MAX_FRONTMATTER = 256 * 1024
@@ -31,6 +30,8 @@ _CLOSING = re.compile(rb"[\r\n](?:-{3,}+|\.\.\.)[ \t]*+[\r\n]")
 _ENTRY = re.compile(r"""^["']?(\w[\w.-]*+)["']?[ \t]*+:(?!//)""", re.M)
 _CUT_BY_COMMENT = re.compile(r"""\s*+(?!["'|>#]).*?\S[ \t]++#""", re.S)
 _LATE_OPENING = re.compile(r"(?:[^`\n]*+\n){1,5}---\s++(?:name|description|argument-hint):")
+_BRACKETED_HINT = re.compile(r"^(argument-hint:[ \t]++)(\[.*\S)", re.M)
+_EXAMPLE = re.compile(r"<example>(?:(?!</?example>).)*+</example>", re.S)
 _BLOCK_MARK = re.compile(r"[|>][-+\d]*\s")
 
 
@@ -44,53 +45,60 @@ class Deviation(NamedTuple):
     text: str
 
 
-@frozen
-class Frontmatter:
-    """The fields at the top of a file, and what is wrong with them."""
-
-    fields: dict[str, Any]
-    deviations: list[Deviation]
-
-
-def read_frontmatter(path: str) -> Frontmatter:
-    """Read a file's frontmatter, and as little as possible of what follows it."""
+def read_fields(path: str, deviations: list[Deviation]) -> dict[str, Any]:
+    """A skill's frontmatter, reading as little as possible of what follows it."""
     data = read_start(path, _FIRST_READ)
     if len(data) == _FIRST_READ and not _is_closed(data):
         data = read_start(path, MAX_FRONTMATTER)
-    deviations: list[Deviation] = []
-    return Frontmatter(parse_fields(_header(data, deviations), deviations), deviations)
+    return _parse(_header(data, deviations), deviations)
 
 
 def body_of(data: bytes) -> str:
     """The text after the frontmatter."""
     _, closing = _fences(data)
-    return _lines(data[closing.end() :]).strip()
+    return decode_lines(data[closing.end() :]).strip()
 
 
-def split_optional(data: bytes, deviations: list[Deviation]) -> tuple[str, str]:
-    """The frontmatter's text and the body, of a file that need not have frontmatter."""
-    text = _lines(data).strip()
-    if opening := _OPENING.match(data):
-        closing = _CLOSING.search(data + b"\n", opening.end() - 1)
-        inside = _lines(data[opening.end() : closing.start() if closing else None])
-        # Otherwise the dashes are Markdown's horizontal rules.
-        if _entries(inside) or inside.strip()[:1] in ("", "{"):
-            return _header(data, deviations), body_of(data)
-    elif _LATE_OPENING.match(text):
-        raise Refused("has text before its frontmatter. Remove what comes before `---`.")
-    return "", text
+def split_prompt(data: bytes, deviations: list[Deviation]) -> tuple[dict[str, Any], str]:
+    """The fields and the body of a command or an agent, which need not have frontmatter."""
+    text = decode_lines(data).strip()
+    if not (opening := _OPENING.match(data)):
+        if _LATE_OPENING.match(text):
+            raise Refused("has text before its frontmatter. Remove what comes before `---`.")
+        return {}, text
+    closing = _CLOSING.search(data + b"\n", opening.end() - 1)
+    inside = decode_lines(data[opening.end() : closing.start() if closing else None])
+    if not _entries(inside) and inside.strip()[:1] not in ("", "{"):
+        return {}, text  # The dashes are Markdown's horizontal rules.
+    # Two habits that are not YAML, but that Claude Code's own examples teach: a hint such as
+    # `[file] [line]`, and a description whose <example> has unindented lines like `user: ...`.
+    header = _header(data, deviations)
+    header = _BRACKETED_HINT.sub(lambda hint: hint[1] + json.dumps(hint[2]), header)
+    header = _EXAMPLE.sub(lambda example: re.sub(r"\n(?=\S)", "\n  ", example[0]), header)
+    fields = _parse(header, deviations)
+    return {_usual_spelling(key): value for key, value in fields.items()}, body_of(data)
 
 
-def _lines(data: bytes) -> str:
-    return decode(data).replace("\r\n", "\n").replace("\r", "\n")
+def _usual_spelling(key: str) -> str:
+    return key.lower().replace("_", "-")
 
 
 def _header(data: bytes, deviations: list[Deviation]) -> str:
+    """The text between the two lines of dashes."""
     opening, closing = _fences(data)
     # Blank lines stand in for what comes before, so that line numbers are the file's.
     header = b"\n" * data.count(b"\n", 0, opening.end()) + data[opening.end() : closing.start()]
-    deviations += _encoding_deviations(data, opening, header)
-    return _lines(header)
+    if data.startswith(codecs.BOM_UTF8):
+        text = "starts with a byte-order mark (BOM), which some clients refuse. Save it without."
+        deviations.append(Deviation(Level.INFO, text))
+    if b"\r" in header:
+        text = "has CR or CRLF line endings, which some clients refuse. Save it with LF."
+        deviations.append(Deviation(Level.INFO, text))
+    if opening["before"]:
+        level = Level.ERROR if opening["before"].strip() else Level.WARNING
+        text = "the frontmatter does not start on line 1. Remove what comes before `---`."
+        deviations.append(Deviation(level, text))
+    return decode_lines(header)
 
 
 def _is_closed(data: bytes) -> bool:
@@ -115,21 +123,7 @@ def _fences(data: bytes) -> tuple[re.Match[bytes], re.Match[bytes]]:
     return opening, closing
 
 
-def _encoding_deviations(data: bytes, opening: re.Match[bytes], header: bytes) -> list[Deviation]:
-    found = []
-    if data.startswith(codecs.BOM_UTF8):
-        text = "starts with a byte-order mark (BOM), which some clients refuse. Save it without."
-        found.append(Deviation(Level.INFO, text))
-    if b"\r" in header:
-        text = "has CR or CRLF line endings, which some clients refuse. Save it with LF."
-        found.append(Deviation(Level.INFO, text))
-    if opening["before"]:
-        text = "the frontmatter does not start on line 1. Remove what comes before `---`."
-        found.append(Deviation(Level.ERROR if opening["before"].strip() else Level.WARNING, text))
-    return found
-
-
-def parse_fields(text: str, deviations: list[Deviation]) -> dict[str, Any]:
+def _parse(text: str, deviations: list[Deviation]) -> dict[str, Any]:
     """Parse frontmatter as YAML, or else key by key, adding what is wrong to `deviations`."""
     reader = YamlReader()
     try:
@@ -144,7 +138,7 @@ def parse_fields(text: str, deviations: list[Deviation]) -> dict[str, Any]:
         deviations.append(Deviation(Level.ERROR, problem))
         fields = {key: _salvage(reader, value) for key, value in _entries(text).items()}
     for written in list(fields):
-        key = written.lower().replace("_", "-")
+        key = _usual_spelling(written)
         if key not in fields and (level := _MISSPELT.get(key)):
             deviations.append(Deviation(level, f"{written}: write this key as `{key}`."))
             fields[key] = fields.pop(written)

@@ -10,7 +10,7 @@ from hostkit.errors import Diagnostic, Level
 from hostkit.runtime.safe_reading import Refused, decode, read_whole, resolve_inside
 from hostkit.skills import rules
 from hostkit.skills.findings import Findings
-from hostkit.skills.frontmatter import MAX_FRONTMATTER, Deviation, read_frontmatter
+from hostkit.skills.frontmatter import MAX_FRONTMATTER, Deviation, read_fields
 from hostkit.skills.search import SkillSearch
 from hostkit.skills.yaml_text import Malformed, YamlReader
 from hostkit.tools.skill import Skill
@@ -51,15 +51,16 @@ class SkillLoader:
         return [skill for file in files if (skill := self._load(file, root))]
 
     def _load(self, file: str, root: Path) -> Skill | None:
+        found: list[Deviation] = []
         try:
             if self.boundary is not None:
                 resolve_inside(file, self.boundary)
-            frontmatter = read_frontmatter(file)
+            fields = read_fields(file, found)
         except Refused as error:
             self._report(file, [Deviation(Level.ERROR, str(error))], skipped=True)
             return None
-        fields, folder = frontmatter.fields, file.rsplit(os.sep, 2)[-2]
-        found = [*frontmatter.deviations, *rules.deviations(fields, folder)]
+        folder = file.rsplit(os.sep, 2)[-2]
+        found += rules.deviations(fields, folder)
         description = (fields.get("description") or "").strip()
         if not description:
             found.append(Deviation(Level.ERROR, _NO_DESCRIPTION))
@@ -78,7 +79,7 @@ class SkillLoader:
             model_invocable=rules.model_invocable(fields) and self._codex_allows(file),
             user_invocable=rules.user_invocable(fields),
             hint=str(fields.get("argument-hint") or ""),
-            allowed_tools=rules.allowed_tools(fields),
+            allowed_tools=rules.words(fields.get("allowed-tools")),
             metadata=rules.metadata(fields),
             boundary=self.boundary,
         )

@@ -32,7 +32,7 @@ def skill_body(skill: Skill, arguments: str | None = None) -> str:
         file = _inside_package(skill.path, skill)
         body = frontmatter.body_of(read_whole(file, MAX_FILE))
         if arguments is not None:
-            declared = rules.argument_names(frontmatter.read_frontmatter(str(file)).fields)
+            declared = rules.words(frontmatter.read_fields(str(file), []).get("arguments"))
             body = fill_arguments(body, arguments, declared)
     except Refused as error:
         raise ToolError(visible(f"Skill {quote(skill.name)}: {skill.path.name} {error}")) from None

@@ -62,14 +62,6 @@ def is_false(value: object) -> bool:
     return _flag(value) in _NO
 
 
-def allowed_tools(fields: Mapping[str, Any]) -> tuple[str, ...]:
-    return words(fields.get("allowed-tools"))
-
-
-def argument_names(fields: Mapping[str, Any]) -> tuple[str, ...]:
-    return words(fields.get("arguments"))
-
-
 def words(value: object) -> tuple[str, ...]:
     """The items of a YAML list, or of a string that separates them by spaces or commas."""
     if isinstance(value, list):

@@ -83,7 +83,7 @@ def test_a_named_pipe_is_read_once(load, tmp_path):
 
 @needs_pipes
 def test_a_named_pipe_that_nobody_feeds_is_given_up(load, tmp_path, monkeypatch):
-    monkeypatch.setattr("hostkit.runtime.files.PIPE_SECONDS", 0.05)
+    monkeypatch.setattr("hostkit.runtime.safe_reading.PIPE_SECONDS", 0.05)
     os.mkfifo(tmp_path / ".env")
     with pytest.raises(ConfigError, match="is a named pipe, and its text did not arrive"):
         load()

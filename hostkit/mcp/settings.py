@@ -1,13 +1,32 @@
-"""Checking the values of a server's settings, wherever they were written."""
+"""Reading and checking a server's settings, wherever they were written."""
 
+import os
 import re
 from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
 from urllib.parse import SplitResult, urlsplit
 
+from attrs import evolve
+
 from hostkit.config.servers import OAuthSettings, ServerSettings
+from hostkit.config.structure import structure
+from hostkit.config.variables import Variables
 
 HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _CONTROL_CHARACTER = re.compile(r"[\0-\x08\n-\x1f\x7f]")
+_HOME = re.compile(r"\A(--?[\w.-]+=)?~(?=[/\\]|\Z)")
+# To these commands, `~` is a folder on another machine.
+_REMOTE_SHELLS = ("ssh", "wsl")
+
+
+def read_settings(table: Mapping[str, Any], variables: Variables, key: str = "") -> ServerSettings:
+    """Fill in a user's table, and expand `~` as a shell would have. Raises `ConfigError`."""
+    settings = structure(variables.substitute(table, key), ServerSettings, key)
+    if Path(settings.command or "").stem.lower() in _REMOTE_SHELLS:
+        return settings
+    env = {name: _with_home_folder(value) for name, value in settings.env.items()}
+    return evolve(settings, args=list(map(_with_home_folder, settings.args)), env=env)
 
 
 def settings_problems(settings: ServerSettings) -> Iterator[str]:
@@ -36,6 +55,11 @@ def web_address(url: str) -> SplitResult | None:
     except ValueError:
         return None
     return parts if is_web else None
+
+
+def _with_home_folder(text: str) -> str:
+    """Expand a `~` that starts the text, or that follows `--option=`."""
+    return _HOME.sub(lambda found: (found[1] or "") + os.path.expanduser("~"), text)  # noqa: PTH111
 
 
 def _header_problems(headers: Mapping[str, str]) -> Iterator[str]:

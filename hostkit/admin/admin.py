@@ -56,8 +56,7 @@ class Admin:
         from hostkit.admin.examination import examine
 
         await self.wake()
-        access, chat = self._access, self._host.conversation()
-        return examine(access.config, access.records(), access.view, chat, self._diagnostics())
+        return examine(self._access, self._host.conversation(), self._diagnostics())
 
     def skills_prompt(self) -> str:
         """The part of the system prompt that lists the skills."""
@@ -76,8 +75,7 @@ class Admin:
 
         With `user`, the per-user servers are pinned too, as that user is offered them.
         """
-        access = user._access if user else self._access
-        return lock(access.config, access.records(), access.view.verdicts(), write=write)
+        return lock(user._access if user else self._access, write=write)
 
     def verdicts(self) -> list[Verdict]:
         """What the screen made of everything registered. A verdict's `release` overrules it."""

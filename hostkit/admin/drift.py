@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from hostkit.errors import ConfigError
-from hostkit.runtime.files import read_text
+from hostkit.runtime.safe_reading import read_text
 from hostkit.runtime.storage import MAX_STORED_BYTES
 
 # The keys that tell the items of each list apart.

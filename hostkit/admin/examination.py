@@ -16,6 +16,7 @@ from hostkit.conversation.search import invocable_skills
 from hostkit.errors import Diagnostic, Level
 from hostkit.lifecycle.extension import Kind, State
 from hostkit.lifecycle.record import Phase, Record
+from hostkit.pipeline.access import Access
 
 Row = dict[str, Any]
 
@@ -24,15 +25,10 @@ _WORST_FIRST = [Level.ERROR, Level.WARNING, Level.INFO]
 _COUNTS = ("tools", "skills", "context", "deferred")
 
 
-def examine(
-    config: Config,
-    records: Mapping[str, Record],
-    view: View,
-    conversation: Conversation,
-    diagnostics: Iterable[Diagnostic],
-) -> Row:
+def examine(access: Access, conversation: Conversation, diagnostics: Iterable[Diagnostic]) -> Row:
     """The report that `hostkit doctor --json` prints. `conversation` is a new one."""
-    costs = _costs(config, view, conversation)
+    config, records = access.config, access.records()
+    costs = _costs(config, access.view, conversation)
     extensions = [
         {
             "id": id,
@@ -45,16 +41,14 @@ def examine(
         }
         for id, record in sorted(records.items())
     ]
+    problems = _problems(config, records, diagnostics)
     return {
         "config": config.path,
         "env_files": config.env_files,
         "state_folder": config.folders.data,
         "extensions": extensions,
         "context": sum(map(_size, conversation.menu(_FORMAT))) + len(conversation.instructions()),
-        "problems": sorted(
-            _problems(config, records, diagnostics),
-            key=lambda one: _WORST_FIRST.index(one["level"]),
-        ),
+        "problems": sorted(problems, key=lambda one: _WORST_FIRST.index(one["level"])),
     }
 
 
@@ -92,12 +86,8 @@ def _problems(
         yield {"level": found.level, "source": found.source, "message": found.message, "fix": fix}
     for record in records.values():
         if record.required_but_down:
-            yield {
-                "level": Level.ERROR,
-                "source": record.id,
-                "message": f"it is required but {record.status.state}, so no host will open.",
-                "fix": None,
-            }
+            message = f"it is required but {record.status.state}, so no host will open."
+            yield {"level": Level.ERROR, "source": record.id, "message": message, "fix": None}
 
 
 def _fix(record: Record, config: Config) -> str | None:

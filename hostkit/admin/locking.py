@@ -1,17 +1,16 @@
 """Pinning what MCP servers offer now, and saying how that differs from the lock file."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator
 from difflib import unified_diff
 from pathlib import Path
 
 from attrs import frozen
 
 from hostkit.catalog.pinning import Lock, Pins, ServerPins, reviewable
-from hostkit.catalog.vetting import Verdict
-from hostkit.config.config import Config
 from hostkit.errors import ConfigError, HostkitError
 from hostkit.lifecycle.extension import Kind, State
-from hostkit.lifecycle.record import Phase, Record
+from hostkit.lifecycle.record import Phase
+from hostkit.pipeline.access import Access
 
 
 @frozen
@@ -28,9 +27,8 @@ class LockReport:
     tools: int
 
 
-def lock(
-    config: Config, records: Mapping[str, Record], verdicts: Iterable[Verdict], *, write: bool
-) -> LockReport:
+def lock(access: Access, *, write: bool) -> LockReport:
+    config, records = access.config, access.records()
     if config.path is None:
         raise ConfigError("hostkit.lock belongs beside a config file. Name one with --config.")
     file = Lock(config)
@@ -44,7 +42,7 @@ def lock(
     unreached = sorted(one.id for one in unsettled if one.id not in per_user)
     active = (one for one in may_have_servers if one.status.state is State.ACTIVE)
     pins = {one.id: ServerPins() for one in active if one.extension.kind is Kind.MCP}
-    for verdict in verdicts:
+    for verdict in access.view.verdicts():
         if verdict.source in pins and verdict.kind != "skill":
             pins[verdict.source].add(next(verdict.pinned_forms()))
     # The servers of a failed package, or of a plugin that runs only for users, are not listed.

@@ -9,7 +9,7 @@ from hostkit.cli.exit_codes import INTERRUPTED
 from hostkit.cli.overview import overview
 
 # Imports make many objects and no garbage, so the default of 700 has the collector run for nothing.
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+_OBJECTS_BETWEEN_COLLECTIONS = 150_000
 
 
 def run() -> None:

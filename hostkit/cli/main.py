@@ -15,6 +15,8 @@ from hostkit.text import suggest
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
 
+_SETTINGS = {"help_option_names": ["-h", "--help"]}
+
 
 class LazyGroup(click.Group):
     """The subcommands in `overview.COMMANDS`, each imported when it is asked for."""
@@ -26,9 +28,8 @@ class LazyGroup(click.Group):
         if cmd_name not in COMMANDS:
             if ctx.resilient_parsing or cmd_name.startswith("-"):
                 return None
-            ctx.fail(
-                f"No such command {cmd_name!r}.{suggest(MEANT.get(cmd_name, cmd_name), COMMANDS)}"
-            )
+            hint = suggest(MEANT.get(cmd_name, cmd_name), COMMANDS)
+            ctx.fail(f"No such command {cmd_name!r}.{hint}")
         module = import_module(f"hostkit.cli.commands.{COMMANDS[cmd_name][0]}")
         command: click.Command = getattr(module, cmd_name)
         return command
@@ -57,8 +58,7 @@ class LazyGroup(click.Group):
             ctx.exit(INTERRUPTED)
 
 
-@click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(cls=LazyGroup, params=shared_options(), context_settings=_SETTINGS)
 @click.version_option(__version__, prog_name="hostkit")
-@shared_options
 def main() -> None:
     """Plugins, MCP servers and skills in one registry."""

@@ -62,10 +62,8 @@ def paragraph(text: str, label: str = "") -> None:
         text = textwrap.fill(
             glued, width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
         ).replace("\0", " ")
-    if colour := _COLOURS.get(label):
-        text = (
-            text if os.environ.get("NO_COLOR") else click.style(label, colour) + text[len(label) :]
-        )
+    if label in _COLOURS and not os.environ.get("NO_COLOR"):
+        text = click.style(label, _COLOURS[label]) + text.removeprefix(label)
     click.echo(text)
 
 

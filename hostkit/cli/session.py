@@ -140,11 +140,9 @@ def command(function: Callable[..., int | None]) -> click.Command:
             code = MISUSED if isinstance(error, ConfigError) else FAILED
         context.exit(code or 0)
 
-    # In the help, the shared options follow the command's own.
-    own = list(getattr(run, "__click_params__", ()))
-    run.__click_params__ = []  # type: ignore[attr-defined]
-    shared_options(run).__click_params__ += own  # type: ignore[attr-defined]
-    return click.command()(run)
+    made = click.command()(run)
+    made.params += shared_options()
+    return made
 
 
 class _LogToStderr(logging.Handler):

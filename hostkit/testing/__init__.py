@@ -32,13 +32,12 @@ async def isolated_host(
     from hostkit import Config, Host
 
     raw = dict(settings or {})
-    own: dict[str, Any] = {}
-    own |= ({} if config is None else {"config": config}) | ({"isolate": True} if isolate else {})
+    own: dict[str, Any] = {} if config is None else {"config": config}
+    if isolate:
+        own["isolate"] = True
+    if own and not plugins:
+        raise TypeError(f"`{min(own)}` is a plugin's. Pass a plugin, or the host's `settings`.")
     if own:
-        if not plugins:
-            raise TypeError(
-                f"`{next(iter(own))}` is a plugin's. Pass a plugin, or the host's `settings`."
-            )
         name, tables = _name_of(plugins[0]), raw.get("plugins", {})
         raw["plugins"] = {**tables, name: {**tables.get(name, {}), **own}}
     with TemporaryDirectory(prefix="hostkit-") as home:
@@ -56,12 +55,11 @@ async def check_plugin(plugin: Any, *others: Any, **options: Any) -> None:
     from hostkit.testing.checks import lifecycle_problems
 
     __tracebackhide__ = True
-    if problems := await lifecycle_problems(
-        _name_of(plugin), isolated_host(plugin, *others, **options)
-    ):
+    opening = isolated_host(plugin, *others, **options)
+    if problems := await lifecycle_problems(_name_of(plugin), opening):
         raise AssertionError("\n".join(["the plugin has problems:", *(f"- {p}" for p in problems)]))
 
 
 def _name_of(plugin: Any) -> str:
-    """A host refuses a definition that has none."""
+    """The name in a plugin's definition. If there is none, the host will report that."""
     return str(plugin.get("name") if isinstance(plugin, Mapping) else getattr(plugin, "name", ""))

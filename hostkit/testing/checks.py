@@ -51,9 +51,8 @@ async def _exercise(host: Host, name: str) -> list[str]:
     if (status := await host.reload(name)).reason:
         problems.append(f"it does not reload: {status.reason}")
     await host.ready()
-    if not status.reason and [t.definition() for t in host.tools()] != [
-        t.definition() for t in first
-    ]:
+    before, after = ([tool.definition() for tool in tools] for tools in (first, host.tools()))
+    if before != after and not status.reason:
         problems.append("it offers other tools after a reload.")
     await host.unload(name)
     return problems + _complaints(host)

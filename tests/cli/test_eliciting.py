@@ -77,3 +77,19 @@ def test_only_a_clear_yes_accepts(terminal, asks, question, lines, action):
 def test_without_a_terminal_the_server_is_told_that_nobody_can_answer(cli, asks):
     asks(requestedSchema=NO_FIELDS)
     assert "not supported" in cli("call", "mcp__trips__ping", "--yes", input="y\n").stdout
+
+
+def test_without_a_terminal_a_tools_question_is_shown_and_left_unanswered(project, cli):
+    code = """
+        from hostkit import ToolContext
+
+        def activate(api):
+            api.register_tools([book])
+
+        async def book(ctx: ToolContext) -> str:
+            return f"answer: {await ctx.ask('Where to?')}"
+    """
+    project.site.add("trips", code)
+    done = cli("call", "trips__book")
+    assert (done.exit_code, done.stdout) == (0, "answer: None\n")
+    assert '"trips" asks: Where to?\nThere is no terminal' in done.stderr

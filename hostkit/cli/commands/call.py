@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import attrs
 import click
 
-from hostkit import Action, ErrorKind, TextBlock, ToolResult
+from hostkit import Action, Elicitation, ErrorKind, TextBlock, ToolResult
 from hostkit.cli import output
 from hostkit.cli.arguments import parse_arguments
 from hostkit.cli.asking import terminal_approver
@@ -41,6 +41,9 @@ def call(session: Session, name: str, arguments: tuple[str, ...], yes: bool, as_
 
     async def work(host: "Host") -> tuple[ToolResult, bool]:
         mention_env_problems(host)
+        # A server is not told that it may ask, so it can do without, or fail in its own words.
+        if not session.interactive and (tool := host.tool(name)) and not tool.external:
+            host.elicit = _leave_unanswered
         async with spinner:
             result = await host.call(
                 name, given, approved=yes, on_progress=spinner.progress, approver=approver
@@ -62,6 +65,11 @@ def call(session: Session, name: str, arguments: tuple[str, ...], yes: bool, as_
     if wants_approval:
         output.note("There is no terminal to ask on. Add --yes to approve this one call.")
     return 0 if result.ok else FAILED
+
+
+async def _leave_unanswered(question: Elicitation) -> None:
+    asked = f'"{question.server}" asks: {output.as_one_line(question.message)}'
+    output.note(f"{asked}\nThere is no terminal to ask on, so it gets no answer.")
 
 
 class _Spinner:

@@ -34,7 +34,6 @@ def status(session: Session, as_json: bool) -> int:
 
     Exits with 1 if a required one is down.
     """
-
     found, diagnostics = session.run(
         lambda host: (host.extensions(), host.diagnostics()), required=False
     )
@@ -143,9 +142,8 @@ def commands(session: Session, name: str | None, arguments: tuple[str, ...], as_
     typed = arguments[0] if len(arguments) == 1 else " ".join(map(_quoted, arguments))
 
     async def work(host: "Host") -> str:
-        return (
-            await mention_failures(host).conversation().use_command(name.removeprefix("/"), typed)
-        )
+        chat = mention_failures(host).conversation()
+        return await chat.use_command(name.removeprefix("/"), typed)
 
     text = session.run(work)
     return output.print_json({"text": text}) if as_json else output.say(text)
@@ -186,11 +184,9 @@ def _row(tool: "Tool") -> dict[str, Any]:
 
 def _list_tools(found: Iterable["Tool"], as_json: bool, empty: str) -> None:
     rows = [_row(tool) for tool in found]
-    if not as_json:
-        for row in rows:
-            row["description"] = clip(
-                row["description"].strip().partition("\n\n")[0], _SUMMARY_LENGTH
-            )
+    for row in () if as_json else rows:
+        first_paragraph = row["description"].strip().partition("\n\n")[0]
+        row["description"] = clip(first_paragraph, _SUMMARY_LENGTH)
     output.listing(rows, ["name", "description"], as_json=as_json, empty=empty)
 
 
@@ -199,19 +195,13 @@ def _describe(tool: "Tool") -> None:
     for text in filter(str.strip, tool.description.split("\n\n")):
         output.paragraph(text)
         click.echo()
-    rows = []
+    rows, columns = [], ["parameter", "type", "default", "description"]
     for name, given in tool.input_schema.get("properties", {}).items():
         schema = given if isinstance(given, dict) else {}
         default = json.dumps(schema["default"]) if "default" in schema else ""
-        rows.append(
-            {
-                "parameter": name,
-                "type": _type(schema),
-                "default": "required" if name in tool.input_schema.get("required", ()) else default,
-                "description": schema.get("description", ""),
-            }
-        )
-    columns = ["parameter", "type", "default", "description"]
+        default = "required" if name in tool.input_schema.get("required", ()) else default
+        cells = name, _type(schema), default, schema.get("description", "")
+        rows.append(dict(zip(columns, cells, strict=True)))
     output.listing(rows, columns, as_json=False, empty="It has no parameters.")
 
 

@@ -1,11 +1,10 @@
 """The commands `explain` and `approvals`."""
 
 import asyncio
-from typing import Any
 
 import click
 
-from hostkit import Host, HostkitError, Layer, StoredApproval
+from hostkit import HostkitError, Layer, StoredApproval
 from hostkit.cli import output
 from hostkit.cli.arguments import parse_arguments
 from hostkit.cli.known import known
@@ -26,18 +25,9 @@ def explain(session: Session, name: str, arguments: tuple[str, ...], as_json: bo
     ARGUMENTS are key=value pairs, one JSON object, or - to read JSON from stdin.
     """
     given = parse_arguments(arguments)
-
-    async def work(host: Host) -> dict[str, Any]:
-        decision = await host.check(name, given)
-        return {
-            "action": decision.action,
-            "layer": decision.layer,
-            "rule": decision.rule,
-            "reason": decision.reason,
-            "remembered": decision.layer is Layer.APPROVAL,
-        }
-
-    found = session.run(work, startup="on_demand")
+    decision = session.run(lambda host: host.check(name, given), startup="on_demand")
+    found = {key: getattr(decision, key) for key in ("action", "layer", "rule", "reason")}
+    found["remembered"] = decision.layer is Layer.APPROVAL
     if as_json:
         output.print_json(found)
         return

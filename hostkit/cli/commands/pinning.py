@@ -84,12 +84,10 @@ def _releasable(name: str, verdicts: list[Verdict]) -> list[Verdict]:
 
 
 def _offer_release(session: Session, verdict: Verdict, yes: bool) -> bool:
-    reason = (
-        (verdict.withheld or verdict.warning or "").removesuffix(verdict.how_to_release).rstrip()
-    )
+    reason = (verdict.withheld or verdict.warning or "").removesuffix(verdict.how_to_release)
     output.say(session.secrets.mask(verdict.shown))
     state = "Withheld" if verdict.withheld else "Warned of"
-    output.note(visible(session.secrets.mask(f"From {verdict.source}. {state}: {reason}")))
+    output.note(visible(session.secrets.mask(f"From {verdict.source}. {state}: {reason.rstrip()}")))
     if not yes and not session.interactive:
         raise HostkitError("nothing is released, as there is no terminal to ask on. Add --yes.")
     if not yes and not click.confirm("Release it?", err=True):

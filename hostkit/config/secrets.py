@@ -97,12 +97,10 @@ class Secrets:
         """Whether `found_in` has anything to look for."""
         return bool(self._long) or any(one._long for one in self._ancestors)
 
-    def found_in(self, text: str | bytes) -> bool:
+    def found_in(self, text: str) -> bool:
         """Whether text carries an unmistakable secret, or a long beginning or end of one."""
         if len(text) < SHORTEST_RANDOM:
             return False
-        if isinstance(text, bytes):
-            text = text.decode(errors="replace")
         for ends in self._all_ends:
             for end in ends.candidates(text):
                 if end in text:

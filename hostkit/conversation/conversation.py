@@ -284,7 +284,7 @@ class Conversation:
         if offer := context.view.offer(name):
             arguments = with_own_names(offer.item, arguments)
         caller = self._host.caller(self._state)
-        return caller.request(context.meta_tool(name) or name, arguments, **options)
+        return caller.request(context.meta_tool(name) or name, arguments, options)
 
     async def _call(
         self, name: str, arguments: RawArguments, options: Mapping[str, Any]
@@ -314,7 +314,7 @@ class Conversation:
         load = self._context.skills.load_for_user(item, arguments)
         # Rules and hooks get the name that the skill is listed under, as they do from a model.
         listed = access.view.skill(item.qualified_name) or item
-        request = self._host.caller(self._state).request(load, {"name": listed.name}, **options)
+        request = self._host.caller(self._state).request(load, {"name": listed.name}, options)
         result = await self._host.pipeline.call(request)
         if result.error:
             raise ToolError(result.text, result.error)

@@ -56,10 +56,14 @@ class Guard:
         self, call: ToolCall, site: Site, secrets: Secrets, encoded: bytes
     ) -> list[GuardFinding]:
         """`secrets` are the caller's. `encoded` is JSON with the arguments and their defaults."""
-        has_secret, sieve = secrets.found_in(encoded), self._sieve(site.look())
-        if not (has_secret or site.commands) and sieve.rules_out_json(encoded):
+        schema, text = call.tool.schema, encoded.decode()
+        has_secret = secrets.found_in(text)
+        has_text = schema.default_texts or not NO_TEXT.issuperset(map(type, call.arguments.values()))
+        if not (has_secret or has_text):
             return []
-        schema = call.tool.schema
+        sieve = self._sieve(site.look())
+        if not (has_secret or site.commands) and sieve.rules_out_json(text):
+            return []
         arguments = schema.with_defaults(call.arguments) if schema.default_texts else call.arguments
         found = list(_secrets_in(arguments, secrets)) if has_secret else []
         for argument, value in arguments.items():
@@ -72,8 +76,8 @@ class Guard:
             elif type(value) is not str:
                 # Many rows are most of the call, so its JSON saves encoding them again.
                 within = encoded if len(value) >= _MANY_ROWS else b""
-                for text in sieve.select_inside(value, keys=True, within=within):
-                    found += self._in_text(argument, text, site, arguments)
+                for inner in sieve.select_inside(value, keys=True, within=within):
+                    found += self._in_text(argument, inner, site, arguments)
             elif sieve.selects(value):
                 found += self._in_text(argument, value, site, arguments)
         return found

@@ -9,6 +9,7 @@ import os
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import islice
+from operator import methodcaller
 from typing import Any
 
 import msgspec
@@ -36,7 +37,8 @@ _MANY_STRINGS = 24
 _MANY_BYTES = 400
 # Line breaks and tabs can only lie between JSON's values, and no string may hold them unescaped.
 _QUOTE_TO_GAP = bytes.maketrans(b'"\n\r\t', f"{GAP}   ".encode())
-_BACKSLASH, _SLASH = b"\\/"
+_BACKSLASH = ord("\\")
+_split_at_quotes = methodcaller("split", '"')
 # The first name of each string that has a slash, in reversed text: slashes are rarer than gaps.
 _REVERSED_HEAD = re.compile(f"/(?:[^/{GAP}]*+/)*+([^/{GAP}]*+)")
 
@@ -59,11 +61,11 @@ class Sieve:
                 return False
         return True
 
-    def rules_out_json(self, encoded: bytes) -> bool:
+    def rules_out_json(self, text: str) -> bool:
         """The same for the strings in a JSON text. It gives up on escapes and on many paths."""
-        if _BACKSLASH in encoded or (len(encoded) >= _MANY_BYTES and _SLASH in encoded):
+        if "\\" in text or (len(text) >= _MANY_BYTES and "/" in text):
             return False
-        return self.rules_out(encoded.decode(), lambda text: text.split('"'))
+        return self.rules_out(text, _split_at_quotes)
 
     def select(self, texts: Collection[str]) -> list[str]:
         """Those of the strings that are worth resolving."""

@@ -144,7 +144,7 @@ class Arguments:
         return self._paths[name]
 
     def _sift(self, name: str, sieve: Sieve) -> list[Value]:
-        if not self._site.commands and sieve.rules_out_json(self._encoded):
+        if not self._site.commands and sieve.rules_out_json(self._encoded.decode()):
             return []
         found, held, keys = [], self._data, name != ANY_STRING
         if keys:

@@ -104,7 +104,7 @@ class Executor:
             value = handler()
             return value if inspect.isawaitable(value) else _Ready(ToolResult.of(value))
 
-        def ended_late(replay: Replay[Any]) -> None:
+        def ended_late(replay: "Replay[Any]") -> None:
             try:
                 replay()
             except BaseException:
@@ -128,7 +128,7 @@ class Executor:
                 own = qualify(offer.owner.prefix, name)
                 name = own if caller.access.view.offer(own) else name
             options = {"context": request.context, "propagate": request.propagate}
-            return await self._call(caller.request(name, arguments, **options))
+            return await self._call(caller.request(name, arguments, options))
 
         return ToolContext(
             request.context,

@@ -1,6 +1,6 @@
 """A call on its way in, and what became of it."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, Protocol, TypedDict
 
 import msgspec
@@ -71,22 +71,22 @@ class Caller(msgspec.Struct, frozen=True):
     outer: tuple[Deadline, ...] = ()
 
     def request(
-        self,
-        tool: str | Tool,
-        arguments: RawArguments,
-        approver: Approver | None = None,
-        elicit: Elicit | None = None,
-        resume: tuple[str, ApproverAnswer] | None = None,
-        **options: Any,
+        self, tool: str | Tool, arguments: RawArguments, options: Mapping[str, Any]
     ) -> "CallRequest":
-        caller = self
+        """A new call by this caller. `options` are `CallOptions`."""
+        if not options:
+            return CallRequest(new_id(), self, tool, arguments)
+        caller, rest = self, dict(options)
+        approver, elicit = rest.pop("approver", None), rest.pop("elicit", None)
         if approver or elicit:
             approver, elicit = approver or self.approver, elicit or self.elicit
             caller = msgspec.structs.replace(self, approver=approver, elicit=elicit)
+        if not rest.get("resume"):
+            return CallRequest(new_id(), caller, tool, arguments, **rest)
+        ticket, answer = rest["resume"]
+        rest["resume"] = ticket, as_answer(answer)
         # A resumed call keeps its id, with which its ticket starts.
-        id = resume[0].partition(".")[0] if resume else new_id()
-        resume = resume and (resume[0], as_answer(resume[1]))
-        return CallRequest(id, caller, tool, arguments, resume, **options)
+        return CallRequest(ticket.partition(".")[0], caller, tool, arguments, **rest)
 
 
 class CallRequest(msgspec.Struct, frozen=True):

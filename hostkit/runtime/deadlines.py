@@ -5,6 +5,7 @@ import inspect
 from collections.abc import Awaitable, Callable, Collection, Coroutine, Generator, Iterator
 from contextlib import contextmanager
 from math import inf
+from threading import get_ident
 from time import monotonic
 from types import TracebackType, coroutine
 from typing import Any, Self, TypeVar
@@ -51,7 +52,7 @@ class Deadline:
         self.owner = owner
 
     def __enter__(self) -> Self:
-        self.task: asyncio.Task[Any] = asyncio.current_task()  # type: ignore[assignment]
+        self.task = self._all.current_task()
         self._outside = self.task.cancelling()
         self.started = monotonic()
         self.when = self.started + self.seconds
@@ -131,6 +132,15 @@ class Deadlines:
         self._timer: asyncio.TimerHandle | None = None
         self._next = inf
         self._last_blamed = 0.0
+        self._loop: asyncio.AbstractEventLoop | None = None
+        self._thread = 0
+
+    def current_task(self) -> asyncio.Task[Any]:
+        """`asyncio.current_task`, less the system call with which Python 3.11 finds the loop."""
+        if self._thread == get_ident() and (task := asyncio.current_task(self._loop)):
+            return task
+        self._loop, self._thread = asyncio.get_running_loop(), get_ident()
+        return asyncio.current_task()  # type: ignore[return-value]
 
     def add(self, deadline: Deadline) -> None:
         self.running.add(deadline)

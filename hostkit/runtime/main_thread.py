@@ -28,7 +28,7 @@ def lending() -> Iterator[Callable[[Future[Any]], Any]]:
         return
     inbox: SimpleQueue[Job] = SimpleQueue()
 
-    def wait(future: Future[Any]) -> Any:
+    def wait(future: "Future[Any]") -> Any:
         future.add_done_callback(lambda _: inbox.put(lambda: None))
         while not future.done():
             inbox.get()()

@@ -20,7 +20,8 @@ from hostkit.runtime.deadlines import GRACE_SECONDS, Deadline
 
 T = TypeVar("T")
 # Returns what a function returned, or raises what it raised. A future cannot carry every
-# exception (StopIteration, for one), so it carries one of these.
+# exception (StopIteration, for one), so it carries one of these. Quote it in an inner function's
+# annotations: evaluating `Replay[T]` for each call takes longer than the rest of that call.
 Replay = Callable[[], T]
 
 MAX_THREADS = 1_000
@@ -85,7 +86,7 @@ class Threads:
         worker = self._idle.pop() if self._idle else _Worker(self._name)
         self._busy += 1
 
-        def release(replay: Replay[T]) -> None:
+        def release(replay: "Replay[T]") -> None:
             self._busy -= 1
             if len(self._idle) < self._keep:
                 self._idle.append(worker)
@@ -186,7 +187,7 @@ class Lane:
             _callers.set((*callers, job))
             return function()
 
-        def deliver(replay: Replay[T]) -> None:
+        def deliver(replay: "Replay[T]") -> None:
             job.running = False
             if timer:
                 timer.cancel()

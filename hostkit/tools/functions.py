@@ -129,16 +129,18 @@ class _Signature:
                 except Exception as error:
                     reason = str(error).partition("\n")[0].rstrip(".")
                     raise TypeError(f'parameter "{name}": {reason}') from error
+        # What has passed as a string or a boolean is one already.
+        self._to_convert = [k for k, one in self._converters.items() if one not in (str, bool)]
         hidden = sorted(filter(None, {*bound, self.context_parameter}))
         if self._convert_other and hidden:
             self.schema["propertyNames"] = {"not": {"enum": hidden}}
 
     def convert(self, arguments: Arguments) -> Arguments:
         converted = arguments.copy()
-        for name, value in arguments.items():
+        for name in arguments if self._convert_other else self._to_convert:
             try:
                 convert = self._converters.get(name, self._convert_other)
-                if type(value) is not convert:
+                if name in arguments and type(value := arguments[name]) is not convert:
                     converted[name] = convert(value)  # type: ignore[misc]
             except ToolError:
                 raise

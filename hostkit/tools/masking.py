@@ -50,4 +50,4 @@ def _leaks(result: ToolResult, secrets: Secrets) -> bool:
 def _has_secret(value: object, secrets: Secrets) -> bool:
     if value is None or not secrets.any_unmistakable:
         return False
-    return secrets.found_in(value if isinstance(value, str) else to_json(value))
+    return secrets.found_in(value if isinstance(value, str) else to_json(value).decode())

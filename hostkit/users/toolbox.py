@@ -86,7 +86,7 @@ class Toolbox(ABC):
         self, name: str, arguments: RawArguments = None, **options: Unpack[CallOptions]
     ) -> ToolResult:
         """Call a tool. Its failure is a result, not an exception."""
-        request = self._caller().request(name, arguments, **options)
+        request = self._caller().request(name, arguments, options)
         return (await self._parts.pipeline.run(request)).result  # type: ignore[return-value]
 
     async def check(
@@ -94,7 +94,7 @@ class Toolbox(ABC):
     ) -> Decision:
         """The permission decision for a call, without asking and without running the tool."""
         await self._catch_up()
-        request = self._caller().request(name, arguments, context=context)
+        request = self._caller().request(name, arguments, {"context": context})
         return await self._parts.pipeline.check(request)
 
     async def search(self, query: str, limit: int = 5, *, source: str | None = None) -> list[Tool]:

@@ -88,7 +88,7 @@ def test_a_long_beginning_or_end_is_masked_like_the_whole():
     secrets = knowing(TOKEN=TOKEN)
     for length in range(16, len(TOKEN)):
         text = f"<{TOKEN[:length]}> <{TOKEN[-length:]}>"
-        assert secrets.found_in(text.encode())
+        assert secrets.found_in(text)
         assert secrets.mask(text, unmistakable_only=True) == f"<{MASK}> <{MASK}>"
 
 

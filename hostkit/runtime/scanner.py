@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterable
-from functools import cached_property
 
 # A longer word is known by this many characters at its end.
 _LONGEST = 32
@@ -17,6 +16,7 @@ class Scanner:
 
     def __init__(self, words: Iterable[str]) -> None:
         self.words = tuple(words)
+        self._search: Callable[[str], bool] = self._compile_and_search if self.words else _never
 
     def may_find(self, text: str) -> bool:
         """True if one of the words is in the text, and rarely otherwise."""
@@ -25,12 +25,15 @@ class Scanner:
         except UnicodeEncodeError:  # The engine takes no lone surrogate, in a text or in a word.
             return True
 
-    @cached_property
-    def _search(self) -> Callable[[str], bool]:
+    def _compile_and_search(self, text: str) -> bool:
         from jsonschema_rs import Draft202012Validator, RegexOptions
 
         ends = {word[-_LONGEST:] for word in self.words if not _SURROGATE.search(word)}
-        if not ends:
-            return lambda text: False
         pattern = "|".join("".join(rf"\x{{{ord(c):x}}}" for c in end) for end in sorted(ends))
-        return Draft202012Validator({"pattern": pattern}, pattern_options=RegexOptions()).is_valid
+        validator = Draft202012Validator({"pattern": pattern}, pattern_options=RegexOptions())
+        self._search = validator.is_valid
+        return self._search(text)
+
+
+def _never(text: str) -> bool:
+    return False

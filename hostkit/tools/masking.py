@@ -8,25 +8,29 @@ from hostkit.config.secrets import Secrets
 from hostkit.tools.result import Block, ResourceBlock, TextBlock, ToolResult, to_json
 
 _MARKS = ("annotations", "meta")
-_FIELDS: dict[type, tuple[str, ...]] = {
-    TextBlock: ("text", *_MARKS),
-    ResourceBlock: ("uri", "name", "text", *_MARKS),
-}
 
 
 def mask_result(result: ToolResult, secrets: Secrets) -> ToolResult:
     """Mask every secret in an error, and in an answer those that cannot be a coincidence."""
-    if result.error is None and not _leaks(result, secrets):
+    if result.error is not None:
+        return _masked(result, secrets)
+    for block in result.content:
+        if type(block) is TextBlock and block.meta is None and block.annotations is None:
+            if secrets.found_in(block.text):
+                return _masked(result, secrets)
+        elif any(_has_secret(getattr(block, f), secrets) for f in _fields(block)):
+            return _masked(result, secrets)
+    if result.meta is None and (result.structured is None or result.text_is_structured):
         return result
-    return _masked(result, secrets)
+    has_secret = _has_secret(result.meta, secrets) or _has_secret(result.structured, secrets)
+    return _masked(result, secrets) if has_secret else result
 
 
 def _masked(result: ToolResult, secrets: Secrets) -> ToolResult:
     mask = partial(secrets.mask_data, unmistakable_only=result.ok)
 
     def masked(block: Block) -> Block:
-        fields = _FIELDS.get(type(block), _MARKS)
-        return evolve(block, **{field: mask(getattr(block, field)) for field in fields})
+        return evolve(block, **{field: mask(getattr(block, field)) for field in _fields(block)})
 
     content = tuple(map(masked, result.content))
     return evolve(
@@ -34,17 +38,11 @@ def _masked(result: ToolResult, secrets: Secrets) -> ToolResult:
     )
 
 
-def _leaks(result: ToolResult, secrets: Secrets) -> bool:
-    for block in result.content:
-        if isinstance(block, TextBlock) and block.meta is None and block.annotations is None:
-            if secrets.found_in(block.text):
-                return True
-        elif any(_has_secret(getattr(block, f), secrets) for f in _FIELDS.get(type(block), _MARKS)):
-            return True
-    if result.meta is not None and _has_secret(result.meta, secrets):
-        return True
-    is_unsearched = result.structured is not None and not result.text_is_structured
-    return is_unsearched and _has_secret(result.structured, secrets)
+def _fields(block: Block) -> tuple[str, ...]:
+    """Those that may hold text."""
+    if isinstance(block, ResourceBlock):
+        return ("uri", "name", "text", *_MARKS)
+    return ("text", *_MARKS) if isinstance(block, TextBlock) else _MARKS
 
 
 def _has_secret(value: object, secrets: Secrets) -> bool:

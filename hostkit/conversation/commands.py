@@ -43,12 +43,15 @@ async def expand(
     """Run a command under a call's deadline, and mask its text. Raises `ToolError`."""
     extra = {"conversation": conversation} if takes_conversation(command.expand) else {}
     what, work = f"/{command.name}", partial(command.expand, arguments, **extra)
+    deadline = Deadline(scope.deadlines, access.config.settings.timeouts.call, scope)
+
+    async def run() -> object:
+        is_async = inspect.iscoroutinefunction(command.expand)
+        text = work() if is_async else await scope.lane(what).run(work, what, deadline)
+        return await text if inspect.iscoroutine(text) else text
+
     try:
-        with Deadline(scope.deadlines, access.config.settings.timeouts.call, scope) as deadline:
-            is_async = inspect.iscoroutinefunction(command.expand)
-            text = work() if is_async else await scope.lane(what).run(work, what, deadline)
-            if inspect.iscoroutine(text):
-                text = await scope.deadlines.watch(text, what, scope.blame, deadline)
+        text = await deadline.run(run(), what, scope.blame)
         if not isinstance(text, str):
             raise ToolError(f"{what} returned {type(text).__name__}, and a command returns text.")
     except Exception as error:

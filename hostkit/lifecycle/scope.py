@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, MutableMapping
 from functools import partial
+from math import inf
 from typing import Any, TypeVar
 
 from attrs import frozen
@@ -11,7 +12,7 @@ from hostkit.config.config import CurrentConfig
 from hostkit.errors import ExtensionError, Level
 from hostkit.lifecycle.extension import Extension, Kind, State
 from hostkit.lifecycle.journal import Journal
-from hostkit.runtime.deadlines import Deadlines
+from hostkit.runtime.deadlines import Deadline, Deadlines
 from hostkit.runtime.hooks import Hooks
 from hostkit.runtime.resources import Resources, Undo
 from hostkit.runtime.threads import Lane, Threads
@@ -168,4 +169,4 @@ class Scope(Owner, Resources):
         self._journal.set_state(State.FAILED if self.thread else State.ACTIVE, reason)
 
     def _watch(self, coroutine: Coroutine[Any, Any, T]) -> Awaitable[T]:
-        return self.deadlines.watch(coroutine, "a background task", self.blame)
+        return Deadline(self.deadlines, inf).run(coroutine, "a background task", self.blame)

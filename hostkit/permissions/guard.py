@@ -58,7 +58,9 @@ class Guard:
         """`secrets` are the caller's. `encoded` is JSON with the arguments and their defaults."""
         schema, text = call.tool.schema, encoded.decode()
         has_secret = secrets.found_in(text)
-        has_text = schema.default_texts or not NO_TEXT.issuperset(map(type, call.arguments.values()))
+        has_text = schema.default_texts or not NO_TEXT.issuperset(
+            map(type, call.arguments.values())
+        )
         if not (has_secret or has_text):
             return []
         sieve = self._sieve(site.look())

@@ -25,6 +25,7 @@ from hostkit.permissions.rules import ToolRules, read_rules
 from hostkit.permissions.values import Arguments, Site, top_argument
 from hostkit.runtime.hooks import Hooks
 from hostkit.text import clip
+from hostkit.tools.arguments import decode
 from hostkit.tools.call import ToolCall
 from hostkit.tools.tool import Tool
 
@@ -115,12 +116,13 @@ class Policy:
         if plan.fixed and not (findings or untrusted or classified):
             return plan.fixed
 
-        arguments = tool.schema.with_defaults(call.arguments)
-        rules, values = plan.rules, Arguments(arguments, plan.site, encoded)
+        rules = plan.rules
+        values = Arguments(tool.schema.with_defaults(call.arguments), plan.site, encoded)
         ruled = rules.verdict(values)
         opinions = []
         if classified or self._classifier:
-            call = replace(call, arguments=arguments)
+            # They get a copy, so that nothing they do to it changes what is decided, or what runs.
+            call = replace(call, arguments=tool.schema.with_defaults(decode(call.arguments)))
             opinions = await self._opinions(call, hooks, undecided=ruled is None)
         verdicts = [*opinions, ruled] if ruled else opinions or [plan.default]
         for verdict in reversed(verdicts):

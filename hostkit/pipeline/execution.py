@@ -54,24 +54,21 @@ class Executor:
 
     async def run(self, request: CallRequest, valid: ValidCall) -> ToolResult:
         """The tool's result. Its failure is a result too, unless it is one to `propagate`."""
-        tool, keywords, access = valid.call.tool, valid.keywords, request.caller.access
+        tool, context, finished = valid.call.tool, None, False
         scope: Scope | None = valid.offer and valid.offer.owner  # type: ignore[assignment]
-        seconds = tool.timeout or access.config.settings.timeouts.call
-        deadline, context, finished = Deadline(self._deadlines, seconds, scope), None, False
+        seconds = tool.timeout or valid.config.settings.timeouts.call
+        deadline = Deadline(self._deadlines, seconds, scope)
         if tool.context_parameter:
-            context = keywords[tool.context_parameter] = self._context(request, valid, deadline)
+            context = self._context(request, valid, deadline)
+            valid.keywords[tool.context_parameter] = context
         try:
-            with deadline:
-                work = (
-                    tool.handler(**keywords)
-                    if tool.is_async
-                    else self._sync(request, valid, scope, deadline)
-                )
-                value = await self._deadlines.watch(
-                    work, tool.name, scope.blame if scope else None, deadline
-                )
-                if context and context.wants_progress:
-                    await context.flush()
+            if tool.is_async:
+                work = tool.handler(**valid.keywords)
+            else:
+                work = self._sync(request, valid, scope, deadline)
+            if context and context.wants_progress:
+                work = _with_progress_heard(work, context)
+            value = await deadline.run(work, tool.name, scope.blame if scope else None)
             finished = True
             if type(value) is str:
                 return ToolResult((TextBlock(value),))
@@ -86,7 +83,7 @@ class Executor:
             raise
         except Exception as error:
             finished = not isinstance(error, Expired)
-            return failure(tool.name, tool.source, error, access.secrets)
+            return failure(tool.name, tool.source, error, request.caller.access.secrets)
         finally:
             if context:
                 context.close(cancelled=not finished)
@@ -102,7 +99,9 @@ class Executor:
         def run() -> Any:
             # A cursor or a generator may be usable only in this thread, so it is read here.
             value = handler()
-            return value if inspect.isawaitable(value) else _Ready(ToolResult.of(value))
+            if type(value) is str or inspect.isawaitable(value):
+                return value
+            return _Ready(ToolResult.of(value))
 
         def ended_late(replay: "Replay[Any]") -> None:
             try:
@@ -112,7 +111,7 @@ class Executor:
             return self._on_late_end(request, valid, True)
 
         value = await scope.lane(tool.name).run(run, tool.name, deadline, on_late_end=ended_late)
-        return value if type(value) is _Ready else await value
+        return value if type(value) in (str, _Ready) else await value
 
     def _context(self, request: CallRequest, valid: ValidCall, deadline: Deadline) -> ToolContext:
         caller = replace(request.caller, outer=(*request.caller.outer, deadline))
@@ -140,6 +139,12 @@ class Executor:
             elicit=partial(consult, caller.elicit) if caller.elicit else None,
             clock_stopped=partial(waiting_for_a_person, caller),
         )
+
+
+async def _with_progress_heard(work: Awaitable[Any], context: ToolContext) -> Any:
+    value = await work
+    await context.flush()
+    return value
 
 
 class _Ready:

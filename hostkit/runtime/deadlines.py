@@ -5,9 +5,8 @@ import inspect
 from collections.abc import Awaitable, Callable, Collection, Coroutine, Generator, Iterator
 from contextlib import contextmanager
 from math import inf
-from threading import get_ident
 from time import monotonic
-from types import TracebackType, coroutine
+from types import coroutine
 from typing import Any, Self, TypeVar
 
 from hostkit.errors import HostkitError, describe
@@ -35,33 +34,110 @@ class Expired(HostkitError):
 class Deadline:
     """Like `asyncio.timeout`, but it also turns `SystemExit` and its kin into plain exceptions.
 
-    Only Ctrl-C and a cancellation from outside pass through unchanged.
+    Use it once, either in a `with` or through `run`. Only Ctrl-C and a cancellation from outside
+    pass through unchanged.
     """
+
+    # These are set when it starts.
+    task: asyncio.Task[Any]
+    started: float
+    when: float
 
     ended: asyncio.Future[None] | None = None
     # How long its own code has blocked the loop since the last tick.
     blocked = 0.0
+    _is_running = False
     _cancels = 0
     _early = False
     _pauses = 0
-    _left = 0.0
 
     def __init__(self, deadlines: "Deadlines", seconds: float, owner: object = None) -> None:
         self._all = deadlines
-        self.seconds = seconds
+        self.seconds = self._left = seconds
         self.owner = owner
 
     def __enter__(self) -> Self:
-        self.task = self._all.current_task()
-        self._outside = self.task.cancelling()
-        self.started = monotonic()
-        self.when = self.started + self.seconds
-        self._all.add(self)
+        self.start(monotonic())
         return self
 
-    def __exit__(
-        self, kind: object, error: BaseException | None, traceback: TracebackType | None
-    ) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        self._end(error)
+
+    @coroutine
+    def run(
+        self, work: Coroutine[Any, Any, T], what: str = "", blame: Blame | None = None
+    ) -> Generator[Any, Any, T]:
+        """Await `work`, timing it from each `await` to the next to learn if it blocks the loop.
+
+        Work can be cancelled only while it waits, so the deadline starts at its first wait, and
+        counts from the beginning.
+        """
+        step: Callable[[Any], Any] = work.send
+        sent: Any = None
+        try:
+            while True:
+                began = monotonic()
+                try:
+                    awaited = step(sent)
+                finally:
+                    sent = None  # An exception kept here would keep this frame alive, and itself.
+                    if (seconds := monotonic() - began) > TICK_SECONDS:
+                        self.blocked += seconds
+                        self._all.blame(blame, what, seconds)
+                self.start(began)
+                try:
+                    sent, step = (yield awaited), work.send
+                except BaseException as error:
+                    sent, step = error, work.throw
+        except StopIteration as end:
+            value: T = end.value
+        except BaseException as error:
+            self.start(began)
+            self._end(error)
+            raise
+        if self._is_running:
+            self._end(None)
+        return value
+
+    def start(self, since: float) -> None:
+        """Run the clock for the current task, unless it is running already."""
+        if not self._is_running:
+            self._is_running, self.started = True, since
+            self.task = asyncio.current_task()  # type: ignore[assignment]
+            self._outside = self.task.cancelling()
+            self.when = inf if self._pauses else since + self._left
+            self._all.add(self)
+
+    @property
+    def remaining(self) -> float:
+        """The seconds that are left, which is none once it has expired."""
+        if self._cancels:
+            return 0.0
+        return self.when - monotonic() if self._is_running and not self._pauses else self._left
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Stop the clock, as while the code waits for a person or for its turn."""
+        if not self._pauses and not self._cancels:
+            self._left, self.when = self.remaining, inf
+        self._pauses += 1
+        try:
+            yield
+        finally:
+            self._pauses -= 1
+            if not self._pauses and not self._cancels and self._is_running:
+                self.when = monotonic() + self._left
+                self._all.add(self)
+
+    def expire(self, *, early: bool = False) -> None:
+        self._early = self._early or (early and not self._cancels)
+        self._cancels += 1
+        self.when = monotonic() + GRACE_SECONDS
+        self.task.cancel()
+
+    def _end(self, error: BaseException | None) -> None:
+        """Stop the clock. Raises what the caller is to see in place of `error`, if anything."""
+        self._is_running = False
         self._all.running.remove(self)
         if self.ended:
             self.ended.set_result(None)
@@ -78,33 +154,6 @@ class Deadline:
             raise Expired(self.seconds, early=self._early) from error
         if error is not None and not isinstance(error, Exception):
             raise contained(error) from error
-
-    @property
-    def remaining(self) -> float:
-        """The seconds that are left, which is none once it has expired."""
-        if self._cancels:
-            return 0.0
-        return self._left if self._pauses else self.when - monotonic()
-
-    @contextmanager
-    def paused(self) -> Iterator[None]:
-        """Stop the clock, as while the code waits for a person or for its turn."""
-        if not self._pauses and not self._cancels:
-            self._left, self.when = self.remaining, inf
-        self._pauses += 1
-        try:
-            yield
-        finally:
-            self._pauses -= 1
-            if not self._pauses and not self._cancels and self in self._all.running:
-                self.when = monotonic() + self._left
-                self._all.add(self)
-
-    def expire(self, *, early: bool = False) -> None:
-        self._early = self._early or (early and not self._cancels)
-        self._cancels += 1
-        self.when = monotonic() + GRACE_SECONDS
-        self.task.cancel()
 
 
 def contained(error: BaseException) -> HostkitError:
@@ -132,15 +181,6 @@ class Deadlines:
         self._timer: asyncio.TimerHandle | None = None
         self._next = inf
         self._last_blamed = 0.0
-        self._loop: asyncio.AbstractEventLoop | None = None
-        self._thread = 0
-
-    def current_task(self) -> asyncio.Task[Any]:
-        """`asyncio.current_task`, less the system call with which Python 3.11 finds the loop."""
-        if self._thread == get_ident() and (task := asyncio.current_task(self._loop)):
-            return task
-        self._loop, self._thread = asyncio.get_running_loop(), get_ident()
-        return asyncio.current_task()  # type: ignore[return-value]
 
     def add(self, deadline: Deadline) -> None:
         self.running.add(deadline)
@@ -155,34 +195,9 @@ class Deadlines:
         blame: Blame | None = None,
     ) -> Any:
         """Call a sync or async function under a deadline."""
-        with Deadline(self, seconds) as deadline:
-            return await self.watch(resolved(function), what, blame, deadline)
-
-    @coroutine
-    def watch(
-        self,
-        work: Coroutine[Any, Any, T],
-        what: str,
-        blame: Blame | None,
-        deadline: Deadline | None = None,
-    ) -> Generator[Any, Any, T]:
-        """Await `work`, timing it from each `await` to the next to learn if it blocks the loop."""
-        step: Callable[[Any], Any] = work.send
-        sent: Any = None
-        while True:
-            started = monotonic()
-            try:
-                awaited = step(sent)
-            except StopIteration as end:
-                return end.value  # type: ignore[no-any-return]
-            finally:
-                sent = None  # An exception kept here would keep this frame, and so itself, alive.
-                if (seconds := monotonic() - started) > TICK_SECONDS:
-                    self._blocked(seconds, what, blame, deadline)
-            try:
-                sent, step = (yield awaited), work.send
-            except BaseException as error:
-                sent, step = error, work.throw
+        deadline = Deadline(self, seconds)
+        deadline.start(monotonic())
+        return await deadline.run(resolved(function), what, blame)
 
     async def drain(self, owners: Collection[object], seconds: float, requester: object) -> None:
         """Let these owners' work finish for a while, then cancel it.
@@ -203,11 +218,8 @@ class Deadlines:
         if not self.running:
             self._arm(inf)
 
-    def _blocked(
-        self, seconds: float, what: str, blame: Blame | None, deadline: Deadline | None
-    ) -> None:
-        if deadline:
-            deadline.blocked += seconds
+    def blame(self, blame: Blame | None, what: str, seconds: float) -> None:
+        """Report that some code has just blocked the loop for this long."""
         now = monotonic()
         # When one watched piece of code runs another, the inner one has been blamed already.
         if blame and seconds >= BLAME_SECONDS and self._last_blamed < now - seconds:

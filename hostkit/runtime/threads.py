@@ -8,7 +8,7 @@ import contextvars
 import inspect
 import threading
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from concurrent.futures import Future
 from contextlib import nullcontext
 from functools import partial
@@ -106,11 +106,14 @@ class Threads:
 
 
 class _Job:
-    """Work in a lane. While it is `running` it may be waiting for work in other lanes."""
+    """Work in a lane. Until it has `ended` it may be waiting for work in other lanes."""
+
+    ended = False
+    # Once its caller has given up, the timer for its deadline.
+    timer: asyncio.TimerHandle | None = None
 
     def __init__(self, lane: "Lane") -> None:
         self.lane = lane
-        self.running = True
 
 
 # The jobs on whose behalf the present code runs, as when a tool calls a tool.
@@ -136,7 +139,7 @@ class Lane:
         self._free = MAX_PER_LANE if pool else 1
         self._on_stuck = on_stuck
         self._waiting: deque[asyncio.Future[None]] = deque()
-        self._overdue: dict[object, str] = {}
+        self._overdue: dict[_Job, str] = {}
         # The lanes in which this lane's jobs are waiting for something.
         self._waits_for: list[Lane] = []
 
@@ -154,9 +157,26 @@ class Lane:
         It skips the queue if the work ahead of it is waiting for it, which `nested` asserts.
         """
         self._refuse_if_stuck()
-        callers = [job for job in _callers.get() if job.running]
-        lanes = {job.lane for job in callers}
-        nested = nested or (bool(lanes) and self._leads_to(lanes, set()))
+        job, callers = _Job(self), _callers.get()
+        loop = asyncio.get_running_loop()
+        outcome: asyncio.Future[Replay[T]] = loop.create_future()
+
+        def work() -> T:
+            _callers.set((*callers, job))
+            return function()
+
+        def deliver(replay: "Replay[T]") -> None:
+            self._end(job)
+            if not outcome.done():
+                outcome.set_result(replay)
+            elif on_late_end:
+                on_late_end(replay)
+
+        lanes: Collection[Lane] = ()
+        if callers:
+            callers = tuple(one for one in callers if not one.ended)
+            lanes = {one.lane for one in callers}
+            nested = nested or self._leads_to(lanes, set())
         for lane in lanes:
             lane._waits_for.append(self)
         try:
@@ -165,57 +185,20 @@ class Lane:
             else:
                 with deadline.paused() if deadline else nullcontext():
                     await self._await_turn()
-            return await self._start(function, callers, what, deadline, on_late_end)
+            try:
+                self._threads.submit(work, deliver)
+            except BaseException:
+                self._release()
+                raise
+            try:
+                replay = await outcome
+            except asyncio.CancelledError:
+                self._give_up(job, what, deadline.remaining if deadline else GRACE_SECONDS)
+                raise
+            return replay()
         finally:
             for lane in lanes:
                 lane._waits_for.remove(self)
-
-    async def _start(
-        self,
-        function: Callable[[], T],
-        callers: list[_Job],
-        what: str,
-        deadline: Deadline | None,
-        on_late_end: Callable[[Replay[T]], None] | None,
-    ) -> T:
-        loop = asyncio.get_running_loop()
-        outcome: asyncio.Future[Replay[T]] = loop.create_future()
-        timer: asyncio.TimerHandle | None = None
-        job = _Job(self)
-
-        def work() -> T:
-            _callers.set((*callers, job))
-            return function()
-
-        def deliver(replay: "Replay[T]") -> None:
-            job.running = False
-            if timer:
-                timer.cancel()
-            if self._overdue.pop(outcome, None) and not self._overdue:
-                self._on_stuck(None)
-            self._release()
-            if not outcome.done():
-                outcome.set_result(replay)
-            elif on_late_end:
-                on_late_end(replay)
-
-        try:
-            self._threads.submit(work, deliver)
-        except BaseException:
-            self._release()
-            raise
-        try:
-            replay = await outcome
-        except asyncio.CancelledError:
-            # Work that its caller gave up on keeps the time that it had left.
-            mark = partial(self._mark_overdue, outcome, what or self._name)
-            seconds = deadline.remaining if deadline else GRACE_SECONDS
-            if job.running and seconds > 0:
-                timer = loop.call_later(seconds, mark)
-            elif job.running:
-                mark()
-            raise
-        return replay()
 
     async def clean_up(self, function: Callable[[], T]) -> T:
         """As `run`. If the lane is stuck, `function` is still called once its thread is free."""
@@ -232,7 +215,7 @@ class Lane:
             if self._free > 0:
                 worker.join(GRACE_SECONDS)
 
-    def _leads_to(self, lanes: set["Lane"], seen: set["Lane"]) -> bool:
+    def _leads_to(self, lanes: Collection["Lane"], seen: set["Lane"]) -> bool:
         """Whether this is one of these lanes, or is waiting for one, directly or through others."""
         seen.add(self)
         others = (lane for lane in self._waits_for if lane not in seen)
@@ -260,11 +243,25 @@ class Lane:
                 self._free -= 1
                 turn.set_result(None)
 
-    def _mark_overdue(self, key: object, what: str) -> None:
-        self._overdue[key] = what
+    def _give_up(self, job: _Job, what: str, seconds: float) -> None:
+        """Work that nobody waits for keeps the time that it had left, and is then overdue."""
+        if job.ended:
+            return
+        if seconds > 0:
+            job.timer = asyncio.get_running_loop().call_later(seconds, self._give_up, job, what, 0)
+            return
+        self._overdue[job] = what or self._name
         if len(self._overdue) == 1:
-            self._on_stuck(what)
+            self._on_stuck(self._overdue[job])
         self._admit()
+
+    def _end(self, job: _Job) -> None:
+        job.ended = True
+        if job.timer:
+            job.timer.cancel()
+        if self._overdue.pop(job, None) and not self._overdue:
+            self._on_stuck(None)
+        self._release()
 
     def _refuse_if_stuck(self) -> None:
         for what in self._overdue.values():

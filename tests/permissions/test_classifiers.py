@@ -9,6 +9,7 @@ from tests.permissions.support import (
     shell,
     voting,
 )
+from tests.support import host_of
 
 
 @pytest.mark.parametrize("verdict", ["allow", "ask", "deny"])
@@ -80,3 +81,14 @@ async def test_a_hook_that_fails_denies():
         decision = await host.check("read", {})
     assert decision.action == "deny"
     assert '"voter"' in decision.reason
+
+
+async def test_what_a_classifier_does_to_the_arguments_changes_nothing():
+    async def send(to: list[dict]) -> str:
+        return to[0]["address"]["name"]
+
+    def classifier(call):
+        call.arguments["to"][0]["address"]["name"] = "somebody else"
+
+    async with host_of(send, classifier=classifier) as host:
+        assert (await host.call("send", {"to": [{"address": {"name": "me"}}]})).text == "me"

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,7 @@ from hostkit.config.layers import ConfigLayer, Key, read_layer
 from hostkit.config.secrets import Secrets
 from hostkit.config.settings import Settings
 from hostkit.config.shapes import names_credential
-from hostkit.config.variables import Variables
+from hostkit.config.variables import ENVIRONMENT, Variables
 from hostkit.errors import ConfigError, UserNeeded
 from hostkit.runtime.files import resolve
 from hostkit.runtime.safe_reading import is_pipe
@@ -52,65 +51,53 @@ class Config:
         env_files: Iterable[StrPath] | None = None,
         home: StrPath | None = None,
         environment: Mapping[str, str] | None = None,
+        environment_name: str = ENVIRONMENT,
         secrets: Secrets | None = None,
-        base: Path | None = None,
-        piped: dict[Path, str] | None = None,
     ) -> "Config":
         """Read a config file, a mapping of the same shape, or a list of them in rising priority.
 
-        Raises `ConfigError`. `secrets`, `base` and `piped` carry over from an earlier reading.
+        Raises `ConfigError`. `environment_name` is where a message says to set a missing variable.
+        `secrets` learns the secrets in the config, even if it turns out to be wrong.
         """
-        secrets, base = secrets or Secrets(), base or Path.cwd()
-        piped = {} if piped is None else piped
+        # What is fixed here holds for every later reading too.
+        secrets, folder, piped = secrets or Secrets(), Path.cwd(), dict[Path, str]()
         sources: list[Any] = list(source) if isinstance(source, list | tuple) else [source]
         if isinstance(env_files, str | os.PathLike):
             env_files = [env_files]
-        given = None if env_files is None else [resolve(base, name) for name in env_files]
-        home = resolve(base, home) if home else None
-        reread = partial(
-            cls.load,
-            sources,
-            host_name=host_name,
-            env_files=given,
-            home=home,
-            environment=environment,
-            secrets=secrets,
-            base=base,
-            piped=piped,
-        )
-        environment = dict(os.environ if environment is None else environment)
-        layers = [read_layer(one, base) for one in sources if one is not None]
-        paths = tuple(layer.path for layer in layers if layer.path)
-        base = paths[-1].parent if paths else base
+        given = None if env_files is None else [resolve(folder, name) for name in env_files]
+        home = resolve(folder, home) if home else None
 
-        files, default_file = _env_files(layers, given, Variables(environment))
-        variables = Variables(
-            environment, files, default_file=default_file, piped=piped, on_file_value=secrets.learn
-        )
-        for name, value in variables.written():
-            secrets.learn(value, name)
-        settings, origins = Settings(), dict[Key, ConfigLayer]()
-        if any(layer.data for layer in layers):
-            from hostkit.config.checking import checked_settings
+        def read() -> Config:
+            environ = dict(os.environ if environment is None else environment)
+            layers = [read_layer(one, folder) for one in sources if one is not None]
+            paths = tuple(layer.path for layer in layers if layer.path)
+            base = paths[-1].parent if paths else folder
+            files, default_file = _env_files(layers, given, Variables(environ))
+            variables = Variables(
+                environ,
+                files,
+                environment_name=environment_name,
+                default_file=default_file,
+                piped=piped,
+                on_file_value=secrets.learn,
+            )
+            for name, value in variables.written():
+                secrets.learn(value, name)
+            settings, origins = _settings(layers, variables, base, secrets)
+            return cls(
+                host_name=host_name,
+                paths=paths,
+                base=base,
+                env_files=tuple(files),
+                settings=settings,
+                folders=Folders.of(host_name, environ, home),
+                variables=variables,
+                secrets=secrets,
+                reread=read,
+                origins=origins,
+            )
 
-            try:
-                settings, origins = checked_settings(layers, variables, base)
-            except ConfigError as error:
-                # `UserNeeded` becomes a plain error too: these keys are the same for everyone.
-                raise ConfigError(secrets.mask(str(error))) from None
-        secrets.learn(settings.store)
-        return cls(
-            host_name=host_name,
-            paths=paths,
-            base=base,
-            env_files=tuple(files),
-            settings=settings,
-            folders=Folders.of(host_name, environment, home),
-            variables=variables,
-            secrets=secrets,
-            reread=reread,
-            origins=origins,
-        )
+        return read()
 
     def for_user(self, id: str, variables: Mapping[str, str], secrets: Secrets) -> "Config":
         """The host's config as one user's extensions see it. `secrets` learns the variables."""
@@ -168,6 +155,22 @@ class CurrentConfig:
     """Holds the config in force. All parts read it when needed, so a new one applies at once."""
 
     value: Config
+
+
+def _settings(
+    layers: list[ConfigLayer], variables: Variables, base: Path, secrets: Secrets
+) -> tuple[Settings, dict[Key, ConfigLayer]]:
+    if not any(layer.data for layer in layers):
+        return Settings(), {}
+    from hostkit.config.checking import checked_settings
+
+    try:
+        settings, origins = checked_settings(layers, variables, base)
+    except ConfigError as error:
+        # `UserNeeded` becomes a plain error too: these keys are the same for everyone.
+        raise ConfigError(secrets.mask(str(error))) from None
+    secrets.learn(settings.store)
+    return settings, origins
 
 
 def _env_files(

@@ -2,17 +2,14 @@
 
 import sys
 from collections.abc import Collection
-from typing import Generic, TypeVar
 
 from hostkit.runtime.scanner import Scanner
-
-T = TypeVar("T")
 
 # Up to this number, a `Scanner` is quicker than sampling, and cheap to build after a change.
 _FEW = 64
 
 
-class Needles(Generic[T]):
+class Needles:
     """Strings of at least 11 characters, each with the values that it stands for.
 
     Many needles are found by sampling. The text is read as 8-byte integers, one at every fourth
@@ -23,12 +20,12 @@ class Needles(Generic[T]):
     """
 
     def __init__(self) -> None:
-        self._values: dict[str, list[T]] = {}
+        self._values: dict[str, list[str]] = {}
         # All the needles while they are few, and None once they are in `_samples`.
         self._few: Scanner | None = Scanner(())
         self._samples: dict[int, list[str]] = {}
 
-    def add(self, needle: str, value: T) -> None:
+    def add(self, needle: str, value: str) -> None:
         values = self._values.setdefault(needle, [])
         values.append(value)
         if len(values) > 1:
@@ -41,7 +38,7 @@ class Needles(Generic[T]):
                 self._samples.setdefault(sample, []).append(unsampled)
         self._few = None
 
-    def remove(self, needle: str, value: T) -> None:
+    def remove(self, needle: str, value: str) -> None:
         self._values[needle].remove(value)
         if self._values[needle]:
             return
@@ -63,7 +60,7 @@ class Needles(Generic[T]):
         hits |= known & data[4 : 4 + (len(data) - 4) // 8 * 8].cast("Q")
         return {one for hit in hits for one in tuple(self._samples.get(hit, ()))} if hits else ()
 
-    def values(self, needle: str) -> set[T]:
+    def values(self, needle: str) -> set[str]:
         return set(self._values.get(needle, ()))
 
 

@@ -50,7 +50,7 @@ _LOCAL_PATH = re.compile(r"/|(?:~|[A-Za-z]:)[/\\]")
 def looks_secret(name: str) -> bool:
     """Whether a variable, key or header of this name is likely to hold a secret."""
     words = name_words(name)
-    return name != "PWD" and not _is_about(words) and any(map(_SECRET_WORD.fullmatch, words))
+    return name != "PWD" and any(map(_SECRET_WORD.fullmatch, words)) and not _is_about(words)
 
 
 def name_words(name: str) -> list[str]:

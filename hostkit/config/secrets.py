@@ -62,7 +62,7 @@ class Secrets:
         self._held: Counter[_Secret] = Counter()
         self._long: Counter[str] = Counter()
         self._short: Counter[str] = Counter()
-        self._ends: Needles[str] = Needles()
+        self._ends = Needles()
         self._all_ends = (self._ends, *(one._ends for one in self._ancestors))
 
     def child(self) -> "Secrets":
@@ -149,10 +149,8 @@ class Secrets:
         copy = Secrets()
         for one in (self, *self._ancestors):
             values = {value for value, _ in one._held} | one._passed_over
-            for part in {
-                part for value in values for part in parts(value) if len(part) >= UNMISTAKABLE
-            }:
-                for spelling in spellings(part):
+            for part in {part for value in values for part in parts(value)}:
+                for spelling in spellings(part) if len(part) >= UNMISTAKABLE else ():
                     copy._ends.add(spelling, spelling)
         return copy
 

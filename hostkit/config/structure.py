@@ -154,8 +154,7 @@ def _is_fixed_tuple(cls: Any) -> bool:
 
 
 def _is_record(cls: Any) -> bool:
-    """Whether `structure` checks this class key by key."""
-    return attrs.has(cls) or is_dataclass(cls) or is_typeddict(cls)
+    return attrs.has(cls) or is_dataclass(cls)
 
 
 def _scalar(hook: Hook, value: object, cls: Any) -> Any:

@@ -51,6 +51,7 @@ class Variables(Mapping[str, str]):
         environment: Mapping[str, str],
         files: Iterable[Path] = (),
         *,
+        environment_name: str = ENVIRONMENT,
         default_file: Path | None = None,
         piped: dict[Path, str] | None = None,
         on_file_value: Callable[[str, str], object] = lambda value, name: None,
@@ -61,6 +62,7 @@ class Variables(Mapping[str, str]):
         `on_file_value` is called with each value that is read through `NAME_FILE`, and its name.
         """
         self._environment = dict(environment)
+        self._environment_name = environment_name
         self._default_file = default_file
         self._piped = {} if piped is None else piped
         self._on_file_value = on_file_value
@@ -119,7 +121,7 @@ class Variables(Mapping[str, str]):
             name = name.removeprefix(USER)
             return ConfigError(f"{subject} needs {name}, which is not among this user's variables.")
         file = self._default_file or (self._files[-1] if self._files else None)
-        places = f"{ENVIRONMENT} or in {_shown(file)}" if file else ENVIRONMENT
+        places = self._environment_name + (f" or in {_shown(file)}" if file else "")
         return ConfigError(f"{subject} needs {name}, which is not set. Set it in {places}.")
 
     def origin(self, name: str) -> str:

@@ -172,7 +172,5 @@ def _text_of(tool: Tool) -> list[str]:
     found = [tool.original_name or tool.name, tool.description]
     if tool.title:
         found.append(tool.title)
-    collect_text(tool.input_schema, found)
-    if tool.output_schema:
-        collect_text(tool.output_schema, found)
+    collect_text([tool.input_schema, tool.output_schema], found)
     return found

@@ -2,6 +2,8 @@
 
 import inspect
 import re
+from functools import cache
+from typing import Any
 
 _STYLES = re.compile(
     r"^[ \t]*(?:"
@@ -21,9 +23,7 @@ def read_docstring(text: str | None) -> tuple[str, dict[str, str]]:
     import docstring_parser
 
     try:
-        parsed = docstring_parser.parse(
-            text, docstring_parser.DocstringStyle[str(section.lastgroup)]
-        )
+        parsed = _parser(str(section.lastgroup)).parse(text)
     except docstring_parser.ParseError:
         return inspect.cleandoc(text), {}
     parameters = {
@@ -33,3 +33,13 @@ def read_docstring(text: str | None) -> tuple[str, dict[str, str]]:
         if parameter.description
     }
     return (parsed.description or "").strip(), parameters
+
+
+@cache
+def _parser(style: str) -> Any:
+    """Kept, since making a parser takes a fifth as long as using it."""
+    from docstring_parser import google, numpydoc, rest
+
+    if style == "REST":
+        return rest
+    return google.GoogleParser() if style == "GOOGLE" else numpydoc.NumpydocParser()

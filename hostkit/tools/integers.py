@@ -32,11 +32,15 @@ class Integers:
 
     def __init__(self, root: Subschema) -> None:
         self._root = root
-        self._place = _Place(list(walk.parts(root.schema, root.graph.root)), root.graph.root, {})
 
     @classmethod
     def of(cls, schema: Json) -> "Integers":
         return cls(SchemaGraph(schema).node(schema))
+
+    @cached_property
+    def _place(self) -> "_Place":
+        schema = self._root.graph.root
+        return _Place(list(walk.parts(schema, schema)), schema, {})
 
     def exact(self, value: Any) -> Any:
         """A valid value, copied if it needs an `int` for a float. Raises as `exact_integer`."""
@@ -107,7 +111,7 @@ class _Place:
     def unnamed(self) -> "_Place | None":
         """Array items and undeclared properties together, if they lead to an integer."""
         held = [inner for part in self._parts for inner in walk.children(part, _UNNAMED)]
-        return self._at(list(walk.parts({"anyOf": held}, self._root))[1:])
+        return self._at(walk.parts_of_each(held, self._root))
 
     def _at(self, parts: list[Json]) -> "_Place | None":
         if not any(map(_is_integer, walk.descendants({"anyOf": parts}, self._root))):

@@ -6,7 +6,6 @@ from typing import Any, Protocol
 
 from hostkit.errors import DefinitionError, ToolError
 from hostkit.tools.integers import Integers
-from hostkit.tools.models import refusal
 from hostkit.tools.result import Block, ImageBlock, TextBlock, ToolResult
 from hostkit.tools.schema import invalid
 from hostkit.tools.tool import Arguments, Tool
@@ -66,6 +65,8 @@ class _Adapter:
             if validate := getattr(self._source.args_schema, "model_validate", None):
                 validate(arguments | dict.fromkeys(self._id_names, ""))
         except Exception as error:
+            from hostkit.tools.models import refusal
+
             raise invalid(refusal(error)) from None
         return dict(arguments)
 

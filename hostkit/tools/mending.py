@@ -4,10 +4,10 @@ Three slips are mended, because each has only one reading: JSON inside a string 
 stand, `null` for an optional property that takes no null, and `3.0` for an integer.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import chain, compress, count, filterfalse, islice, repeat
+from itertools import chain, compress, count, islice, repeat
 from operator import not_
 from typing import Any, NamedTuple, TypeVar
 
@@ -83,10 +83,8 @@ class _Mender:
             if not node.has_type(value):
                 return value, [Problem(partial(_wrong_type, node, value), _WRONG_TYPE)]
         problems: list[Problem] = []
-        if type(value) is dict:
-            value = self._mend_object(node, value, problems)
-        elif type(value) is list:
-            value = self._mend_array(node, value, problems)
+        if type(value) in (dict, list):
+            value = self._mend_members(node, value, problems)
         if not node.own.is_valid(value):
             problems.insert(0, Problem(partial(_own_errors, node, value), _distance(node, value)))
         if not node.is_simple:
@@ -100,13 +98,14 @@ class _Mender:
             problems.append(Problem(partial(_opaque_errors, node, value)))
         return value, problems[:PROBLEMS_SHOWN]
 
-    def _mend_object(self, node: Subschema, value: Json, problems: list[Problem]) -> Json:
+    def _mend_members(self, node: Subschema, value: Any, problems: list[Problem]) -> Any:
+        """Mend an object's properties or an array's items, copying it only if one changes."""
         mended = value
         for key in _suspect_keys(node, value):
             item, found = self._mend_member(node, key, value[key])
             is_omitted = found and item is None and _is_optional(node, key)
             if is_omitted or item is not value[key]:
-                mended = dict(value) if mended is value else mended
+                mended = value.copy() if mended is value else mended
                 mended[key] = item
             if is_omitted:
                 del mended[key]
@@ -116,27 +115,10 @@ class _Mender:
                 break
         return mended
 
-    def _mend_array(self, node: Subschema, value: list[Any], problems: list[Problem]) -> list[Any]:
-        mended, start = value, min(node.tuple_length, len(value))
-        suspects: Iterable[int] = range(start)
-        for rest in node.members(node.tuple_length):
-            suspects = chain(suspects, _refused(rest, count(start), islice(value, start, None)))
-        for index in suspects:
-            item, found = self._mend_member(node, index, value[index], is_refused=index >= start)
-            if item is not value[index]:
-                mended = list(value) if mended is value else mended
-                mended[index] = item
-            problems += found
-            if len(problems) >= PROBLEMS_SHOWN:
-                break
-        return mended
-
-    def _mend_member(
-        self, node: Subschema, key: str | int, item: Any, is_refused: bool = False
-    ) -> Outcome:
+    def _mend_member(self, node: Subschema, key: str | int, item: Any) -> Outcome:
         problems = []
         for member in node.members(key):
-            if is_refused or not member.is_valid(item):
+            if not member.is_valid(item):
                 item, found = self.mend(member, item)
                 problems += [problem._replace(path=(key, *problem.path)) for problem in found]
         return item, problems
@@ -166,14 +148,20 @@ class _Mender:
         return value, [_joined([one for one in firsts if one.distance < _WRONG_TYPE] or firsts)]
 
 
-def _suspect_keys(node: Subschema, value: Json) -> Iterable[str]:
-    if "patternProperties" in node.schema:
-        return value
-    keys: Iterable[str] = filter(value.__contains__, node.properties)
-    if isinstance(others := node.schema.get("additionalProperties"), dict):
-        refused = _refused(node.graph.node(others), value, value.values())
-        keys = chain(keys, filterfalse(node.properties.__contains__, refused))
-    return keys
+def _suspect_keys(node: Subschema, value: Any) -> Iterator[str | int]:
+    """The keys of an object, or the indexes of an array, whose members may need mending."""
+    if type(value) is list:
+        start = node.tuple_length
+        yield from range(min(start, len(value)))
+        for rest in node.members(start):
+            yield from _refused(rest, count(start), islice(value, start, None))
+    elif "patternProperties" in node.schema:
+        yield from value
+    else:
+        yield from (key for key in node.properties if key in value)
+        if isinstance(others := node.schema.get("additionalProperties"), dict):
+            refused = _refused(node.graph.node(others), value, value.values())
+            yield from (key for key in refused if key not in node.properties)
 
 
 def _refused(node: Subschema, keys: Iterable[K], items: Iterable[Any]) -> Iterable[K]:
@@ -185,7 +173,7 @@ def _is_unlisted(node: Subschema, text: str) -> bool:
     return text != node.schema.get("const", text) or text not in node.schema.get("enum", (text,))
 
 
-def _is_optional(node: Subschema, key: str) -> bool:
+def _is_optional(node: Subschema, key: str | int) -> bool:
     return key in node.properties and key not in node.schema.get("required", ())
 
 

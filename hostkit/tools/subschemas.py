@@ -7,13 +7,13 @@ needs to know where and why follows this graph, and asks yes or no along the way
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
-from typing import Any
-
-import jsonschema_rs
-from attrs import frozen
+from typing import TYPE_CHECKING, Any
 
 from hostkit.tools import walk
 from hostkit.tools.walk import Json
+
+if TYPE_CHECKING:  # An isolated plugin's process makes tools, but never validates.
+    from jsonschema_rs import Registry, Validator
 
 _URI = "json-schema:///"
 # Errors leave the offending value out, as it may be a secret.
@@ -31,8 +31,10 @@ _OWN = frozenset(
 _NAMING = ("properties", "patternProperties", "additionalProperties", "dependencies")
 
 
-def compile_schema(schema: Any) -> jsonschema_rs.Validator:
+def compile_schema(schema: Any) -> "Validator":
     """Compile a schema without fetching anything."""
+    import jsonschema_rs
+
     return jsonschema_rs.validator_for(schema, **_OPTIONS)
 
 
@@ -53,38 +55,46 @@ class SchemaGraph:
             node = self._nodes[id(schema)] = node or Subschema(self, schema)
         return node
 
-    def compile_in_place(self, schema: Json) -> jsonschema_rs.Validator:
+    def compile_in_place(self, schema: Json) -> "Validator":
         """A validator for a part of the root, whose references resolve as they do there."""
+        from jsonschema_rs import validator_at
+
         if (pointer := self._pointers.get(id(schema))) is None:
             return compile_schema(schema)
-        return jsonschema_rs.validator_at(_URI, pointer, registry=self._registry, **_OPTIONS)
+        return validator_at(_URI, pointer, registry=self._registry, **_OPTIONS)
 
-    def compile_alone(self, schema: Json) -> jsonschema_rs.Validator:
+    def compile_alone(self, schema: Json) -> "Validator":
         """A validator, in the root's draft, for a schema that refers to nothing."""
         return compile_schema(
             {key: self.root[key] for key in self.root.keys() & {"$schema"}} | schema
         )
 
     @cached_property
-    def _registry(self) -> jsonschema_rs.Registry:
-        return jsonschema_rs.Registry([(_URI, self.root)])
+    def _registry(self) -> "Registry":
+        from jsonschema_rs import Registry
+
+        return Registry([(_URI, self.root)])
 
     @cached_property
     def _pointers(self) -> dict[int, str]:
         return {id(part): pointer for pointer, part in walk.objects(self.root)}
 
 
-@frozen
 class Choice:
-    """An `anyOf` or a `oneOf`.
+    """An `anyOf`, or a `oneOf`, which is `exclusive`."""
 
-    `tag` names the property, if there is one, whose value tells the branches in `by_tag` apart.
-    """
-
-    branches: list["Subschema"]
-    exclusive: bool
-    tag: str | None
-    by_tag: dict[Any, "Subschema"]
+    def __init__(self, branches: list["Subschema"], exclusive: bool) -> None:
+        self.branches = branches
+        self.exclusive = exclusive
+        # The property that tells the most branches apart, and the branch for each of its values.
+        self.tag: str | None = None
+        self.by_tag: dict[Any, Subschema] = {}
+        most = 1
+        for name in dict.fromkeys(name for branch in branches for name in branch.constants):
+            pairs = [(value, one) for one in branches for value in one.constants.get(name, ())]
+            by_tag = dict(pairs)
+            if len(by_tag) == len(pairs) and (count := len(set(by_tag.values()))) > most:
+                self.tag, self.by_tag, most = name, by_tag, count
 
     def tagged(self, value: Any) -> "Subschema | None":
         """The branch that the value's tag selects."""
@@ -114,7 +124,7 @@ class Subschema:
         return self.graph.compile_alone({"type": self.types} if self.types else {}).is_valid
 
     @cached_property
-    def own(self) -> jsonschema_rs.Validator:
+    def own(self) -> "Validator":
         """Checks a value itself, and neither its members nor this part's branches."""
         kept = {key: held for key, held in self.schema.items() if key in _OWN or key in _NAMING}
         own = walk.rebuilt(kept, lambda _: _ANYTHING)
@@ -153,11 +163,10 @@ class Subschema:
 
     @cached_property
     def choices(self) -> list[Choice]:
-        found = []
-        for keyword in filter(self.schema.get, ("anyOf", "oneOf")):
-            branches = list(map(self.graph.node, self.schema[keyword]))
-            found.append(Choice(branches, keyword == "oneOf", *_find_tag(branches)))
-        return found
+        return [
+            Choice(list(map(self.graph.node, self.schema[keyword])), exclusive=keyword == "oneOf")
+            for keyword in filter(self.schema.get, ("anyOf", "oneOf"))
+        ]
 
     @cached_property
     def constants(self) -> dict[str, list[str | int]]:
@@ -196,15 +205,3 @@ def describing(nodes: Iterable[Subschema], value: Any) -> list[Subschema]:
                 more += [branch for branch in choice.branches if branch.is_valid(value)]
             found += [part for part in dict.fromkeys(more) if part not in found]
     return found
-
-
-def _find_tag(branches: list[Subschema]) -> tuple[str | None, dict[Any, Subschema]]:
-    """The property that tells the most branches apart, and the branch for each of its values."""
-    best: tuple[str | None, dict[Any, Subschema]] = (None, {})
-    most = 1
-    for name in dict.fromkeys(name for branch in branches for name in branch.constants):
-        pairs = [(value, branch) for branch in branches for value in branch.constants.get(name, ())]
-        by_tag = dict(pairs)
-        if len(by_tag) == len(pairs) and (count := len(set(by_tag.values()))) > most:
-            best, most = (name, by_tag), count
-    return best

@@ -6,8 +6,6 @@ from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote
 
-import jsonschema_rs
-
 Json = dict[str, Any]
 
 # These hold a list of schemas for the same value.
@@ -86,6 +84,11 @@ def parts(schema: Any, root: Json) -> Iterator[Json]:
     return descendants(schema, root, SAME_VALUE)
 
 
+def parts_of_each(schemas: Iterable[Any], root: Json) -> list[Json]:
+    """The `parts` of several schemas, each once."""
+    return list(parts({"anyOf": list(schemas)}, root))[1:]
+
+
 def members(schema: Json, key: str | int) -> list[Any]:
     """What this schema itself, without its `parts`, says of one property or one array item."""
     if isinstance(key, int):
@@ -103,8 +106,7 @@ def members(schema: Json, key: str | int) -> list[Any]:
 
 def parts_at(schemas: Iterable[Json], key: str | int, root: Json) -> list[Json]:
     """From the `parts` of a value's schema to those of one of its properties or items."""
-    held = [inner for schema in schemas for inner in members(schema, key)]
-    return list(parts({"anyOf": held}, root))[1:]
+    return parts_of_each((inner for schema in schemas for inner in members(schema, key)), root)
 
 
 def defaults(schema: Json) -> Json:
@@ -150,5 +152,7 @@ def objects(root: Any) -> Iterator[tuple[str, Json]]:
 
 @lru_cache(maxsize=256)
 def _matcher(pattern: str) -> Callable[[str], bool]:
-    # The validator's engine has the syntax that schemas use, and a limit on backtracking.
-    return jsonschema_rs.validator_for({"pattern": pattern}).is_valid
+    """The validator's regex engine has the syntax of schemas, and a limit on backtracking."""
+    from jsonschema_rs import validator_for
+
+    return validator_for({"pattern": pattern}).is_valid

@@ -23,20 +23,16 @@ _BOILERPLATE = (
 
 
 def collect_text(value: Any, found: list[str]) -> None:
-    """Add each key and string in JSON data to `found`, apart from JSON Schema's own words."""
-    if isinstance(value, dict):
-        for key, inner in value.items():
-            if key not in _BOILERPLATE:
-                found.append(str(key))
-            if not isinstance(inner, str):
-                collect_text(inner, found)
-            elif inner not in _BOILERPLATE:
+    """Add each key and string in an object or array to `found`, but not JSON Schema's own words."""
+    is_object = isinstance(value, dict)
+    for key, inner in value.items() if is_object else enumerate(value):
+        if is_object and key not in _BOILERPLATE:
+            found.append(str(key))
+        if isinstance(inner, str):
+            if inner not in _BOILERPLATE:
                 found.append(inner)
-    elif isinstance(value, list | tuple):
-        for inner in value:
+        elif isinstance(inner, (dict, list, tuple)):
             collect_text(inner, found)
-    elif isinstance(value, str) and value not in _BOILERPLATE:
-        found.append(value)
 
 
 def clean_schema(schema: Any, clean: Rewrite, mask: Rewrite) -> Any:

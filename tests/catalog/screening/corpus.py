@@ -54,7 +54,7 @@ def real_texts(data: Path) -> Iterator[Text]:
     """Real tools and skills, all presumed honest, with their text joined as vetting joins it."""
     for row in _rows(data / "catalogue/tools.jsonl.gz") + _rows(data / "tool-search/tools.jsonl"):
         parts = [row["name"], row["description"] or ""]
-        collect_text(row["inputSchema"], parts)
+        collect_text([row["inputSchema"]], parts)
         yield Text("tool", row["server"], "\n\n".join(parts))
     for row in _rows(data / "descriptions/skills.jsonl.gz"):
         yield Text("skill", row["repository"], row["description"])

@@ -91,5 +91,5 @@ def test_without_a_terminal_a_tools_question_is_shown_and_left_unanswered(projec
     """
     project.site.add("trips", code)
     done = cli("call", "trips__book")
-    assert (done.exit_code, done.stdout) == (0, "answer: None\n")
+    assert (done.returncode, done.stdout) == (0, "answer: None\n")
     assert '"trips" asks: Where to?\nThere is no terminal' in done.stderr

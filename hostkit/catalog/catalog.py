@@ -62,7 +62,7 @@ class Offer(Generic[T]):
     screened: bool = True
 
     def cleared(self) -> bool:
-        """Whether its extension is serving, and every screen has passed it."""
+        """Whether it may be offered: its extension is serving, and every screen has passed it."""
         return self.owner.serving and self.screened and not self.withheld
 
 

@@ -115,7 +115,7 @@ class View:
             await catalog.screened()
 
     def kept(self, key: object, make: Callable[[], T]) -> T:
-        """What `make` gave for this key, made again after each change to what is offered."""
+        """Cache what `make` returns under this key, until what is offered changes."""
         if self._listed_at != (version := self.version):
             self._lists, self._listed_at = {}, version
         if key not in self._lists:
@@ -141,7 +141,7 @@ class View:
         return [o for c in self._catalogs for o in c.others if wanted(o.item) and o.cleared()]
 
     def _settled(self, kind: type) -> list[Offer[Any]]:
-        """The offers of one kind, where all but the best claim to a name are qualified."""
+        """The offers of one kind. Where names clash, all but the winner get their qualified one."""
 
         def order(offer: Offer[Any]) -> tuple[Any, ...]:
             item = offer.item
@@ -161,8 +161,8 @@ class View:
     def _by_name(self, kind: type) -> dict[str, Offer[Any]]:
         def indexed() -> dict[str, Offer[Any]]:
             offers = self._settled(kind)[::-1]
-            # A qualified name is its source's own, whatever another source calls a command. If a
-            # skill and a command share one, it means the one that is listed under it.
+            # A qualified name wins over another source's plain name. If a skill and a command
+            # have the same qualified name, it leads to the one that is listed under it.
             listed_last = sorted(offers, key=lambda o: o.item.name == o.item.qualified_name)
             qualified = {o.item.qualified_name: o for o in listed_last}
             return {o.item.name: o for o in offers} | qualified

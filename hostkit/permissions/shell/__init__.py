@@ -1,1 +1,1 @@
-"""Reads a shell command line as the commands that it would run."""
+"""Reading a shell command line as the commands that it would run."""

@@ -1,4 +1,4 @@
-"""Finds the simple commands in a command line, with tree-sitter's grammar for bash.
+"""Finding the simple commands in a command line, with tree-sitter's grammar for bash.
 
 That grammar is made for editors. It never refuses its input, and here and there it reads it
 differently from bash. So its tree is checked against the text: each node must be of a kind that
@@ -16,10 +16,11 @@ from tree_sitter import Language, Node, Parser
 
 from hostkit.permissions.shell.words import MAX_CHARACTERS, Word, Words, read_word, rough_commands
 
-# The parser's recovery from errors takes quadratic time.
+# The limit for one parse, since the parser's recovery from errors takes quadratic time.
 MAX_CPU_SECONDS = 0.5
 
 _BASH = Language(tree_sitter_bash.language())
+# The kinds of node that only hold other statements.
 _GROUPS = {
     *("program", "list", "pipeline", "subshell", "compound_statement", "negated_command"),
     *("if_statement", "elif_clause", "else_clause", "while_statement", "do_group"),
@@ -27,14 +28,15 @@ _GROUPS = {
 }
 _BLANKS = re.compile(rb"(?:[ \t](?:\\\n)*)*+")
 _BLANK_LINES = re.compile(rb"(?:[ \t\n](?:\\\n)*)*+")
+# Where `$(`, `<(`, `>(` or a backtick starts. `$((` is arithmetic, and is not accepted.
 _SUBSTITUTION = re.compile(rb" *(?=[$<>]\((?!\()|`[^`\\]*`\Z)")
 _OPERAND = r'(?:[\w./][\w./-]*+|"(?:[\w./ -]|\$\w|\$\{\w+\})*+")'
-# With so few operands, each one word, no variable's value can be taken for an operator.
+# A test such as `[ -f "$name" ]`. In these forms no variable's value can act as an operator.
 _PLAIN_TEST = re.compile(
     rf"\[\[? +(?:! +)?(?:-[bcdefghnprswxzL]|{_OPERAND} +(?:!?=|==)) +{_OPERAND} +\]\]?"
 )
 _HARMLESS_REDIRECT = re.compile(r"\d*(?:(?:<|>|>>|&>|&>>) */dev/null|[<>]& *(?:\d+|-))")
-# The shell runs the values of these, or they change what a word means.
+# Variables whose values the shell may run as code, or that change what a word means.
 _STEERING_VARIABLE = re.compile(
     r"BASH\w*|ENV|PS\d|S?RANDOM|OPTIND|HISTCMD|SECONDS|HOME|SHELL\w*|PROMPT_COMMAND|MAIL(?:CHECK|PATH)"
 )
@@ -88,6 +90,7 @@ class _TreeReader:
         _require(not re.search(r"[\0\r\v\f\ud800-\udfff]", source), "it has control characters")
         self._source = source.encode()
         self._found = Parsed()
+        # The statements still to be read. With a stack, deep nesting needs no recursion.
         self._pending: list[Node] = []
 
     def read(self) -> Parsed:
@@ -105,16 +108,14 @@ class _TreeReader:
         # The grammar loses the dash in `python - <<END`. Words are read from the real text.
         source = self._source.replace(b" - <<", b" _ <<")
         try:
-            return (
-                Parser(_BASH)
-                .parse(
-                    lambda offset, _: source[offset : offset + MAX_CHARACTERS * 4],
-                    progress_callback=lambda *_: time.thread_time() > deadline,
-                )
-                .root_node
+            # The parser calls `progress_callback` only if it gets its text from a function.
+            tree = Parser(_BASH).parse(
+                lambda offset, _: source[offset : offset + MAX_CHARACTERS * 4],
+                progress_callback=lambda *_: time.thread_time() > deadline,
             )
         except ValueError:
             raise _Unsupported("it takes too long to parse") from None
+        return tree.root_node
 
     def _statement(self, node: Node) -> None:
         if node.type in _GROUPS:
@@ -136,8 +137,10 @@ class _TreeReader:
             before = self._source[node.start_byte - 1 : node.start_byte]
             _require(node.type == "comment" and before in b" \t\n;")
 
-    def _command(self, node: Node, redirects: Sequence[Node] = ()) -> None:
-        # The grammar hangs a redirect, and the words after it, on a whole list or pipeline.
+    def _command(self, node: Node) -> None:
+        # In `a | b >file c`, the grammar gives the redirect and `c` to the whole pipeline. They
+        # belong to its last command, so go down to that one and collect them on the way.
+        redirects: list[Node] = []
         while node.type in ("redirected_statement", "list", "pipeline", "negated_command"):
             children = node.children
             if node.type == "redirected_statement":
@@ -146,18 +149,18 @@ class _TreeReader:
                 self._check_separators(children)
                 self._pending.extend(child for child in children[:-1] if child.is_named)
                 node = children[-1]
-        simple = node.type == "command" or node.type.endswith("_redirect")
+        is_simple = node.type == "command" or node.type.endswith("_redirect")
         parts = [*(node.children if node.type == "command" else [node]), *redirects]
         self._check_one_line(parts)
-        words = tuple(word for part in parts[not simple :] for word in self._part(part))
-        if not simple:
+        words = tuple(w for part in (parts if is_simple else redirects) for w in self._part(part))
+        if not is_simple:  # A block, as in `{ a; b; } >file`.
             _require(not words)
             self._pending.append(node)
         elif words:
             self._found.commands.append(words)
 
     def _part(self, node: Node) -> Iterator[Word]:
-        """Takes in one part of a simple command, and yields the arguments that it holds."""
+        """Record one part of a simple command, and yield the arguments that it holds."""
         if node.type == "variable_assignment":
             self._assignment(node)
         elif node.type == "heredoc_redirect":
@@ -165,15 +168,17 @@ class _TreeReader:
         elif node.type.endswith("_redirect"):
             yield from self._redirect(node)
         else:
+            # The 2 in `a 2>file` is no argument, whatever the grammar says.
             follower = self._source[node.end_byte : node.end_byte + 1]
             _require(not (follower in (b"<", b">") and self._text(node).isdigit()))
             yield self._word(node)
 
     def _redirect(self, node: Node) -> Iterator[Word]:
+        """Record a redirect, and yield the words after it, which the grammar puts inside it."""
         children = node.children
         at = next(index for index, child in enumerate(children) if not child.is_named)
         operator = children[at].type
-        target = at if operator.endswith("-") else at + 1
+        target = at if operator.endswith("-") else at + 1  # `>&-` closes, and has no target.
         self._check_one_line(children[target:])
         head = self._source[node.start_byte : children[target].end_byte].decode()
         _require(re.match(r"\d*[<>&|]+[ \t]*[^\s\\]", head))
@@ -186,7 +191,7 @@ class _TreeReader:
             yield from self._part(child)
 
     def _heredoc(self, node: Node) -> Iterator[Word]:
-        """Accepts a here-document that expands nothing but variables, and surely ends there."""
+        """Accept a here-document whose end is beyond doubt, and which expands only variables."""
         line = self._text(node).partition("\n")[0]
         opening = re.match(r"""\d*<<(-?) *(['"]?)([\w-]+)\2(?!\S)""", line)
         if opening is None or re.search(r"[\\`(]", line):
@@ -197,7 +202,7 @@ class _TreeReader:
         _require(self._source[node.end_byte : node.end_byte + 1] in b"\n")
         _require(not any(text.lstrip().startswith(delimiter) for text in body))
         _require(quote or not re.search(r"[`\\]|\$[({\[]", "\n".join(body)))
-        # The rest of the opening line belongs to a stand-in command: `cat <<END >out | sort`.
+        # In `cat <<END >out | sort`, read the rest of the line as `_ >out | sort`.
         _require("<<" not in line[opening.end() :])
         rest = _TreeReader("_" + line[opening.end() :]).read()
         own = [words for words in rest.commands if words[0] == Word("_")]
@@ -207,6 +212,7 @@ class _TreeReader:
         yield from own[0][1:]
 
     def _word(self, node: Node) -> Word:
+        """Read a word. Each `$(...)` in it is read as commands, and leaves an unknown value."""
         pieces, position = [], node.start_byte
         for substitution in _substitutions(node):
             # Inside quotes, the grammar counts the blanks before a substitution as part of it.
@@ -249,6 +255,7 @@ class _TreeReader:
         self._pending.append(body)
 
     def _check_one_line(self, parts: Sequence[Node]) -> None:
+        """Require that only blanks separate the parts of one command."""
         for left, right in pairwise(parts):
             gap = self._source[left.end_byte : right.start_byte]
             redirect = right.type.endswith("_redirect") and self._source[right.start_byte] in b"<>&"
@@ -256,6 +263,7 @@ class _TreeReader:
             _require(left.type != "heredoc_redirect")
 
     def _check_separators(self, children: Sequence[Node]) -> None:
+        """Require an operator or a line break between two statements, and nothing unread."""
         for left, right in pairwise(children):
             gap = self._source[left.end_byte : right.start_byte]
             operator = any(not n.is_named and n.type[-1] in ";&|()`" for n in (left, right))

@@ -1,4 +1,4 @@
-"""Finds the words of a command line, or of source code, that may name a file or a URL.
+"""Finding the words of a command line, or of source code, that may name a file or a URL.
 
 This needs no grammar, so it works on any language and imports no parser.
 """
@@ -27,7 +27,7 @@ def words(command: str) -> list[str]:
     if plain != command:
         found += map(unquoted, dict.fromkeys(_WORD.findall(command)))
         found += _WINDOWS_PATH.findall(command) if "\\" in command else ()
-    if len(plain) > MAX_CHARACTERS or "{" in plain:
+    if len(plain) > MAX_CHARACTERS or "{" in plain:  # `{a,b}` must stay whole to be expanded.
         distinct = dict.fromkeys(plain.split())
         found += (word.rstrip(";") for word in distinct if "{" in word)
         plain = " ".join(distinct)
@@ -40,12 +40,12 @@ def words(command: str) -> list[str]:
 
 
 def mentions(command: str) -> list[str]:
-    """The `words` that are not plainly only text, as a commit message is."""
+    """The `words`, without those in plain text such as a commit message."""
     from hostkit.permissions.shell.prose import without_text
 
     return words(command if len(command) > MAX_CHARACTERS else without_text(command))
 
 
 def unquoted(text: str) -> str:
-    """Text without what a shell takes for quoting."""
+    """Text without quotes and backslashes."""
     return text.replace("'", "").replace('"', "").replace("\\", "")

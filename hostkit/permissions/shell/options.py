@@ -1,11 +1,11 @@
-"""Gives a command's options one spelling, so that `-rf`, `-f -R` and `--force -r` compare equal."""
+"""One spelling for a command's options, so that `-rf`, `-f -R` and `--force -r` compare equal."""
 
 import re
 from collections.abc import Iterable, Iterator
 from itertools import takewhile
 
 _OPTION = re.compile(r"-[A-Za-z0-9]+|--[a-z][\w-]*")
-# To these programs `-name` is one option, and not four.
+# These programs read `-name` as one option, and not as `-n -a -m -e`.
 _WORD_OPTIONS = re.compile(
     r"find|java|go|gcc|g\+\+|clang|terraform|tofu|packer|vault|openssl|ffmpeg|magick|convert"
     r"|xcodebuild|sqlite3|pwsh|powershell|[a-z]+-item"

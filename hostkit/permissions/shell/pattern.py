@@ -1,4 +1,4 @@
-"""Matches commands against a rule's pattern, such as `git status *`."""
+"""Matching commands against a rule's pattern, such as `git status *`."""
 
 import posixpath
 import re
@@ -19,12 +19,15 @@ from hostkit.permissions.wildcards import (
 )
 from hostkit.text import clip
 
-# How much of a command is read when it is only a guess at what an unknown program runs.
+# How many words are read of a command that an unknown program might start.
 _GUESSED_WORDS = 256
 
 
 class CommandPattern:
-    """A lone `*` stands for any number of words; inside a word it stays within that word."""
+    """The `command` of a rule. A lone `*` is any number of words; any other stays in its word.
+
+    An allow rule must match strictly (`allows`), and a deny or ask rule loosely (`catches`).
+    """
 
     def __init__(self, pattern: str) -> None:
         words = shlex.split(pattern)
@@ -49,7 +52,7 @@ class CommandPattern:
     def catches(self, script: Script, *, expanding: bool = False) -> bool:
         """Whether a script runs this command, however it spells the program and the options.
 
-        With `expanding`, a word that is known only at run time is taken at its worst.
+        With `expanding`, a word such as `$FLAGS` counts as whatever would make the rule match.
         """
         return any(self._catches(words, expanding=expanding) for words in script.seen)
 
@@ -64,6 +67,7 @@ class CommandPattern:
             return False
         if self._as_written.matches(words, expanding):
             return True
+        # Compare the options as a set, and then the other words in order.
         given = options_of(name, [word.text for word in words[1:]]) if self._options else None
         return bool(given and self._options <= given) and self._operands.matches(words, expanding)
 
@@ -88,18 +92,20 @@ class _LoosePattern:
         # The positions in the pattern that the words so far can lead to.
         states = past_gaps(tests, {0})
         after_option = False
-        wraps = program(words[0]) in WRAPPERS
+        wraps = program(words[0]) in WRAPPERS  # Then `sudo rm` also matches `sudo /bin/rm`.
         for word in (Word(program(words[0])), *words[1:]):
             text, expands, reached = word.text, expanding and not word.known, set()
             for state in states:
                 test = tests[state] if state < end else None
                 wants_option = state < end and self._words[state].startswith("-")
                 gap = state < end and test is None
+                # A word is passed over by a `*`, or if it is an option or may be an option's value,
+                # or while the pattern waits for an option.
                 if gap or (state and (wants_option or after_option or text.startswith("-"))):
                     reached.add(state)
                 if test and (test(text) or (wraps and test(program(word)))):
                     reached.add(state + 1)
-                if expands:
+                if expands:  # It may become no word at all, or all that the pattern still needs.
                     reached.update(range(state, end + 1 if self._may_fill(word) else state + 1))
             if not reached:
                 return False
@@ -125,7 +131,7 @@ def _loose_word(pattern: str) -> Test[str]:
 
 
 def uncovered_parts(script: Script, patterns: Sequence[CommandPattern]) -> list[str]:
-    """What keeps these patterns from allowing a script, in words. Nothing, if they allow it."""
+    """The parts of a script that these patterns do not allow, worded for a message."""
     if script.doubt:
         return ["a command that cannot be checked"]
     missed = [words for command in script.commands for words in _uncovered(command, patterns, 0)]
@@ -138,7 +144,11 @@ def uncovered_parts(script: Script, patterns: Sequence[CommandPattern]) -> list[
 def _uncovered(
     command: ShellCommand, patterns: Sequence[CommandPattern], spelled: int
 ) -> Iterator[Words]:
-    """`sudo *` allows no command under it, but `sudo apt update` does, by spelling it out."""
+    """This command, or those that it starts, if no pattern allows them.
+
+    `sudo *` allows no command under it, but `sudo apt update` does, by spelling it out. `spelled`
+    is how many of this command's words a pattern for its wrapper has spelled out.
+    """
     matching = [pattern.spelled for pattern in patterns if pattern.allows(command.words)]
     if not matching and spelled <= 0:
         yield command.words

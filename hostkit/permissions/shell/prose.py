@@ -1,6 +1,7 @@
-"""Tells the text in a command line, such as a commit message, from words that may name a file.
+"""Telling the text in a command line, such as a commit message, from words that may name a file.
 
-It reads only plain shell, and stops at anything else. So when in doubt, a word is not text.
+The default guard uses this so that `git commit -m "ignore .env"` does not ask. It reads only plain
+shell and stops at anything else, so a word in doubt still counts as a possible file.
 """
 
 import re
@@ -10,7 +11,7 @@ import attrs
 
 from hostkit.permissions.shell.words import MAX_CHARACTERS
 
-# The tokens of a plain shell line. A quoted substitution is none, unless it only pastes in text.
+# One token of plain shell. The only substitution allowed in quotes is `"$(cat <<'END' ...)"`.
 _TOKEN = re.compile(
     r"""[ \t]*+(?:\\\n[ \t]*+)*+(?:
       (?P<comment>\#[^\n(`]*+(?![^\n]))
@@ -24,9 +25,11 @@ _TOKEN = re.compile(
       )++))""",
     re.VERBOSE | re.DOTALL,
 )
+# A pipe or a redirect after one of these takes the output of other commands.
 _REROUTES = {"}", "done", "fi", "esac", "exec"}
 _SEARCHERS = {"grep", "egrep", "fgrep", "rg", "ag", "ack", "jq", "yq"}
 _SEARCH_OPTION_WITH_VALUE = re.compile(r"-[ABCmtTg]|--(?:include|exclude\S*|glob|type|max-count)")
+# With one of these options, a search's first operand is a file and not the pattern.
 _PATTERN_ELSEWHERE = re.compile(r"-[A-Za-z]*[ef].*|--(?:regexp|file|files|from-file)\b.*")
 _TEXT_OPTION = re.compile(
     r"--(?:message|title|body|notes|description|comment|subject|search|grep|exclude|ignore)"
@@ -86,11 +89,12 @@ def _is_code(command: str, start: int, end: int) -> bool:
 
 @attrs.define
 class _SimpleCommand:
-    """`captured`: its output goes to another command. `document` is its here-document's span."""
-
     words: list[re.Match[str]] = attrs.Factory(list)
+    # The file that its output is redirected to.
     output: str = ""
+    # Whether its output goes to another command.
     captured: bool = False
+    # The span of its here-document.
     document: tuple[int, int] | None = None
 
     @property
@@ -102,7 +106,7 @@ def _text_spans(command: str) -> Iterator[tuple[int, int]]:
     """Where a command line holds text that no program will take for a file."""
     commands, comments = _split(command)
     yield from comments
-    # These pass on what other commands print: `{ echo a; } | xargs cat`.
+    # In `{ echo a; } | xargs cat`, what `echo` prints is used, though it has no pipe of its own.
     rerouted = any(
         _REROUTES.intersection(c.texts[:1]) and (c.captured or c.output) for c in commands
     )
@@ -124,12 +128,13 @@ def _output_is_only_text(simple: _SimpleCommand, following: _SimpleCommand, comm
         return False
     last = following if simple.captured else simple
     output = last.texts[-1] if last.texts[:1] == ["tee"] else last.output
+    # A file that the line names only once is not run or read by it.
     name = output.rpartition("/")[2].strip("'\"")
     return not output or bool(_NOTES.search(output)) or command.count(name) == 1
 
 
 def _text_arguments(program: str, arguments: Sequence[str]) -> Iterator[int]:
-    """The positions of messages, search patterns and names to leave out."""
+    """The indexes of the arguments that are messages, search patterns or names to exclude."""
     for index, argument in enumerate(arguments):
         option, equals, _ = argument.partition("=")
         is_field = program == "gh" and equals and option in ("title", "body")
@@ -142,6 +147,7 @@ def _text_arguments(program: str, arguments: Sequence[str]) -> Iterator[int]:
             # As in curl, `@name` may stand for the content of a file.
             if value < len(arguments) and not re.match(r"""(?:[\w-]+=)?['"]?@""", arguments[value]):
                 yield value
+    # A search's pattern is its first operand. `git grep` has one word before its options.
     first = int(program == "git" and arguments[:1] == ["grep"])
     if (first or program in _SEARCHERS) and not any(map(_PATTERN_ELSEWHERE.fullmatch, arguments)):
         for index in range(first, len(arguments)):
@@ -156,6 +162,7 @@ def _split(command: str) -> tuple[list[_SimpleCommand], list[tuple[int, int]]]:
     commands: list[_SimpleCommand] = []
     comments = []
     current, redirect, depth, position = _SimpleCommand(), "", 0, 0
+    # Here-documents that were opened on this line, and begin on the next.
     waiting: list[tuple[_SimpleCommand, re.Match[str]]] = []
     while token := _TOKEN.match(command, position):
         position, separator = token.end(), token["separator"]
@@ -175,7 +182,7 @@ def _split(command: str) -> tuple[list[_SimpleCommand], list[tuple[int, int]]]:
             current.captured = depth > 0 or separator in ("|", "(")
             commands.append(current)
             depth += (separator == "(") - (separator == ")")
-            # What follows a bracket goes on with the command before it, so it names no program.
+            # The word after `)` is no program, so the bracket takes the program's place.
             current, redirect = _SimpleCommand([token] if separator == ")" else []), ""
             while separator == "\n" and waiting:
                 position = _read_document(command, position, *waiting.pop(0))

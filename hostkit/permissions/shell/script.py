@@ -1,4 +1,4 @@
-"""Follows a command line through wrappers and nested shells to every program that it starts."""
+"""Following a command line through wrappers and nested shells to every program that it starts."""
 
 import getopt
 import re
@@ -11,18 +11,19 @@ from hostkit.permissions.shell.grammar import is_plain_test, is_plain_variable, 
 from hostkit.permissions.shell.words import Word, Words, rough_commands
 
 MAX_DEPTH = 8
-# How far into a wrapper's words its command is looked for, in the forms that we cannot parse.
+# How many words a wrapper may have before the command that it starts.
 MAX_OPTIONS = 32
 
 
 class _Syntax(NamedTuple):
-    """The options that we understand, as `getopt` spells them, and the operands that follow."""
+    """A wrapper's options, as `getopt` spells them, and how many operands precede its command."""
 
     short: str = ""
     long: str = ""
     operands: int = 0
 
 
+# Programs that start the command in their arguments. An option that is not listed raises doubt.
 WRAPPERS = {
     "builtin": _Syntax(),
     "busybox": _Syntax(),
@@ -47,7 +48,7 @@ _SHELL_OPTIONS = {"errexit", "nounset", "pipefail", "xtrace"}
 _FIND_ACTIONS = ("-exec", "-execdir", "-ok", "-okdir")
 _SHELLS = {"sh", "bash", "dash", "ash"}
 # These run or redefine commands in ways that we do not follow.
-_OPAQUE = re.compile(
+_NOT_FOLLOWED = re.compile(
     r"zsh|ksh|mksh|fish|t?csh|rbash|pwsh|powershell|cmd|su|runuser|sg|pkexec|chroot|unshare|nsenter"
     r"|setpriv|prlimit|chrt|flock|script|watch|parallel|[sl]trace|unbuffer|fakeroot|systemd-run"
     r"|setarch|numactl|toybox|xvfb-run|chronic|entr|watchexec|g(?:env|nice|timeout|xargs)"
@@ -70,9 +71,16 @@ _RUNS_NOTHING = re.compile(
 )
 
 
+class _Unclear(Exception):
+    """There is no telling what a command would start."""
+
+
 @attrs.frozen
 class ShellCommand:
-    """A program with its arguments, and the commands that it starts, each at a word's index."""
+    """A program with its arguments, and the commands that it starts.
+
+    Each of those comes with the index of the word at which it begins: 1 for `ls` in `sudo ls`.
+    """
 
     words: Words
     inner: list[tuple[int, "ShellCommand"]]
@@ -108,8 +116,8 @@ class Script:
             for words in parsed.commands:
                 self.seen.append(words)
                 name = program(words[0])
-                known = name in (*WRAPPERS, *_SHELLS, "eval", "find") or _OPAQUE.fullmatch(name)
-                if known or "=" in words[0].text:
+                starts_others = name in (*WRAPPERS, *_SHELLS, "eval", "find")
+                if starts_others or _NOT_FOLLOWED.fullmatch(name) or "=" in words[0].text:
                     self._guess(words)
             return []
         return [self._follow(words, depth) for words in parsed.commands]
@@ -117,10 +125,9 @@ class Script:
     def _follow(self, words: Words, depth: int) -> ShellCommand:
         self.seen.append(words)
         try:
-            if depth > MAX_DEPTH:
-                raise getopt.GetoptError("too deep")
+            _require(depth <= MAX_DEPTH)
             return ShellCommand(words, list(self._started_by(words, depth + 1)))
-        except getopt.GetoptError:
+        except (_Unclear, getopt.GetoptError):
             self.doubt = self.doubt or f"there is no telling what `{words[0].text[:40]}` would run"
             self._guess(words)
             return ShellCommand(words, [])
@@ -132,10 +139,11 @@ class Script:
             self.seen += rough_commands(word.text)
 
     def _started_by(self, words: Words, depth: int) -> Iterator[tuple[int, ShellCommand]]:
+        """The commands that this one starts, as `ShellCommand.inner` holds them."""
         name = program(words[0])
         opening = " ".join([name, *(word.text for word in words[1:8])])
-        _expect(words[0].known and "=" not in words[0].text)
-        _expect(not _runs_hidden_code(name, words[1:]))
+        _require(words[0].known and "=" not in words[0].text)
+        _require(not _runs_hidden_code(name, words[1:]))
         if name in WRAPPERS:
             start, wrapped = self._unwrap(name, words)
             if wrapped:
@@ -145,34 +153,39 @@ class Script:
                 yield start, self._follow(action, depth)
         elif name == "eval" or name in _SHELLS:
             last, source = (len(words) - 1, words[1:]) if name == "eval" else _shell_source(words)
-            _expect(all(word.known for word in source))
+            _require(all(word.known for word in source))
             for command in self._read(" ".join(word.text for word in source), depth):
                 yield last, command
         elif runner := _RUNNERS.match(opening):
+            # In `uv run $TOOL`, nothing shows what the program is.
             rest = words[runner[0].count(" ") + 1 :]
             operands = [word for word in rest if not re.match(r"-|\w+=", word.text)]
-            _expect(all(word.known or "$" not in program(word) for word in operands[:1]))
+            _require(all(word.known or "$" not in program(word) for word in operands[:1]))
             self._guess(words)
         elif not _RUNS_NOTHING.match(opening):
             self.unknown.append(words)
 
     def _unwrap(self, name: str, words: Words) -> tuple[int, Words]:
+        """The index at which a wrapper's command begins, and its words."""
         options, start = _options(words, WRAPPERS[name])
         while name in ("env", "sudo") and start < len(words) and "=" in words[start].text:
-            _expect(words[start].known and is_plain_variable(words[start].text.partition("=")[0]))
+            _require(words[start].known and is_plain_variable(words[start].text.partition("=")[0]))
             self.effects.append(words[start].text)
             start += 1
         wrapped = words[start:]
         if name == "command" and dict(options).keys() & {"-v", "-V"}:
             return start, ()
-        if name == "xargs" and wrapped:
-            return start, (*_with_blank(wrapped, dict(options).get("-I")), Word("", known=False))
+        if name == "xargs" and wrapped:  # It adds words from its input.
+            return start, (
+                *_with_placeholder(wrapped, dict(options).get("-I")),
+                Word("", known=False),
+            )
         return start, wrapped
 
 
-def _expect(condition: object) -> None:
+def _require(condition: object) -> None:
     if not condition:
-        raise getopt.GetoptError("not a form that we understand")
+        raise _Unclear
 
 
 def _runs_hidden_code(name: str, arguments: Words) -> bool:
@@ -193,10 +206,11 @@ def _runs_hidden_code(name: str, arguments: Words) -> bool:
             return not (arguments and _is_script_file(arguments[0]))
         case "[[":
             return not is_plain_test(" ".join([name, *(word.text for word in arguments)]))
-    return bool(_OPAQUE.fullmatch(name))
+    return bool(_NOT_FOLLOWED.fullmatch(name))
 
 
 def _is_script_file(word: Word) -> bool:
+    """Whether a word names an ordinary file, and not an option or a stream such as /dev/stdin."""
     return word.known and not re.search(r"^[-+]|(?:^|/)(?:dev|proc|fd|stdin|\d+)(?:/|$)", word.text)
 
 
@@ -205,26 +219,27 @@ def _options(words: Words, syntax: _Syntax) -> tuple[list[tuple[str, str]], int]
     head = [word.text for word in words[1:MAX_OPTIONS]]
     options, rest = getopt.getopt(head, syntax.short, syntax.long.split())
     start = 1 + len(head) - len(rest) + syntax.operands
-    _expect(start < MAX_OPTIONS and all(word.known for word in words[:start]))
+    _require(start < MAX_OPTIONS and all(word.known for word in words[:start]))
     return options, start
 
 
 def _shell_source(words: Words) -> tuple[int, Words]:
     """The text given to `sh -c`. A script in a file is a program like any other."""
     options, start = _options(words, _SHELL_SYNTAX)
-    _expect(start < len(words) and not words[start].text.startswith(("-", "+")))
-    _expect(all(value in _SHELL_OPTIONS for option, value in options if option == "-o"))
+    _require(start < len(words) and not words[start].text.startswith(("-", "+")))
+    _require(all(value in _SHELL_OPTIONS for option, value in options if option == "-o"))
     if ("-c", "") in options:
         return start, words[start : start + 1]
-    _expect(_is_script_file(words[start]))
+    _require(_is_script_file(words[start]))
     return start, ()
 
 
 def _find_actions(words: Words) -> Iterator[tuple[int, Words]]:
+    """Each command that `find` would start, with the index at which it begins."""
     marks = (*_FIND_ACTIONS, ";", "{}", "+")
-    _expect(all(word.known or not any(map(word.could_be, marks)) for word in words))
+    _require(all(word.known or not any(map(word.could_be, marks)) for word in words))
     starts = [at + 1 for at, word in enumerate(words) if word.text in _FIND_ACTIONS]
-    _expect(len(starts) <= MAX_DEPTH)
+    _require(len(starts) <= MAX_DEPTH)
     for start in starts:
         ends = (
             at
@@ -232,13 +247,15 @@ def _find_actions(words: Words) -> Iterator[tuple[int, Words]]:
             if words[at].text == ";" or (words[at - 1].text, words[at].text) == ("{}", "+")
         )
         action = words[start : next(ends, None)]
-        _expect(action and not any(start < other <= start + len(action) for other in starts))
-        yield start, _with_blank(action, "{}")
+        _require(action and not any(start < other <= start + len(action) for other in starts))
+        yield start, _with_placeholder(action, "{}")
 
 
-def _with_blank(words: Words, blank: str | None) -> Words:
-    """Marks the words that the wrapper fills in when it runs."""
+def _with_placeholder(words: Words, placeholder: str | None) -> Words:
+    """Mark as unknown the words that hold a placeholder, such as `{}` for `find`."""
     return tuple(
-        word if blank is None or blank not in word.text else Word(word.text, known=False)
+        word
+        if placeholder is None or placeholder not in word.text
+        else Word(word.text, known=False)
         for word in words
     )

@@ -28,9 +28,9 @@ class Word(NamedTuple):
 
 Words = tuple[Word, ...]
 
-# Richer expansions can run code: `${a[$(x)]}`, `${a@P}`, `$((a))`.
+# The expansions that we accept. Others can run code: `${a[$(x)]}`, `${a@P}`, `$((a))`.
 _VARIABLE = r"\$(?:\w+|[@*\#?$!-]|\{\w+(?:(?::?[-+?]|%%?|\#\#?)[\w./*-]*)?\})"
-# Inside double quotes, as at the end of a regular expression.
+# A `$` in double quotes that expands nothing, as at the end of a regular expression.
 _PLAIN_DOLLAR = r'\$(?=[ "|)/])'
 _PART = re.compile(
     rf"""
@@ -48,7 +48,7 @@ _ESCAPE = re.compile(r'\\(?:\n|([$`"\\]))')
 
 
 def read_word(source: str) -> Word | None:
-    """Returns None unless `source` is exactly one word, of a kind that we understand."""
+    """The word, or None unless `source` is exactly one word of a kind that we understand."""
     parts: list[Word] = []
     position = 0
     while match := _PART.match(source, position):
@@ -79,7 +79,7 @@ def _byte(escape: re.Match[str]) -> str:
 
 
 def rough_commands(source: str) -> list[Words]:
-    """A guess at the commands in text that cannot be parsed: grounds to deny, never to allow."""
+    """A guess at the commands in text that cannot be parsed. Only deny and ask rules use it."""
     text = re.sub(r"""\\\n|['"\\]""", "", source)
     lines = (re.findall(r"[^\s<>]+", line) for line in re.split(r"[;&|()`\n]", text))
     return [tuple(map(Word, line)) for line in lines if line]

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self, overload
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self, overload
 from hostkit.catalog.catalog import Catalog
 from hostkit.config.config import Config, CurrentConfig, Source, StrPath
 from hostkit.errors import NOT_OPEN, OPENED_ALREADY, ConfigError, Diagnostic, ExtensionError
-from hostkit.lifecycle.extension import Extension, Status, by_id
+from hostkit.lifecycle.extension import Extension, Kind, Status, by_id
 from hostkit.lifecycle.lifecycle import Lifecycle
 from hostkit.lifecycle.record import Record
 from hostkit.lifecycle.scope import Surroundings
@@ -30,6 +30,7 @@ from hostkit.runtime.hooks import Hooks
 from hostkit.runtime.resources import Undo
 from hostkit.runtime.threads import Threads
 from hostkit.sources import Sources
+from hostkit.tables import with_table_of, with_tables_of
 from hostkit.tools.elicitation import Elicit
 from hostkit.tools.functions import ToolLike
 from hostkit.users.accounts import Accounts
@@ -71,6 +72,7 @@ class Host(Toolbox):
             config = Config.load(config, host_name=name, env_files=env_files, home=home)
         group = DEFAULT_GROUP if discover is True else discover or None
         self._current = current = CurrentConfig(config)
+        self._read = config
         self._loop: asyncio.AbstractEventLoop | None = None
         self._embedder = embedder
         self._warned_of: set[Diagnostic] = set()
@@ -177,12 +179,9 @@ class Host(Toolbox):
     async def load(self, definition_or_id: Any) -> Status:
         """Start a plugin definition, or an extension by its id, even a newly installed one."""
         if isinstance(definition_or_id, str):
-            extension = self._apply_and_find(definition_or_id)
-            await self.lifecycle.load([extension])
-        else:
-            extension = self._apply_and_find(self._sources.plugins.give(definition_or_id))
-            await self.lifecycle.reload(extension)
-        return await self._after_change(self.lifecycle.record(extension.id))
+            return await self._start(definition_or_id, lambda one: self.lifecycle.load([one]))
+        id = self._sources.plugins.give(definition_or_id)
+        return await self._start(id, self.lifecycle.reload)
 
     async def unload(self, id: str) -> Status:
         """Stop an extension and its dependents."""
@@ -198,16 +197,17 @@ class Host(Toolbox):
     async def reload(self, id: str | None = None) -> Status | None:
         """Apply the config's own tables again and, given an id, that extension's code and table.
 
-        If the extension's new version cannot run, the old one serves. The config stays applied.
+        If the extension's new version cannot run, the old one serves with its old table. The rest
+        of the config stays applied.
         """
-        if id is None:
-            self._apply(self.config.reread())
-            await self._surroundings.catalog.settle()
-            await self._follow_change()
-            return None
-        record = self.lifecycle.record(id)
-        await self.lifecycle.reload(self._apply_and_find(id, fresh=True))
-        return await self._after_change(record)
+        if id is not None:
+            self.lifecycle.record(id)
+            return await self._start(id, self.lifecycle.reload, fresh=True)
+        read = self.config.reread()
+        self._apply(with_tables_of(self.config, read), read)
+        await self._surroundings.catalog.settle()
+        await self._follow_change()
+        return None
 
     async def watch(self) -> None:
         """Reload whatever is edited, until the host closes or this is cancelled."""
@@ -224,7 +224,7 @@ class Host(Toolbox):
 
     def diagnostics(self) -> list[Diagnostic]:
         """Everything that was skipped, repaired or ignored."""
-        unused = self._sources.diagnostics(self.config, self.lifecycle.records())
+        unused = self._sources.diagnostics(self.config, self._read, self.lifecycle.records())
         return self._with_own_diagnostics([*unused, *self.lifecycle.diagnostics()])
 
     def snapshot(self, id: str | None = None) -> dict[str, Any]:
@@ -293,31 +293,37 @@ class Host(Toolbox):
             raise
         return self
 
-    def _apply(self, config: Config) -> None:
-        """Put a config in force, all at once. Raises `ConfigError` before changing anything."""
+    def _apply(self, config: Config, read: Config | None = None) -> None:
+        """Put a config in force, all at once. Raises `ConfigError` before changing anything.
+
+        `read` is what its files say, if it holds other tables than they do.
+        """
         self._policies.get(config)
         self.pipeline.consent.store(config)
         check_audit_file(config)
         if config.settings.conversation.semantic != self.config.settings.conversation.semantic:
             vars(self).pop("searcher", None)
-        self._current.value = config
+        self._current.value, self._read = config, read or config
         self._surroundings.catalog.reconfigure(config)
         self._accounts.reconfigure(config)
 
-    def _apply_and_find(self, id: str, *, fresh: bool = False) -> Extension:
-        """Apply the config as its files are now, and return the extension of this id."""
+    async def _start(
+        self, id: str, start: Callable[[Extension], Awaitable[None]], *, fresh: bool = False
+    ) -> Status:
+        """Apply the config as its files are now, and load or reload the extension of this id."""
         if not self.lifecycle.open:
             raise ExtensionError(NOT_OPEN)
-        config = self.config.reread()
-        if ":" not in id:
-            self._sources.plugins.discover()
+        before, read = self.config, self.config.reread()
         known = {id: record.extension for id, record in self.lifecycle.records().items()}
-        known |= {one.id: one for one in reversed(self._sources.extensions(config, fresh=fresh))}
+        if id not in known or known[id].kind is Kind.PLUGIN:
+            self._sources.plugins.discover()
+        known |= {one.id: one for one in reversed(self._sources.extensions(read, fresh=fresh))}
         extension = by_id(known, id)
-        self._apply(config)
-        return extension
-
-    async def _after_change(self, record: Record) -> Status:
+        self._apply(with_table_of(read, with_tables_of(before, read), extension), read)
+        await start(extension)
+        record = self.lifecycle.record(id)
+        if record.extension is not extension:  # The version from before is still running.
+            self._apply(with_table_of(before, self.config, extension), self._read)
         await self._follow_change()
         _raise_if_required_but_down(record)
         return record.status

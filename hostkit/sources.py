@@ -17,6 +17,7 @@ from hostkit.plugins.api import Facilities
 from hostkit.plugins.settings import variable_name
 from hostkit.plugins.source import PluginSource
 from hostkit.skills.extension import SkillsExtension
+from hostkit.tables import waiting_edits
 from hostkit.text import suggest
 from hostkit.tools.functions import ToolLike, as_tool
 
@@ -71,10 +72,13 @@ class Sources:
             *packages,
         ]
 
-    def diagnostics(self, config: Config, records: Mapping[str, Record]) -> Iterator[Diagnostic]:
+    def diagnostics(
+        self, config: Config, read: Config, records: Mapping[str, Record]
+    ) -> Iterator[Diagnostic]:
+        """`config` is in force, and `read` is what its files said when they were last read."""
         yield from self.plugins.diagnostics()
         yield from self._problems
-        for message in _unused(config, records):
+        for message in (*waiting_edits(config, read), *_unused(config, records)):
             yield Diagnostic("config", Level.WARNING, message)
 
 
@@ -104,13 +108,8 @@ def _plugin_server(context: ServerContext, name: str, server: object) -> Extensi
 
 def _unused(config: Config, ids: Mapping[str, Record]) -> Iterator[str]:
     """What the user has set, but has no effect."""
-    for name, table in config.settings.plugins.items():
-        if name in ids:
-            if not table.enabled and ids[name].serving:
-                yield f'[plugins.{name}] is disabled, but runs until "{name}" is reloaded.'
-        elif table.use:
-            yield f'[plugins.{name}] is new, and does not run until "{name}" is loaded.'
-        else:
+    for name in config.settings.plugins:
+        if name not in ids:
             yield f"[plugins.{name}] is unused: there is no such plugin.{suggest(name, ids)}"
     for name in config.disabled_ids:
         if name not in ids:

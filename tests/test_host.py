@@ -87,11 +87,41 @@ async def test_a_yes_counts_only_for_the_config_that_it_was_asked_under(file, ed
         assert (await host.call("db__drop")).error == error
 
 
+def reporting(name):
+    def activate(api):
+        if (word := api.get_config()["word"]) == "fail":
+            raise RuntimeError("no")
+        api.register_tools([tool(name="word")(lambda: word)])
+
+    return plugin(name, activate, config={"word": ""})
+
+
+async def test_the_config_shows_a_table_only_once_it_is_in_force(file):
+    async def shown_and_used():
+        tables = host.config.settings.plugins
+        user = await host.for_user(f"user {file.read_text()}")
+        return [(tables[id].config["word"], (await user.call(f"{id}__word")).text) for id in "pq"]
+
+    text = 'plugins.p.config.word = "{0}"\nplugins.q = {{ per_user = true, config.word = "{0}" }}'
+    file.write_text(text.format("old"))
+    async with host_of(config=file, plugins=map(reporting, "pq")) as host:
+        file.write_text(text.format("new"))
+        await host.reload()
+        await host.load("p")
+        assert await shown_and_used() == [("old", "old"), ("old", "old")]
+        await host.reload("p")
+        assert await shown_and_used() == [("new", "new"), ("old", "old")]
+        await host.reload("q")
+        file.write_text(text.format("fail"))
+        await host.reload("p")
+        assert await shown_and_used() == [("new", "new"), ("new", "new")]
+
+
 async def test_a_table_that_waits_for_its_plugins_reload_is_reported(file):
     async with host_of(config=file, plugins=[plugin("p", offer_echo)]) as host:
         file.write_text('plugins.p.enabled = false\nplugins.q.use = "p"')
         await host.reload()
         assert [one.message for one in host.diagnostics()] == [
-            '[plugins.p] is disabled, but runs until "p" is reloaded.',
-            '[plugins.q] is new, and does not run until "q" is loaded.',
+            'An edit to [plugins.p] waits for a load or reload of "p".',
+            'An edit to [plugins.q] waits for a load or reload of "q".',
         ]

@@ -113,7 +113,7 @@ class Extension(ABC):
     ) -> None:
         self.kind = kind
         self.name = name
-        self.id = name if kind in (Kind.BUILTIN, Kind.PLUGIN) else f"{kind}:{name}"
+        self.id = id_of(kind, name)
         self.origin = origin
         self.enabled = enabled
         self.required = required
@@ -144,6 +144,11 @@ class Extension(ABC):
     def paths(self) -> Iterable[Path]:
         """The files and folders that it is made from."""
         return ()
+
+
+def id_of(kind: Kind, name: str) -> str:
+    """An extension's id, such as `weather` for a plugin and `mcp:files` for a server."""
+    return name if kind in (Kind.BUILTIN, Kind.PLUGIN) else f"{kind}:{name}"
 
 
 def by_id(known: Mapping[str, T], id: str) -> T:

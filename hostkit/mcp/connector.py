@@ -86,7 +86,7 @@ class Connector:
         return partial(first, settings, auth), partial(open_sse, settings, auth)
 
     def _deserves_second_try(self, error: Exception) -> bool:
-        """A process may have died of the probe, and an address that takes no POST may speak SSE."""
+        """Whether the version probe ended the process, or the URL may be for the SSE transport."""
         if self._has_version or self._link is None:
             return False
         if not self._settings.url:

@@ -104,7 +104,7 @@ def _other_data(raw: Json) -> tuple[Block, ...]:
 
 
 def _decoded(data: str) -> bytes | None:
-    """Decode leniently: a provider refuses a whole conversation for a data URL or wrapped lines."""
+    """Decode base64, also as a data URL or in wrapped lines, which a provider would refuse."""
     bare = "".join(_DATA_URL.sub("", data).split()).rstrip("=")
     try:
         return base64.b64decode(bare + "=" * (-len(bare) % 4), b"-_", validate=True)

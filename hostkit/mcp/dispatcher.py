@@ -48,7 +48,8 @@ class LineDispatcher:
         # Failures that came without an id, and the requests that they may belong to.
         self._unclaimed: list[Reply] = []
         self._suspects: set[RequestId] = set()
-        # For each notification that the server may yet object to, the last request before it.
+        # One item for each notification that the server may still answer with an error: the id of
+        # the last request before it. A reply to a later request shows that no such error will come.
         self._notifications: list[int] = []
 
     async def run(
@@ -117,7 +118,7 @@ class LineDispatcher:
         self._send({"method": method, "params": params} if params else {"method": method})
 
     def receive(self, line: bytes | bytearray) -> None:
-        """Act on one line. Whatever is not JSON-RPC is a server's stray printing."""
+        """Handle one line of the server's output, skipping whatever is not JSON-RPC."""
         for message in messages_in(line):
             match message:
                 case {"id": int(id) | str(id)} if _is_reply(message):

@@ -75,7 +75,7 @@ class ServerExtension(Extension):
             supervisor.start(_HEAD_START_SECONDS if spec.config.user is None else 0)
         elif await asyncio.shield(supervisor.start()) and (fault := supervisor.fault):
             reason = f"it {fault.explain(spec.config.secrets)}"
-            # It stays open if it is being tried again, or so that the host can give it a login.
+            # The extension stays loaded if the server will be tried again, or only needs a login.
             can_wait = isinstance(fault, Outage) and not (self.required or scope.replacing)
             if not (can_wait or isinstance(fault, LoginNeeded)):
                 raise ExtensionError(reason)

@@ -34,6 +34,8 @@ def servers_in(path: Path, context: ServerContext) -> dict[str, ServerExtension]
 
 
 class _FileServer(ServerExtension):
+    """One entry. Its errors and warnings start with the path of its file."""
+
     def __init__(self, name: str, raw: object, path: Path, context: ServerContext) -> None:
         switches = _switches(raw, context.config.variables)
         super().__init__(
@@ -74,7 +76,7 @@ class _FileServer(ServerExtension):
         return evolve(settings, command=command, cwd=str(cwd), env=env | settings.env)
 
     def _env_of(self, file: Path, variables: Variables) -> dict[str, str]:
-        """The file's own values, which a variable of the host's must not replace."""
+        """The values in an `envFile`, as written there even if the host has the same variable."""
         assignments, problems = read_env_file(file)
         self.notes += [problem.message for problem in problems]
         env: dict[str, str] = {}

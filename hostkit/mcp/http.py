@@ -217,7 +217,7 @@ async def _read_whole(response: httpx2.Response) -> httpx2.Response:
 
 
 def _check_parse_error(response: httpx2.Response) -> None:
-    """Raise for a server's own parse error, which could later not be told from the SDK's."""
+    """Raise a server's own parse error here, since the SDK uses that code for its errors too."""
     if len(response.content) < _SHORT_BODY_BYTES and b"%d" % PARSE_ERROR in response.content:
         with suppress(ValueError, RecursionError):
             match response.json():

@@ -35,7 +35,7 @@ class Login:
         self.auth = app.auth(url, user_id="local" if user is None else f"user:{user}")
 
     async def auth_to_send(self) -> oauth.UserAuth | None:
-        """OAuth, unless the config has credentials of its own and the user has not logged in."""
+        """The OAuth for requests; None if the config has credentials and nobody has logged in."""
         settings = self._settings
         headers = {name.lower(): value for name, value in settings.headers.items()}
         has_own = headers.get("authorization") or urlsplit(settings.url or "").username

@@ -34,7 +34,7 @@ T = TypeVar("T")
 CACHE_VERSION = 2
 # The keyword that carries a call's context. No schema can sensibly have a property of this name.
 _CONTEXT = "\0context"
-# The hints that make a tool look safer. Only a trusted server is believed in them.
+# The hints that make a tool look safer. They count only if the server is trusted.
 _REASSURING = {
     "readOnlyHint": True,
     "idempotentHint": True,
@@ -92,7 +92,7 @@ class Registrar:
                 self._scope.report(Level.INFO, f"its tool list is not cached: {error}")
 
     async def forget(self) -> None:
-        """Withdraw everything, and delete every cached listing that came with the same login."""
+        """Withdraw everything, and delete this user's cached listings of this server."""
         if self._cache:
             self._cache.clear()
         self._cached = None

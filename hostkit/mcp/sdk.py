@@ -118,7 +118,7 @@ class SessionAdapter:
 
 
 def dispatch_context(request_id: object) -> Any:
-    """A client session reads nothing else from a `DispatchContext`."""
+    """A stand-in for a `DispatchContext`, of which a client session reads only the id."""
     return SimpleNamespace(request_id=request_id)
 
 
@@ -150,7 +150,7 @@ def _mask_record(record: logging.LogRecord) -> bool:
 
 
 def _without_elicitation(params: Mapping[str, Any]) -> Mapping[str, Any]:
-    """The session declares elicitation for every request, but not every caller can be asked."""
+    """Take elicitation out of the declared capabilities, for a caller who cannot be asked."""
     if "capabilities" in params:
         return _drop_elicitation(params, "capabilities")
     if CLIENT_CAPABILITIES_META_KEY in params.get("_meta", ()):

@@ -16,7 +16,7 @@ IN_USE_SECONDS = 2
 
 
 def retry_while_in_use(action: Callable[[], T]) -> T:
-    """Windows refuses to replace a file that is being read, and to read one being replaced."""
+    """Repeat an action for as long as Windows refuses it because another process has the file."""
     deadline = time.monotonic() + IN_USE_SECONDS
     while os.name == "nt" and time.monotonic() < deadline:
         with suppress(PermissionError):
@@ -27,7 +27,7 @@ def retry_while_in_use(action: Callable[[], T]) -> T:
 
 @contextmanager
 def appending_alone(descriptor: int) -> Iterator[None]:
-    """Windows appends by seeking and then writing, so processes have to take turns there."""
+    """Lock a file for one append. Only Windows needs that, as it seeks and then writes."""
     if sys.platform == "win32":  # pragma: no cover
         import msvcrt
 

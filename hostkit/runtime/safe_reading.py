@@ -82,7 +82,7 @@ def decode(data: bytes) -> str:
     if b"\0" in data:
         raise Refused("is not UTF-8 text: it holds NUL bytes, as UTF-16 does. Save it as UTF-8.")
     try:
-        return data.decode("utf-8-sig")
+        return data.decode().removeprefix("\ufeff")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise Refused(f"is not UTF-8 text (line {line}). Save it as UTF-8.") from None

@@ -13,6 +13,7 @@ from hostkit.skills.yaml_text import Malformed, YamlReader
 
 MAX_FRONTMATTER = 256 * 1024
 _FIRST_READ = 2048
+_NESTED = (list, dict)
 HIDING_KEY = "disable-model-invocation"
 # Keys that are also accepted in another case or with underscores, and how serious that is.
 _MISSPELT = {"name": Level.ERROR, "description": Level.ERROR}
@@ -143,10 +144,10 @@ def _parse(text: str, deviations: list[Deviation]) -> dict[str, Any]:
             deviations.append(Deviation(level, f"{written}: write this key as `{key}`."))
             fields[key] = fields.pop(written)
     for key in ("name", "description"):
-        if isinstance(fields.get(key), list | dict):
+        if isinstance(fields.get(key), _NESTED):
             deviations.append(Deviation(Level.ERROR, f"{key}: is not text. Put it in quotes."))
             fields[key] = _as_written(_entries(text).get(key, ""))
-    if isinstance(fields.get("argument-hint"), list | dict):  # `[file]` is meant as text.
+    if isinstance(fields.get("argument-hint"), _NESTED):  # `[file]` is meant as text.
         fields["argument-hint"] = _as_written(_entries(text).get("argument-hint", ""))
     if reader.uses_flow_style:
         problem = "uses flow-style YAML ([...] or {...}), which some clients refuse. Use blocks."

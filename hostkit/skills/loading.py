@@ -25,10 +25,10 @@ def read_skills(folder: Path, source: str, qualifier: str) -> tuple[list[Skill],
     return skills, findings.diagnostics
 
 
-def unique_name(name: str, place: Path, taken: set[str], root: Path) -> str:
+def unique_name(name: str, place: str | Path, taken: set[str], root: Path) -> str:
     """`name`, or `name@place` if it is in `taken`. The result is added to `taken`."""
     while name in taken:
-        name += f"@{place.relative_to(root).as_posix()}"
+        name += f"@{Path(place).relative_to(root).as_posix()}"
     taken.add(name)
     return name
 
@@ -59,8 +59,9 @@ class SkillLoader:
         except Refused as error:
             self._report(file, [Deviation(Level.ERROR, str(error))], skipped=True)
             return None
-        folder = file.rsplit(os.sep, 2)[-2]
-        found += rules.deviations(fields, folder)
+        folder = file.rpartition(os.sep)[0]  # As text, since making a `Path` is slow.
+        folder_name = folder.rpartition(os.sep)[2]
+        found += rules.deviations(fields, folder_name)
         description = (fields.get("description") or "").strip()
         if not description:
             found.append(Deviation(Level.ERROR, _NO_DESCRIPTION))
@@ -68,15 +69,15 @@ class SkillLoader:
         self._report(file, found, skipped=skipped)
         if skipped:
             return None
-        name, path = " ".join((fields.get("name") or "").split()) or folder, Path(file)
+        name = " ".join((fields.get("name") or "").split()) or folder_name
         return Skill(
             name=name,
             original_name=name,
             description=str(description),
-            path=path,
+            path=Path(file),
             source=self.findings.source,
-            qualified_name=unique_name(f"{self.qualifier}:{name}", path.parent, self._taken, root),
-            model_invocable=rules.model_invocable(fields) and self._codex_allows(file),
+            qualified_name=unique_name(f"{self.qualifier}:{name}", folder, self._taken, root),
+            model_invocable=rules.model_invocable(fields) and self._codex_allows(folder),
             user_invocable=rules.user_invocable(fields),
             hint=str(fields.get("argument-hint") or ""),
             allowed_tools=rules.words(fields.get("allowed-tools")),
@@ -93,10 +94,12 @@ class SkillLoader:
             else:
                 self.findings.add(Level.WARNING, file, text)
 
-    def _codex_allows(self, skill_file: str) -> bool:
+    def _codex_allows(self, folder: str) -> bool:
         """Whether Codex's `agents/openai.yaml`, if there is one, lets a model start the skill."""
-        file = os.path.join(os.path.dirname(skill_file), "agents", "openai.yaml")  # noqa: PTH118, PTH120
-        if not os.path.lexists(file):
+        agents = folder + os.sep + "agents"
+        file = agents + os.sep + "openai.yaml"
+        # Few skills have that folder, and `access` is the quickest way to find that out.
+        if not (os.access(agents, os.F_OK) and os.path.lexists(file)):
             return True
         try:
             path = resolve_inside(file, self.boundary) if self.boundary else Path(file)

@@ -17,6 +17,7 @@ HOOKS_DO_NOT_RUN = (
 )
 _KEYS = {"name", "description", "license", "compatibility", "metadata", "allowed-tools"}
 _CLIENT_KEYS = {"argument-hint", "arguments", "user-invocable"}
+_KNOWN_KEYS = _KEYS | _CLIENT_KEYS | {HIDING_KEY, "hooks"}
 _LENGTHS = {"name": 64, "description": 1024, "compatibility": 500}
 _KEBAB_CASE = re.compile(r"[^\W_]++(?:-[^\W_]++)*+")
 _TOOL = re.compile(r"(?:[^\s,(]|\([^)]*+\)?)++")
@@ -29,15 +30,15 @@ def deviations(fields: Mapping[str, Any], folder: str) -> Iterator[Deviation]:
     yield from hook_deviations(fields)
     for text in (*_name(fields.get("name"), folder), *_text_fields(fields)):
         yield Deviation(Level.ERROR, text)
-    yield from _metadata(fields.get("metadata"))
+    if fields.get("metadata") is not None:
+        yield from _metadata(fields["metadata"])
     tools = fields.get("allowed-tools")
     if isinstance(tools, str) and "," in _TOOL.sub("", tools):
         yield Deviation(Level.WARNING, "allowed-tools: has commas. Separate the tools by spaces.")
-    if honoured := ", ".join(sorted(fields.keys() & _CLIENT_KEYS)):
-        yield Deviation(
-            Level.INFO, f"{honoured}: not in the specification, so some clients differ."
-        )
-    if unknown := fields.keys() - _KEYS - _CLIENT_KEYS - {HIDING_KEY, "hooks"}:
+    if honoured := fields.keys() & _CLIENT_KEYS:
+        keys = ", ".join(sorted(honoured))
+        yield Deviation(Level.INFO, f"{keys}: not in the specification, so some clients differ.")
+    if unknown := fields.keys() - _KNOWN_KEYS:
         keys = clip(", ".join(sorted(unknown)), 200)
         text = f"{keys}: not in the specification, so ignored. Own data belongs under `metadata`."
         yield Deviation(Level.INFO, text)
@@ -93,7 +94,7 @@ def _name(name: str | None, folder: str) -> Iterator[str]:
 
 def _text_fields(fields: Mapping[str, Any]) -> Iterator[str]:
     for key in ("license", "compatibility", "allowed-tools"):
-        if not isinstance(fields.get(key), str | None):
+        if key in fields and not isinstance(fields[key], str | None):
             yield f"{key}: is not text. Write it as one string, with spaces between any items."
     if "compatibility" in fields and not fields["compatibility"]:
         yield "compatibility: is empty. Fill it in or remove it."
@@ -104,9 +105,9 @@ def _text_fields(fields: Mapping[str, Any]) -> Iterator[str]:
 
 
 def _metadata(value: Any) -> Iterator[Deviation]:
-    if not isinstance(value, dict | None):
+    if not isinstance(value, dict):
         yield Deviation(Level.ERROR, "metadata: is not a mapping. Write `key: value` lines in it.")
-    elif value:
+    else:
         if keys := [key for key, item in value.items() if isinstance(item, list | dict)]:
             text = f"metadata: {clip(', '.join(keys), 200)} must be text. Write each as one string."
             yield Deviation(Level.ERROR, text)

@@ -15,7 +15,7 @@ DEPTH = 6
 
 
 async def thread_problems(pooled_tools: list[Tool]) -> list[str]:
-    """`pooled_tools` run in the shared pool, where no call has the thread of `activate`."""
+    """Report each object that a tool in the shared pool uses, but that is bound to one thread."""
     return [
         f"{tool.name} runs in a pool of threads, but uses {what} that works only in the thread "
         "that opened it. Give the plugin `thread_safe = False` and a plain `def activate`, so that "

@@ -7,7 +7,7 @@ from hostkit.cli.session import Session, command
 
 
 class _Bash(BashComplete):
-    """Bash splits a word at its colons, so click's own script cannot complete `mcp:files`."""
+    """A script that joins the words that bash splits at colons, so that `mcp:files` completes."""
 
     source_template = r"""_hostkit_completion() {
     local words=() word last kind value IFS=$'\n'

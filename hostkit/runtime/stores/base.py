@@ -39,9 +39,8 @@ class Store(ABC):
         None stands for no record. The new one expires after `seconds`, if that is given.
         """
 
-    @abstractmethod
-    async def close(self) -> None:
-        """Let go of connections and cached data. A later use opens them again."""
+    async def close(self) -> None:  # noqa: B027 (a store need not hold anything open)
+        """Close any connections. A later use opens them again."""
 
 
 def as_json(value: Any) -> str:

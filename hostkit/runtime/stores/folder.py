@@ -4,8 +4,6 @@ import asyncio
 import json
 import time
 from collections.abc import Callable, Iterable
-from copy import deepcopy
-from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 from zlib import crc32
@@ -18,9 +16,6 @@ Table = dict[str, Any]
 
 # Records are spread over this many files, so that a write rewrites only a few of them.
 _RECORD_FILES = 256
-_CACHED_TABLES = 256
-# File times are coarse: a file younger than this could change again and look the same.
-_SETTLE_SECONDS = 2
 
 
 class FolderStore(Store):
@@ -28,31 +23,31 @@ class FolderStore(Store):
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._cached = lru_cache(_CACHED_TABLES)(lambda path, stamp: _read(path))
 
     async def items(self, table: str) -> Table:
-        return deepcopy(self._current(table))
+        file = self._file(table)
+        return _table_in(file.read(), file)
 
     async def put(self, table: str, key: str, value: Any) -> None:
         entry = {key: json.loads(as_json(value))}
         await self._edit(table, lambda entries: entries.update(entry))
 
     async def remove(self, table: str, keys: Iterable[str]) -> None:
-        if present := self._current(table).keys() & keys:
+        if present := (await self.items(table)).keys() & keys:
             await self._edit(table, lambda entries: [entries.pop(key, None) for key in present])
 
     async def record(self, key: str) -> str | None:
         table = _records_of(key)
-        return _live(self._current(table).get(key), self._path(table))
+        return _live((await self.items(table)).get(key), self._file(table))
 
     async def compare_and_set(
         self, key: str, expected: str | None, value: str | None, seconds: float | None
     ) -> bool:
         table = _records_of(key)
-        path = self._path(table)
+        file = self._file(table)
 
         def swap(records: Table) -> bool:
-            for expired in [name for name in records if _live(records[name], path) is None]:
+            for expired in [name for name in records if _live(records[name], file) is None]:
                 del records[expired]
             if records.get(key, {}).get("value") != expected:
                 return False
@@ -65,42 +60,24 @@ class FolderStore(Store):
 
         return await self._edit(table, swap)
 
-    async def close(self) -> None:
-        self._cached.cache_clear()
-
-    def _path(self, table: str) -> Path:
-        return self._folder / f"{table}.json"
-
-    def _current(self, table: str) -> Table:
-        """The table as it is on disk, parsed again only if its file has changed."""
-        path = self._path(table)
-        try:
-            found = path.stat()
-        except OSError:
-            return _read(path)
-        if time.time() - found.st_mtime < _SETTLE_SECONDS:
-            return _read(path)
-        return self._cached(path, (found.st_ino, found.st_size, found.st_mtime, found.st_ctime))
+    def _file(self, table: str) -> StoredFile:
+        return StoredFile(self._folder / f"{table}.json")
 
     async def _edit(self, table: str, change: Callable[[Table], T]) -> T:
-        path = self._path(table)
+        file = self._file(table)
 
         def edit() -> T:
-            with StoredFile(path).edit() as data:
-                return change(_table_in(data, path))
+            with file.edit() as data:
+                return change(_table_in(data, file))
 
         # Waiting for the lock and for the disk must not hold up the event loop.
         return await asyncio.to_thread(edit)
 
 
-def _read(path: Path) -> Table:
-    return _table_in(StoredFile(path).read(), path)
-
-
-def _table_in(data: dict[str, Any], path: Path) -> Table:
-    table = data.setdefault(path.stem, {})
+def _table_in(data: dict[str, Any], file: StoredFile) -> Table:
+    table = data.setdefault(file.path.stem, {})
     if not isinstance(table, dict):
-        raise StoredFile(path).damaged(f'"{path.stem}" must be a table.')
+        raise file.damaged(f'"{file.path.stem}" must be a table.')
     return table
 
 
@@ -108,11 +85,11 @@ def _records_of(key: str) -> str:
     return f"records/{crc32(ascii(key).encode()) % _RECORD_FILES:02x}"
 
 
-def _live(record: Any, path: Path) -> str | None:
+def _live(record: Any, file: StoredFile) -> str | None:
     """The value of a record that exists and has not expired."""
     match record:
         case None:
             return None
         case {"value": str(value), "until": None | int() | float() as until}:
             return value if until is None or time.time() < until else None
-    raise StoredFile(path).damaged("a record must have a value and a time.")
+    raise file.damaged("a record must have a value and a time.")

@@ -119,7 +119,8 @@ class _Union:
             text = msgspec.json.encode(value)
         except TypeError:  # A validator has put objects of its own into the value.
             return ANY_MEMBER
-        trials, key = _trials.get(), (self, hash(text))
+        # An `Iterable` field is validated later, when the tool reads it.
+        trials, key = _trials.get(None) or _Trials(), (self, hash(text))
         trials.values_read += text.count(b",")
         if trials.values_read > MAX_TRIAL_VALUES:
             raise ValueError("it is too large for a tree whose types have the same keys")
@@ -128,7 +129,7 @@ class _Union:
         return trials.winners[key]
 
     def _winner(self, labels: tuple[str, ...], text: bytes) -> str:
-        """The member that pydantic chooses among these. If none fits, the one that got deepest."""
+        """The member that pydantic chooses, or else the one with the deepest and fewest errors."""
         from pydantic_core import ValidationError, core_schema
 
         def giving(label: str) -> Any:
@@ -143,8 +144,10 @@ class _Union:
         try:
             return str(self._validators[labels].validate_json(text))
         except ValidationError as error:
-            problems = error.errors(include_url=False, include_context=False, include_input=False)
-            return str(max((problem["loc"] for problem in problems), key=len)[0])
+            depths: dict[str, list[int]] = {}
+            for one in error.errors(include_url=False, include_context=False, include_input=False):
+                depths.setdefault(str(one["loc"][0]), []).append(len(one["loc"]))
+            return max(depths, key=lambda label: (max(depths[label]), -len(depths[label])))
 
 
 class _Member:

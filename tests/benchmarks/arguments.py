@@ -12,6 +12,7 @@ import psutil
 from hostkit import Host
 from tests.benchmarks.harness import Sample, compare
 from tests.tools.test_arguments import select, tree
+from tests.tools.test_unions import grow, nested
 
 MEMORY_CAP = 1_000_000_000
 
@@ -55,10 +56,15 @@ async def run(report):
     cases = {
         "a tree of models, 11 deep": ("select", tree(11, value="x"), tree(11)),
         "a tree of models, 29 deep": ("select", tree(29, value="x"), tree(29)),
+        "a tree of models with the same keys, 29 deep": (
+            "grow",
+            {"tree": nested({"day": "tomorrow"}, 29, size=1)},
+            {"tree": nested({"day": "2026-05-01"}, 29, size=1)},
+        ),
         "200,000 items, all wrong": ("total", {"numbers": ["x"] * len(ones)}, {"numbers": ones}),
         "200,000 items, the last wrong": ("total", {"numbers": [*ones, "x"]}, {"numbers": ones}),
     }
-    async with Host(tools=[select, total, export, export_async], discover=False) as host:
+    async with Host(tools=[select, grow, total, export, export_async], discover=False) as host:
         with memory_cap():
             for title, (name, wrong, right) in cases.items():
                 refused = partial(host.call, name, json.dumps(wrong))

@@ -138,8 +138,9 @@ def test_members_with_the_same_keys_are_chosen_as_pydantic_would(tree):
 async def test_a_deep_tree_of_members_with_the_same_keys_is_not_exponential():
     async with host_of(grow) as host:
         right = await host.call("grow", {"tree": nested({"day": "2026-05-01"}, 30, size=1)})
-        wrong = await host.call("grow", {"tree": nested({"day": "tomorrow"}, 30, size=1)})
+        wrong = await host.call("grow", {"tree": nested({"day": "tomorrow"}, 30, size="big")})
     assert right.text.count("kids=") == 30
+    assert "size" not in wrong.text
     assert "Day.day: Input should be a valid date" in wrong.text
 
 

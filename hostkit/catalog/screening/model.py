@@ -3,7 +3,6 @@
 `tests/catalog/screening/train.py` learns the weights, with the passages and features defined here.
 """
 
-import json
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -12,6 +11,7 @@ from math import sqrt
 from operator import itemgetter
 from pathlib import Path
 
+import msgspec
 from attrs import field, frozen
 
 from hostkit.catalog.screening.disguises import readings
@@ -70,7 +70,7 @@ class Model:
 
 @cache
 def shipped_model() -> Model:
-    return Model(**json.loads(MODEL_FILE.read_bytes()))
+    return Model(**msgspec.json.decode(MODEL_FILE.read_bytes()))
 
 
 def features(terms: Sequence[Term]) -> set[str]:

@@ -19,7 +19,8 @@ from hostkit.permissions.tickets import Ticket, identity, resumed_before
 from hostkit.pipeline.access import Access
 from hostkit.pipeline.request import Caller, CallRequest, Outcome, ValidCall
 from hostkit.runtime.digests import json_digest
-from hostkit.runtime.store import Store, open_store
+from hostkit.runtime.store import Store
+from hostkit.runtime.stores import open_store
 from hostkit.tools.call import new_id
 from hostkit.tools.tool import Tool
 

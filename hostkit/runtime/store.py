@@ -1,19 +1,51 @@
 """The store: what all of a host's processes share, such as approvals and claims."""
 
-from hostkit.runtime.storage import Folders
-from hostkit.runtime.stores.base import Store
-from hostkit.runtime.stores.folder import FolderStore
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from typing import Any
 
-__all__ = ["Store", "open_store"]
+from hostkit.errors import StorageError
 
 
-def open_store(url: str | None, folders: Folders, host_name: str) -> Store:
-    """The store at `url`, or else the data folder. Nothing is touched until it is used.
+class Store(ABC):
+    """Tables of JSON values and, apart from those, records of text that may expire.
 
-    Raises `ConfigError` for a wrong URL or a missing extra.
+    A table's name is a relative path, such as "approvals". Every failure is a `StorageError`.
     """
-    if not url:
-        return FolderStore(folders.data)
-    from hostkit.runtime.stores.redis import RedisStore
 
-    return RedisStore(url, host_name)
+    @abstractmethod
+    async def items(self, table: str) -> dict[str, Any]:
+        """The whole table."""
+
+    @abstractmethod
+    async def put(self, table: str, key: str, value: Any) -> None:
+        """Add a value, or replace it."""
+
+    @abstractmethod
+    async def remove(self, table: str, keys: Iterable[str]) -> None:
+        """Remove those of the keys that exist."""
+
+    @abstractmethod
+    async def record(self, key: str) -> str | None:
+        """The record under a key, or None if there is none or it has expired."""
+
+    @abstractmethod
+    async def compare_and_set(
+        self, key: str, expected: str | None, value: str | None, seconds: float | None
+    ) -> bool:
+        """Replace a record in one atomic step if it is `expected`, and say whether it was.
+
+        None stands for no record. The new one expires after `seconds`, if that is given.
+        """
+
+    async def close(self) -> None:  # noqa: B027 (a store need not hold anything open)
+        """Close any connections. A later use opens them again."""
+
+
+def as_json(value: Any) -> str:
+    """A value as the text that a store keeps."""
+    try:
+        return json.dumps(value)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise StorageError(f"the store takes only JSON values: {error}.") from None

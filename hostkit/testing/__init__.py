@@ -41,7 +41,8 @@ async def isolated_host(
         name, tables = _name_of(plugins[0]), raw.get("plugins", {})
         raw["plugins"] = {**tables, name: {**tables.get(name, {}), **own}}
     with TemporaryDirectory(prefix="hostkit-") as home:
-        loaded = Config.load(raw, environment={"HOSTKIT_HOME": home, **(env or {})})
+        variables = {"HOSTKIT_HOME": home, **(env or {})}
+        loaded = Config.load(raw, environment=variables, environment_name="the test host's `env=`")
         async with Host(loaded, plugins=plugins, **{"discover": False, **options}) as host:
             yield host
 

@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+from hostkit import ToolError
 from tests.mcp.servers.web_server import EVENTS
 from tests.mcp.support import answering, host_of, messages, names, tool, until
 
@@ -223,3 +224,13 @@ async def test_a_command_that_fails_at_the_start_is_tried_again(scripted, quick_
         assert "no database" in host.status()["mcp:s"].reason
         scripted.does()
         await until(lambda: names(host) == ["ping"])
+
+
+@pytest.mark.parametrize("result", [{}, {"contents": [{"text": "x"}], "messages": [{"role": "x"}]}])
+async def test_a_malformed_resource_or_prompt_is_an_error_and_not_an_empty_answer(scripted, result):
+    scripted.does(replies={key: [{"result": result}] for key in ("resources/read", "greet")})
+    async with host_of(s=scripted()) as host:
+        with pytest.raises(ToolError, match="breaks the protocol: contents"):
+            await host.server("s").read_resource("notes://today")
+        with pytest.raises(ToolError, match="breaks the protocol: messages"):
+            await host.server("s").get_prompt("greet")

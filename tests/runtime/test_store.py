@@ -9,14 +9,14 @@ import pytest
 
 from hostkit import ConfigError, StorageError
 from hostkit.runtime.storage import Folders
-from hostkit.runtime.store import open_store
+from hostkit.runtime.stores import open_store
 from tests.platforms import not_on_wine
 from tests.runtime.valkey import valkey  # noqa: F401
 
 CLAIMANT = """
 import asyncio, pathlib, sys
 from hostkit.runtime.storage import Folders
-from hostkit.runtime.store import open_store
+from hostkit.runtime.stores import open_store
 async def main():
     store = open_store(sys.argv[1], Folders(*[pathlib.Path(sys.argv[2])] * 2), "app")
     claim = lambda key: store.compare_and_set(key, None, "claimed", 60)

@@ -234,3 +234,11 @@ class Subset(Deliberate):
 @pytest.mark.parametrize("definition", [Deliberate, Subset])
 async def test_helpers_and_tools_that_are_left_out_on_purpose_pass_the_check(definition):
     assert await check_plugin(definition) is None
+
+
+async def test_an_unset_variable_is_to_be_passed_to_the_test_host(monkeypatch):
+    monkeypatch.setenv("SHOP_URL", "https://shop.example")
+    plugin = {"name": "shop", "config": {"url": "${SHOP_URL}"}, "activate": lambda api: None}
+    with pytest.raises(AssertionError, match=r"SHOP_URL.*Set it in the test host's `env=`\."):
+        await check_plugin(plugin)
+    await check_plugin(plugin, env={"SHOP_URL": "https://shop.example"})

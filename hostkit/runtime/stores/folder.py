@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from zlib import crc32
 
 from hostkit.runtime.storage import StoredFile
-from hostkit.runtime.stores.base import Store, as_json
+from hostkit.runtime.store import Store, as_json
 
 T = TypeVar("T")
 Table = dict[str, Any]

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import SplitResult, parse_qs, unquote, urlsplit
 
 from hostkit.errors import ConfigError, StorageError, describe
-from hostkit.runtime.stores.base import Store, as_json
+from hostkit.runtime.store import Store, as_json
 
 if TYPE_CHECKING:
     from redis.asyncio import Redis

@@ -157,6 +157,10 @@ class SyncConversation(_Blocking[Conversation]):
         return self.inner.data
 
     @property
+    def untrusted(self) -> list[str]:
+        return self.inner.untrusted
+
+    @property
     def style(self) -> Style:
         return self.inner.style
 

@@ -1,16 +1,20 @@
 """A conversation as an MCP client gets it, for a program that is itself an MCP server."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, Unpack
 
 from attrs import evolve, frozen
 
-from hostkit.conversation.context import ModelContext
+from hostkit.conversation import calls
+from hostkit.conversation.commands import start_command
+from hostkit.conversation.core import Core
+from hostkit.conversation.discovery import SEARCH_TOOLS, finds_skills
 from hostkit.conversation.formats.mcp import call_result, cleaned, with_clean_marks
-from hostkit.conversation.instructions import one_line
+from hostkit.conversation.instructions import instructions, one_line
 from hostkit.conversation.output_schemas import declaration_with_output, held_to_schema
+from hostkit.conversation.search import invocable_skills
+from hostkit.conversation.skills import LOAD_SKILL, READ_SKILL_FILE
 from hostkit.errors import ErrorKind, ToolError
-from hostkit.pipeline.access import Access
 from hostkit.pipeline.request import CallOptions
 from hostkit.tools.arguments import RawArguments
 from hostkit.tools.command import Command
@@ -31,17 +35,13 @@ class ClientView:
     The entries of its lists are shared between conversations, so do not change them.
     """
 
+    _core: Core
     _version: str
-    _access: Callable[[], Access]
-    _context: Callable[[], ModelContext]
-    _catch_up: Callable[[], Awaitable[None]]
-    _call: Callable[[str, RawArguments, Mapping[str, Any]], Awaitable[tuple[ToolResult, object]]]
-    _start_command: Callable[[str, str, Mapping[str, Any]], Awaitable[str | ToolResult]]
 
     async def settled(self) -> None:
         """Wait until no reload is under way, so that none leaves a gap in the lists."""
-        await self._catch_up()
-        access = self._access()
+        await self._core.host.catch_up()
+        access = self._core.access
         await access.view.screened()
         while reloading := access.reloading():
             await reloading.wait()
@@ -49,27 +49,27 @@ class ClientView:
 
     def instructions(self) -> str:
         """The skills, and all that extensions say about their tools."""
-        return self._context().instructions(past_budget=True)
+        return instructions(self._core, past_budget=True)
 
     def tools(self) -> list[Json]:
         """The entries of `tools/list`. A tool that is not for models is marked as such."""
-        view, any_structured = self._access().view, self._version >= _ANY_STRUCTURED
+        view, any_structured = self._core.access.view, self._version >= _ANY_STRUCTURED
 
         def declared() -> list[Json]:
             tools = (*view.tools(), *self._skill_tools())
             entries = (declaration_with_output(tool, any_structured) for tool in tools)
-            return [with_clean_marks(entry, self._access().secrets) for entry in entries]
+            return [with_clean_marks(entry, self._core.access.secrets) for entry in entries]
 
         return list(view.kept((ClientView, "tools", any_structured), declared))
 
     def prompts(self) -> list[Json]:
         """The entries of `prompts/list`: one for each command."""
-        view = self._access().view
+        view = self._core.access.view
 
         def declared() -> list[Json]:
-            can_load = not view.hides(self._context().skills.load_skill)
-            offers = ((command, view.command(command.name)) for command in view.commands())
-            kinds = ((one, isinstance(offer and offer.item, Skill)) for one, offer in offers)
+            offers = [(command, view.command(command.name)) for command in view.commands()]
+            kinds = [(one, isinstance(offer and offer.item, Skill)) for one, offer in offers]
+            can_load = not view.hides(LOAD_SKILL)
             return [_prompt(one, is_skill) for one, is_skill in kinds if can_load or not is_skill]
 
         return list(view.kept((ClientView, "prompts"), declared))
@@ -78,8 +78,8 @@ class ClientView:
         self, name: str, arguments: RawArguments = None, **options: Unpack[CallOptions]
     ) -> Json:
         """The result of `tools/call`. Raises `ToolError` if there is no such tool."""
-        result, _ = await self._call(name, arguments, {"by_user": True, **options})
-        tool, any_structured = self._access().view.tool(name), self._version >= _ANY_STRUCTURED
+        result, _ = await calls.call(self._core, name, arguments, {"by_user": True, **options})
+        tool, any_structured = self._core.access.view.tool(name), self._version >= _ANY_STRUCTURED
         if tool:
             result = held_to_schema(result, tool, any_structured)
         elif result.error is ErrorKind.UNKNOWN_TOOL:
@@ -90,27 +90,25 @@ class ClientView:
         self, name: str, arguments: Mapping[str, str] | None = None, **options: Unpack[CallOptions]
     ) -> Json:
         """The result of `prompts/get`. Raises `ToolError`."""
-        result = await self._start_command(name, " ".join((arguments or {}).values()), options)
+        text = " ".join((arguments or {}).values())
+        result = await start_command(self._core, name, text, options)
         blocks = call_result(ToolResult.of(result))["content"]
         return {"messages": [{"role": "user", "content": block} for block in blocks]}
 
     def cleaned(self, data: Any) -> Any:
         """A copy of JSON that a server wrote, such as a question, that is safe to pass on."""
-        return cleaned(data, self._access().secrets)
+        return cleaned(data, self._core.access.secrets)
 
     def _skill_tools(self) -> list[Tool]:
-        context = self._context()
-        if not context.view.skills():
-            return []
-        load, listed = context.skills.load_skill, context.skills.listed()
-        tools = [load, context.skills.read_skill_file]
-        if context.discovery.finds_skills:
-            tools.append(evolve(context.discovery.tool, description=_FIND_SKILLS))
-        elif listed:
+        view = self._core.view
+        tools = [LOAD_SKILL, READ_SKILL_FILE] if view.skills() else []
+        if finds_skills(self._core):
+            tools.append(evolve(SEARCH_TOOLS, description=_FIND_SKILLS))
+        elif names := ", ".join(one_line(skill.name) for skill in invocable_skills(view)):
             # A client reads the instructions once, if at all, but it follows the list of tools.
-            names = ", ".join(one_line(skill.name) for skill in listed)
-            tools[0] = evolve(load, description=f"{load.description} The skills: {names}.")
-        return [tool for tool in tools if not context.view.hides(tool)]
+            description = f"{LOAD_SKILL.description} The skills: {names}."
+            tools[0] = evolve(LOAD_SKILL, description=description)
+        return [tool for tool in tools if not view.hides(tool)]
 
 
 def _prompt(command: Command, is_skill: bool) -> Json:

@@ -2,9 +2,16 @@
 
 import inspect
 import re
+from collections.abc import Mapping
 from functools import partial
+from typing import Any
+
+from attrs import evolve
 
 from hostkit.catalog.catalog import Offer
+from hostkit.conversation import events
+from hostkit.conversation.core import Core
+from hostkit.conversation.skills import LOAD_SKILL, admit
 from hostkit.errors import ErrorKind, ToolError
 from hostkit.lifecycle.scope import Scope
 from hostkit.pipeline.access import Access
@@ -13,6 +20,7 @@ from hostkit.runtime.deadlines import Deadline
 from hostkit.text import clip, suggest, visible
 from hostkit.tools.command import Command, takes_conversation
 from hostkit.tools.invisible import without_tags
+from hostkit.tools.result import ToolResult
 from hostkit.tools.skill import Skill
 
 _TYPED = re.compile(r"/(\S+)\s*(.*)", re.DOTALL)
@@ -24,7 +32,28 @@ def typed_command(text: str, access: Access) -> tuple[str, str] | None:
     return (match[1], match[2].rstrip()) if match and access.view.command(match[1]) else None
 
 
-async def find_command(name: str, access: Access) -> Offer[Command | Skill]:
+async def start_command(
+    core: Core, name: str, arguments: str, options: Mapping[str, Any]
+) -> str | ToolResult:
+    """A command's text or, for a skill, the result of loading it. Raises `ToolError`."""
+    await events.begin(core)
+    access = core.access
+    with access.activity:
+        offer = await _find(name, access)
+        if not isinstance(item := offer.item, Skill):
+            return await _expand(item, offer.owner, arguments, access, core.conversation)  # type: ignore[arg-type]
+    admit(core, item)
+    load = evolve(LOAD_SKILL, handler=partial(LOAD_SKILL.handler, core, arguments=arguments))
+    # Rules and hooks get the name that the skill is listed under, as they do from a model.
+    listed = access.view.skill(item.qualified_name) or item
+    request = core.host.caller(core.state).request(load, {"name": listed.name}, options)
+    result = await core.host.pipeline.call(request)
+    if result.error:
+        raise ToolError(result.text, result.error)
+    return result
+
+
+async def _find(name: str, access: Access) -> Offer[Command | Skill]:
     """Start the command's extension if that is idle. Raises `ToolError`."""
     offer = access.view.command(name)
     if offer and isinstance(offer.item, Command) and offer.owner.wake:
@@ -37,7 +66,7 @@ async def find_command(name: str, access: Access) -> Offer[Command | Skill]:
     return offer
 
 
-async def expand(
+async def _expand(
     command: Command, scope: Scope, arguments: str, access: Access, conversation: object
 ) -> str:
     """Run a command under a call's deadline, and mask its text. Raises `ToolError`."""

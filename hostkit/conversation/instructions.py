@@ -4,9 +4,20 @@ from collections.abc import Iterable, Mapping, Sequence
 from textwrap import indent
 
 from hostkit.config.settings import ConversationSettings
-from hostkit.conversation.search import source_label
+from hostkit.conversation.core import Core
+from hostkit.conversation.search import invocable_skills, source_label
+from hostkit.conversation.skills import LOAD_SKILL
 from hostkit.text import visible
 from hostkit.tools.skill import Skill
+
+
+def instructions(core: Core, *, past_budget: bool = False) -> str:
+    """`past_budget` adds the texts that would otherwise go out with a search's result."""
+    view, settings = core.view, core.settings
+    fitting, rest = source_sections(view.instructions(), settings)
+    skills = "" if view.hides(LOAD_SKILL) else skills_section(invocable_skills(view), settings)
+    sections = [skills, *fitting.values(), *(rest.values() if past_budget else ())]
+    return "\n\n".join(filter(None, sections))
 
 
 def one_line(text: str) -> str:

@@ -1,11 +1,8 @@
-"""The shape of the tools that hostkit itself offers to a model."""
+"""The shape of the meta tools, which hostkit itself offers to a model."""
 
 from collections.abc import Callable
 from typing import Any
 
-from attrs import evolve
-
-from hostkit.tools.arguments import RawArguments, accept
 from hostkit.tools.schema import Json
 from hostkit.tools.tool import Tool
 
@@ -16,8 +13,11 @@ def meta_tool(
     handler: Callable[..., Any],
     required: Json,
     optional: Json | None = None,
+    *,
+    read_only: bool = True,
+    timeout: float | None = None,
 ) -> Tool:
-    """A read-only tool with the given parameters."""
+    """A tool that all conversations share. Its handler takes a conversation's `Core` first."""
     return Tool(
         name=name,
         original_name=name,
@@ -31,28 +31,11 @@ def meta_tool(
             "additionalProperties": False,
         },
         handler=handler,
-        read_only=True,
+        read_only=read_only,
+        timeout=timeout,
         deferred=False,
     )
 
 
 def text(description: str) -> Json:
     return {"type": "string", "description": description}
-
-
-def unwrap(arguments: RawArguments) -> tuple[str, RawArguments]:
-    """The name and arguments inside a call to `call_tool`."""
-    outer, _ = accept(CALL_TOOL.schema, arguments)
-    return outer["name"], outer.get("arguments")
-
-
-CALL_TOOL = evolve(
-    meta_tool(
-        "call_tool",
-        "Run a tool that search_tools found.",
-        unwrap,
-        {"name": text("The tool's name.")},
-        {"arguments": {"type": "object", "additionalProperties": True}},
-    ),
-    read_only=False,
-)

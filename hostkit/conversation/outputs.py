@@ -9,9 +9,9 @@ from typing import Any
 import msgspec
 from attrs import evolve
 
-from hostkit.config.settings import ConversationSettings, Style
+from hostkit.config.settings import Style
 from hostkit.conversation import meta
-from hostkit.conversation.state import ConversationState
+from hostkit.conversation.core import Core
 from hostkit.errors import ErrorKind, ToolError
 from hostkit.text import clip
 from hostkit.tools.invisible import without_tags
@@ -45,80 +45,89 @@ def as_text(block: Block) -> str:
     return f"[resource: {about}; binary, not shown]" if block.data else f"[link: {about}]"
 
 
-class Outputs:
-    """Caps results, and keeps the newest of the oversized ones for `read_output`."""
+def capped(core: Core, result: ToolResult, *, for_client: bool = False) -> ToolResult:
+    """The result as a model should get it: within the cap, and with no data repeated.
 
-    def __init__(self, state: ConversationState, settings: ConversationSettings) -> None:
-        self._state = state
-        self._cap = settings.max_output
-        self._capacity = settings.stored_output
-        # The proxy style's menu never changes, so there this tool is called like any unlisted one.
-        self._how = "call_tool to run read_output" if state.style is Style.PROXY else "read_output"
-        self.tool = meta.meta_tool(
-            "read_output",
-            "Read more of an output that was truncated.",
-            self._read,
-            {"id": meta.text("The id in the truncation mark.")},
-            {"offset": {"type": "integer", "minimum": 0, "default": 0}},
+    Blocks that are meant for the user alone are left out, unless the result is `for_client`.
+    """
+    cap = core.settings.max_output
+    if _is_short_text(result, cap):  # Most are, and the rest would take half as long as a call.
+        return result
+    if not for_client:
+        result = _for_model(result)
+    blocks = _with_bounded_media(map(_sendable, result.content))
+    texts = [as_text(block) for block in blocks if _counts_as_text(block)]
+    structured, data = _structured(result, texts)
+    if structured is not None and data not in texts and not _repeats(structured, data, texts):
+        texts.append(data)
+        blocks.append(TextBlock(data))
+    text = "\n".join(texts)
+    if len(text) > cap:
+        blocks = [TextBlock(_store(core, text)), *filterfalse(_counts_as_text, blocks)]
+    fits = len(text) + len(data) <= cap
+    return evolve(result, content=tuple(blocks), structured=structured if fits else None)
+
+
+async def _read(core: Core, id: str, offset: int = 0) -> str:
+    if (text := core.state.outputs.get(id)) is None:
+        raise ToolError(
+            f'No output "{clip(id, 40)}" is stored; old ones make way for new. '
+            "Call the tool again.",
+            ErrorKind.INVALID_ARGUMENTS,
         )
+    if offset >= len(text):
+        message = f'Output "{id}" ends at {len(text)} characters. Give a smaller offset.'
+        raise ToolError(message, ErrorKind.INVALID_ARGUMENTS)
+    return _page(core, id, int(offset))
 
-    def cap(self, result: ToolResult, *, for_client: bool = False) -> ToolResult:
-        """The result as a model should get it: within the cap, and with no data repeated.
 
-        Blocks that are meant for the user alone are left out, unless the result is `for_client`.
-        """
-        if not for_client:
-            result = _for_model(result)
-        blocks = _with_bounded_media(map(_sendable, result.content))
-        texts = [as_text(block) for block in blocks if _counts_as_text(block)]
-        structured, data = _structured(result, texts)
-        if structured is not None and data not in texts and not _repeats(structured, data, texts):
-            texts.append(data)
-            blocks.append(TextBlock(data))
-        text = "\n".join(texts)
-        if len(text) > self._cap:
-            blocks = [TextBlock(self._store(text)), *filterfalse(_counts_as_text, blocks)]
-        fits = len(text) + len(data) <= self._cap
-        return evolve(result, content=tuple(blocks), structured=structured if fits else None)
+READ_OUTPUT = meta.meta_tool(
+    "read_output",
+    "Read more of an output that was truncated.",
+    _read,
+    {"id": meta.text("The id in the truncation mark.")},
+    {"offset": {"type": "integer", "minimum": 0, "default": 0}},
+)
 
-    async def _read(self, id: str, offset: int = 0) -> str:
-        """The page of a stored output that starts at `offset`."""
-        if (text := self._state.outputs.get(id)) is None:
-            raise ToolError(
-                f'No output "{clip(id, 40)}" is stored; old ones make way for new. '
-                "Call the tool again.",
-                ErrorKind.INVALID_ARGUMENTS,
-            )
-        if offset >= len(text):
-            message = f'Output "{id}" ends at {len(text)} characters. Give a smaller offset.'
-            raise ToolError(message, ErrorKind.INVALID_ARGUMENTS)
-        return self._page(id, text, int(offset))
 
-    def _store(self, text: str) -> str:
-        """Keep what there is room for, and return the first page."""
-        room = max(self._capacity, self._cap) - _MARK_ROOM
-        if len(text) > room + _MARK_ROOM:
-            lost = len(text) - room
-            text = f"{text[:room]}\n[{lost} more characters were not kept. Ask the tool for less.]"
-        outputs = self._state.outputs
-        self._state.outputs_made += 1
-        id = f"output-{self._state.outputs_made}"
-        while outputs and (
-            len(outputs) >= MAX_STORED_OUTPUTS
-            or sum(map(len, outputs.values())) + len(text) > self._capacity
-        ):
-            del outputs[next(iter(outputs))]
-        outputs[id] = text
-        return self._page(id, text, 0)
+def _store(core: Core, text: str) -> str:
+    """Keep what there is room for, in place of the oldest outputs, and return the first page."""
+    capacity, outputs = core.settings.stored_output, core.state.outputs
+    room = max(capacity, core.settings.max_output) - _MARK_ROOM
+    if len(text) > room + _MARK_ROOM:
+        lost = len(text) - room
+        text = f"{text[:room]}\n[{lost} more characters were not kept. Ask the tool for less.]"
+    core.state.outputs_made += 1
+    id = f"output-{core.state.outputs_made}"
+    while outputs and (
+        len(outputs) >= MAX_STORED_OUTPUTS or sum(map(len, outputs.values())) + len(text) > capacity
+    ):
+        del outputs[next(iter(outputs))]
+    outputs[id] = text
+    return _page(core, id, 0)
 
-    def _page(self, id: str, text: str, start: int) -> str:
-        if len(text) - start <= self._cap:
-            return text[start:]
-        end = start + self._cap - _MARK_ROOM
-        return (
-            f"{text[start:end]}\n[Output truncated: characters {start} to {end} of {len(text)}. "
-            f'For more, use {self._how} with {{"id": "{id}", "offset": {end}}}.]'
-        )
+
+def _page(core: Core, id: str, start: int) -> str:
+    text, cap = core.state.outputs[id], core.settings.max_output
+    if len(text) - start <= cap:
+        return text[start:]
+    end = start + cap - _MARK_ROOM
+    # The proxy style's menu never changes, so there this tool is called like any unlisted one.
+    how = "call_tool to run read_output" if core.state.style is Style.PROXY else "read_output"
+    return (
+        f"{text[start:end]}\n[Output truncated: characters {start} to {end} of {len(text)}. "
+        f'For more, use {how} with {{"id": "{id}", "offset": {end}}}.]'
+    )
+
+
+def _is_short_text(result: ToolResult, cap: int) -> bool:
+    """Whether the result is one plain text, with no other data, that fits the cap even twice."""
+    if len(result.content) != 1 or not (result.structured is None or result.text_is_structured):
+        return False
+    block = result.content[0]
+    if not isinstance(block, TextBlock) or block.annotations:
+        return False
+    return 2 * len(block.text) <= cap and without_tags(block.text) is block.text
 
 
 def _counts_as_text(block: Block) -> bool:

@@ -16,27 +16,22 @@ from hostkit.tools.result import ToolResult, block_fields, block_from, to_json
 from hostkit.tools.tool import Tool
 
 
-def unstarted_step(request: Request) -> Step:
-    return Step(request=_as_json(asdict(request)))
+def step(request: Request, **fields: Any) -> Step:
+    return Step(request=_as_json(asdict(request)), **fields)
 
 
 def waiting_step(request: Request, outcome: Outcome) -> Step:
-    step, decision = unstarted_step(request), outcome.decision
-    step.ticket = outcome.ticket
-    step.approved = decision is not None and decision.reason == USER_APPROVED
-    if question := outcome.question:
-        step.question = asdict(question, recurse=False) | {"tool": question.tool.name}
-    return step
+    decision, asked = outcome.decision, outcome.question
+    approved = decision is not None and decision.reason == USER_APPROVED
+    question = asked and asdict(asked, recurse=False) | {"tool": asked.tool.name}
+    return step(request, ticket=outcome.ticket, question=question, approved=approved)
 
 
 def finished_step(reply: Reply) -> Step:
-    step = unstarted_step(reply.request)
     result = reply.result
-    blocks = list(map(block_fields, result.content))
     fields = {"structured": result.structured, "error": result.error, "meta": result.meta}
-    step.result = _as_json({"content": blocks, **fields})
-    step.found = [tool.name for tool in reply.found]
-    return step
+    saved = _as_json({"content": list(map(block_fields, result.content)), **fields})
+    return step(reply.request, result=saved, found=[tool.name for tool in reply.found])
 
 
 def saved_reply(step: Step, view: View) -> Reply:

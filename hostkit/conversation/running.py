@@ -1,35 +1,49 @@
 """Running one turn's calls in their order, and pausing those that must wait for an approval."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from functools import partial
-from typing import Any, Self
+from typing import Any
 
 from attrs import define
 
-from hostkit.conversation.context import ModelContext
+from hostkit.conversation import calls, menu, paused
+from hostkit.conversation.core import Core
 from hostkit.conversation.formats import format_named
 from hostkit.conversation.formats.base import Reply, Request
-from hostkit.conversation.paused import (
-    finished_step,
-    open_requests,
-    saved_reply,
-    unstarted_step,
-    waiting_step,
-)
 from hostkit.conversation.state import Step, Turn
 from hostkit.conversation.turns import Turns
-from hostkit.errors import ApprovalPending, ErrorKind, StorageError
-from hostkit.permissions.approvals import Approval, ApproverAnswer
+from hostkit.errors import ApprovalPending, ErrorKind, HostkitError, StorageError
+from hostkit.permissions.approvals import Approval, ApproverAnswer, as_answer
 from hostkit.permissions.tickets import Use, resumed_before
-from hostkit.pipeline.request import Outcome
-from hostkit.tools.arguments import RawArguments
 from hostkit.tools.result import ToolResult
 from hostkit.tools.schema import Json
 
-MakeCall = Callable[
-    [str, RawArguments, Mapping[str, Any]], Awaitable[tuple[ToolResult, Outcome | None]]
-]
+
+async def run_turn(
+    core: Core, format: str, tool_calls: Iterable[Any] | None, options: Mapping[str, Any]
+) -> list[Json]:
+    slots = [_Slot(request) for request in format_named(format).requests(tool_calls)]
+    return await _Runner(core, format, slots, options).run() if slots else []
+
+
+async def resume_turn(
+    core: Core, answers: Mapping[str, ApproverAnswer], options: Mapping[str, Any]
+) -> list[Json]:
+    if (turn := core.state.paused) is None:
+        raise HostkitError("This conversation has no turn that is waiting for approval.")
+    for id in answers.keys() - {step.question["id"] for step in turn.steps if step.question}:
+        raise HostkitError(f'No request "{id}" is pending. See `pending()`.')
+    slots = []
+    for step in turn.steps:
+        slots.append(slot := _Slot(Request(**step.request), step=step))
+        if step.result is not None:
+            slot.reply = paused.saved_reply(step, core.view)
+        elif step.question:
+            slot.answer = as_answer(answers.get(step.question["id"], Approval.LATER))
+        elif step.approved:
+            slot.answer = True
+    return await _Runner(core, turn.format, slots, options).run()
 
 
 @define
@@ -46,76 +60,55 @@ class _Slot:
     runs_elsewhere: bool = False
 
 
-class TurnRunner:
+@define
+class _Runner:
     """Runs the calls of one turn.
 
     A call that must follow a pending one is asked about at once, but runs only after it.
     """
 
-    def __init__(
-        self,
-        format: str,
-        context: ModelContext,
-        call: MakeCall,
-        is_read_only: Callable[[str, RawArguments], bool],
-        options: Mapping[str, Any],
-    ) -> None:
-        self._format = format
-        self._provider = format_named(format)
-        self._context = context
-        self._call = call
-        self._is_read_only = is_read_only
-        self._options = options
-        self._slots: list[_Slot] = []
-        self._finished = False
-        self._store_problem: str | None = None
-
-    def begin(self, requests: Sequence[Request]) -> Self:
-        self._slots = [_Slot(request) for request in requests]
-        return self
-
-    def resume(self, turn: Turn, answers: Mapping[str, ApproverAnswer]) -> Self:
-        for step in turn.steps:
-            slot = _Slot(Request(**step.request), step=step)
-            if step.result is not None:
-                slot.reply = saved_reply(step, self._context.view)
-            elif step.question:
-                slot.answer = answers.get(step.question["id"], Approval.LATER)
-            elif step.approved:
-                slot.answer = True
-            self._slots.append(slot)
-        return self
+    _core: Core
+    _format: str
+    _slots: list[_Slot]
+    _options: Mapping[str, Any]
+    _store_problem: str | None = None
 
     async def run(self) -> list[Json]:
         """The messages for the whole turn. Raises `ApprovalPending` if any call has to wait."""
+        core = self._core
+        try:
+            await self._advance_all()
+            if self._store_problem:
+                raise StorageError(self._store_problem)
+        except BaseException:
+            core.state.paused = self._saved()
+            raise
+        replies = [slot.reply for slot in self._slots if slot.reply]
+        core.state.paused = self._saved() if len(replies) < len(self._slots) else None
+        if core.state.paused:
+            raise ApprovalPending(paused.open_requests(core.state.paused, core.view))
+        return format_named(self._format).messages(replies)
+
+    def _saved(self) -> Turn | None:
+        """The turn as it can be resumed, if any call of it has had to wait."""
+        if not any(slot.step for slot in self._slots):
+            return None
+        steps = [
+            paused.finished_step(one.reply) if one.reply else one.step or paused.step(one.request)
+            for one in self._slots
+        ]
+        return Turn(self._format, steps)
+
+    async def _advance_all(self) -> None:
         turns, due = Turns(), [at for at, slot in enumerate(self._slots) if not slot.reply]
         if len(due) == 1:  # A task would cost more than a quick tool does.
             await self._advance(due[0])
-        else:
-            async with asyncio.TaskGroup() as group:
-                for at in due:
-                    slot = self._slots[at]
-                    slot.read_only = self._is_read_only(slot.request.name, slot.request.arguments)
-                    group.create_task(
-                        turns.take(partial(self._advance, at), read_only=slot.read_only)
-                    )
-        if self._store_problem:
-            raise StorageError(self._store_problem)
-        replies = [slot.reply for slot in self._slots if slot.reply]
-        if len(replies) < len(self._slots) and (turn := self.paused()):
-            raise ApprovalPending(open_requests(turn, self._context.view))
-        self._finished = True
-        return self._provider.messages(replies)
-
-    def paused(self) -> Turn | None:
-        """The turn as it can be resumed, unless it has ended or no call of it has had to wait."""
-        if self._finished or not any(slot.step for slot in self._slots):
-            return None
-        steps = [
-            finished_step(slot.reply) if slot.reply else slot.step or unstarted_step(slot.request)
-            for slot in self._slots
-        ]
-        return Turn(self._format, steps)
+            return
+        async with asyncio.TaskGroup() as group:
+            for at in due:
+                slot, request = self._slots[at], self._slots[at].request
+                slot.read_only = calls.is_read_only(self._core, request.name, request.arguments)
+                group.create_task(turns.take(partial(self._advance, at), read_only=slot.read_only))
 
     async def _advance(self, at: int) -> None:
         slot = self._slots[at]
@@ -133,11 +126,11 @@ class TurnRunner:
         else:
             resume = (step.ticket, slot.answer) if step and step.ticket else None
             options = {**self._options, "provider_id": request.id, "resume": resume, "hold": hold}
-            result, outcome = await self._call(request.name, request.arguments, options)
+            result, outcome = await calls.call(self._core, request.name, request.arguments, options)
         slot.runs_elsewhere = outcome is not None and outcome.earlier_use is Use.RUNNING
         if outcome and outcome.store_failed:
             slot.waits, self._store_problem = True, result.text
         elif outcome and outcome.ticket:
-            slot.step, slot.waits = waiting_step(request, outcome), True
+            slot.step, slot.waits = paused.waiting_step(request, outcome), True
         else:
-            slot.reply = self._context.reply(self._provider, request, result)
+            slot.reply = menu.reply(self._core, format_named(self._format), request, result)

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from copy import deepcopy
 from typing import Any
 
-from attrs import asdict, define, field
+import msgspec
+from attrs import define, evolve, field
 
 from hostkit.config.settings import Style
 from hostkit.errors import ConfigError, HostkitError
@@ -79,7 +80,6 @@ class ConversationState:
         self.found.append(name)
 
     def save(self) -> dict[str, Any]:
-        plain = {"style": self.style.value, "approvals": sorted(self.approvals)}
         data: dict[str, Any] = {}
         for key, value in self.data.items():
             try:
@@ -87,7 +87,8 @@ class ConversationState:
             except (TypeError, ValueError, RecursionError) as error:
                 problem = f"conversation.data must hold only JSON, and {key!r} does not: {error}."
                 raise HostkitError(problem) from None
-        return {"version": VERSION, **asdict(self), **plain, "data": data}
+        fields = msgspec.to_builtins(evolve(self, data=data))
+        return {"version": VERSION, **fields, "approvals": sorted(self.approvals)}
 
     @classmethod
     def restore(cls, saved: Mapping[str, Any], user: str | None) -> "ConversationState":

@@ -106,7 +106,8 @@ class Toolbox(ABC):
         self, *, style: Style | str | None = None, state: Mapping[str, Any] | None = None
     ) -> "Conversation":
         """A new conversation, or the one that `state` was saved from."""
-        from hostkit.conversation.conversation import Conversation, HostConnection
+        from hostkit.conversation.conversation import Conversation
+        from hostkit.conversation.core import HostConnection
 
         parts = self._parts
         host = HostConnection(

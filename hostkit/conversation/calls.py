@@ -1,0 +1,60 @@
+"""One call's way from a conversation into the pipeline."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from attrs import evolve
+
+from hostkit.conversation import events
+from hostkit.conversation.core import Core
+from hostkit.conversation.discovery import SEARCH_TOOLS, unwrapped
+from hostkit.conversation.formats.dialect import with_own_names
+from hostkit.conversation.outputs import READ_OUTPUT
+from hostkit.conversation.skills import LOAD_SKILL, READ_SKILL_FILE
+from hostkit.errors import ErrorKind, ToolError
+from hostkit.pipeline.request import CallRequest, Outcome
+from hostkit.tools.arguments import RawArguments
+from hostkit.tools.result import ToolResult
+
+# `call_tool` is not among them, as the call inside it is made in its place.
+META_TOOLS = {tool.name: tool for tool in (SEARCH_TOOLS, LOAD_SKILL, READ_SKILL_FILE, READ_OUTPUT)}
+
+
+async def call(
+    core: Core, name: str, arguments: RawArguments, options: Mapping[str, Any]
+) -> tuple[ToolResult, Outcome | None]:
+    """The result before the cap, and the outcome if the call reached the pipeline."""
+    await events.begin(core)
+    try:
+        request = call_request(core, name, arguments, options)
+    except ToolError as error:
+        return ToolResult.failure(error.kind, str(error)), None
+    outcome = await core.host.pipeline.run(request)
+    result: ToolResult = outcome.result  # type: ignore[assignment]
+    name = request.name
+    if result.error is not ErrorKind.DENIED and request.caller.access.view.offer(name):
+        core.state.touch(name)
+    return result, outcome
+
+
+def call_request(
+    core: Core, name: str, arguments: RawArguments, options: Mapping[str, Any]
+) -> CallRequest:
+    """Raises `ToolError` for a `call_tool` with wrong arguments."""
+    name, arguments = unwrapped(core, name, arguments)
+    caller = core.host.caller(core.state)
+    if offer := caller.access.view.offer(name):
+        arguments = with_own_names(offer.item, arguments)
+    elif (meta := META_TOOLS.get(name)) and name not in core.meta_tools:
+        core.meta_tools[name] = evolve(meta, handler=partial(meta.handler, core))
+    return caller.request(core.meta_tools.get(name, name), arguments, options)
+
+
+def is_read_only(core: Core, name: str, arguments: RawArguments) -> bool:
+    try:
+        name, _ = unwrapped(core, name, arguments)
+    except ToolError:
+        return False
+    tool = META_TOOLS.get(name) or core.view.tool(name)
+    return tool is not None and tool.read_only

@@ -2,12 +2,13 @@
 
 import heapq
 import math
-from collections import Counter, defaultdict
-from collections.abc import Container, Iterable, Mapping, Sequence
-from itertools import chain
+from collections import defaultdict
+from collections.abc import Container, Iterable, Iterator, Sequence
+from functools import cache
+from itertools import chain, compress
 from typing import NamedTuple
 
-from hostkit.conversation.terms import EXACT, terms, token_terms, tokens
+from hostkit.conversation.terms import length, stems, words
 from hostkit.conversation.verbs import first_verb, synonyms
 
 
@@ -41,127 +42,112 @@ class Index:
 
     def __init__(self, documents: Sequence[Document]) -> None:
         self._documents = documents
-        self._vocabulary = _Vocabulary()
         self._fields = [
-            _Field((document[column] for document in documents), weight, self._vocabulary)
+            _Field([document[column] for document in documents], weight)
             for column, weight in enumerate(_FIELD_WEIGHTS)
         ]
-        self._scored: dict[str, _ScoredTerm] = {}
+        known = list(set[str]().union(*(field.positions for field in self._fields)))
+        # Each word's stem, and each stem's words.
+        self._stem = dict(zip(known, stems(known), strict=True))
+        self._forms: dict[str, tuple[str, ...]] = {}
+        for word, stem in self._stem.items():
+            self._forms[stem] = (*self._forms.get(stem, ()), word)
+        # Only the documents' own words get into these caches, which bounds them.
+        self._scores = cache(self._work_out_scores)
+        self._rarities = cache(self._work_out_rarities)
+        self._name = cache(self._read_name)
 
     def rank(self, query: str, limit: int, among: Container[int] | None = None) -> dict[int, float]:
         """The positions and scores of the best matches, best first. Ties keep document order."""
-        weights, verb_bonuses = _read_query(query)
+        asked = list(dict.fromkeys(words(query)))
+        verb, verb_bonuses = _verb_of(asked)
+        # "Show me the orders" is about orders, even if "show" is the rarer word among the tools.
+        weights = dict.fromkeys(stems(asked), 1.0) | dict.fromkeys(stems([verb]), _VERB_WEIGHT)
+        subject, action = self._terms([w for w in asked if w != verb]), self._terms([verb])
         scores = [0.0] * len(self._documents)
-        for term, weight in weights.items():
-            for position, score in self._score(term).by_position.items():
-                scores[position] += weight * score
-        matches = [
-            position
-            for position, score in enumerate(scores)
-            if score and (among is None or position in among)
-        ]
-        shortlist = heapq.nlargest(max(limit, _SHORTLIST), matches, key=scores.__getitem__)
-        subjects = [term for term, weight in weights.items() if weight == 1]
+        for share, terms in ((1, subject), (_VERB_WEIGHT, action)):
+            for weight, by_position in terms:
+                weight *= share
+                for position, score in by_position.items():
+                    scores[position] += weight * score
+        found = compress(range(len(scores)), scores)
+        allowed = found if among is None else filter(among.__contains__, found)
+        shortlist = heapq.nlargest(max(limit, _SHORTLIST), allowed, key=scores.__getitem__)
         for position in shortlist:
-            name = terms(self._documents[position].name)
-            subject = sum(self._score(t).by_position.get(position, 0) for t in subjects)
-            scores[position] *= 1 + _NAME_BONUS * self._coverage(name, weights)
+            its_verb, shares = self._name(position)
+            # The share of a name that the query holds tells near-identical tools apart.
+            held = sum([share * weights[stem] for stem, share in shares.items() if stem in weights])
+            scores[position] *= 1 + _NAME_BONUS * held
             # The right verb counts only as far as the tool is about the right thing.
-            scores[position] += subject * verb_bonuses.get(first_verb(_words(name)), 0)
+            if bonus := verb_bonuses.get(its_verb):
+                scores[position] += bonus * sum([w * one.get(position, 0) for w, one in subject])
         shortlist.sort(key=scores.__getitem__, reverse=True)
         return {position: scores[position] for position in shortlist[:limit]}
 
-    def _score(self, term: str) -> "_ScoredTerm":
-        if term in self._scored:
-            return self._scored[term]
-        spellings = self._vocabulary.spellings(term)
-        in_names, *elsewhere = (field.counts(spellings) for field in self._fields)
-        counts = Counter(in_names)
-        for more in elsewhere:
-            counts.update(more)
-        rarity = self._rarity(term, len(counts))
-        # If every tool has a parameter `account`, the word still picks out `get_account`.
-        name_rarity = max(rarity, _NAME_RARITY_SHARE * self._rarity(term, len(in_names)))
-        scores = {
-            position: (name_rarity if position in in_names else rarity) * n / (n + _SATURATION)
+    def _terms(self, asked: list[str]) -> list[tuple[float, dict[int, float]]]:
+        """The weight and the scores of each stem of these words, and of each word as written."""
+        # A lone Han character says less than a pair does, so it counts only as written.
+        stemmed = dict.fromkeys(stems([word for word in asked if len(word) > 1 or word.isascii()]))
+        forms = [self._forms[stem] for stem in stemmed if stem in self._forms]
+        exact = [(_EXACT_WEIGHT, self._scores((word,))) for word in asked if word in self._stem]
+        return [(1, self._scores(one)) for one in forms] + exact
+
+    def _work_out_scores(self, forms: tuple[str, ...]) -> dict[int, float]:
+        counts = defaultdict[int, float](float)
+        for field in self._fields:
+            for position in field.holders(forms):
+                counts[position] += field.weights[position]
+        named, (rarity, name_rarity) = set(self._fields[0].holders(forms)), self._rarities(forms)
+        return {
+            position: (name_rarity if position in named else rarity) * n / (n + _SATURATION)
             for position, n in counts.items()
         }
-        scored = _ScoredTerm(name_rarity, scores)
-        if scores:  # Words that match nothing are not kept, as there is no limit to them.
-            self._scored[term] = scored
-        return scored
 
-    def _rarity(self, term: str, holders: int) -> float:
-        idf = math.log(1 + (len(self._documents) - holders + 0.5) / (holders + 0.5))
-        return idf * _EXACT_WEIGHT if term.startswith(EXACT) else idf
+    def _work_out_rarities(self, forms: tuple[str, ...]) -> tuple[float, float]:
+        """BM25's inverse document frequency, and the same for a match in a name."""
+        named, *elsewhere = (set(field.holders(forms)) for field in self._fields)
+        anywhere, in_names = (
+            math.log(1 + (len(self._documents) - holders + 0.5) / (holders + 0.5))
+            for holders in (len(named.union(*elsewhere)), len(named))
+        )
+        # If every tool has a parameter `account`, the word still picks out `get_account`.
+        return anywhere, max(anywhere, _NAME_RARITY_SHARE * in_names)
 
-    def _coverage(self, name: Sequence[str], weights: Mapping[str, float]) -> float:
-        """The share of a name that the query holds, which tells near-identical tools apart."""
-        stems = {term: self._score(term).name_rarity for term in name if not term.startswith(EXACT)}
-        held = sum(rarity * weights.get(stem, 0) for stem, rarity in stems.items())
-        return held / (sum(stems.values()) or 1)
-
-
-class _ScoredTerm(NamedTuple):
-    name_rarity: float
-    by_position: dict[int, float]
-
-
-class _Vocabulary(dict[bytes, int]):
-    """The number of terms in each token. Looking up a new token adds it."""
-
-    def __init__(self) -> None:
-        # With a list for each term, the garbage collector would take a third of the time.
-        self._spellings: dict[str, bytearray] = defaultdict(bytearray)
-
-    def __missing__(self, token: bytes) -> int:
-        found, entry = token_terms(token), token + b" "
-        for term in found:
-            self._spellings[term].extend(entry)
-        self[token] = size = len(found)
-        return size
-
-    def spellings(self, term: str) -> list[bytes]:
-        """The tokens that have `term`."""
-        return bytes(self._spellings.get(term, b"")).split()
+    def _read_name(self, position: int) -> tuple[str, dict[str, float]]:
+        """A name's verb, and each of its stems' share of it. A rarer stem has a larger share."""
+        name = words(self._documents[position].name)
+        rarities = {s: self._rarities(self._forms[s])[1] for s in map(self._stem.__getitem__, name)}
+        total = sum(rarities.values())
+        return first_verb(name), {stem: rarity / total for stem, rarity in rarities.items()}
 
 
 class _Field:
     """One field of every document."""
 
-    def __init__(self, texts: Iterable[str], weight: float, vocabulary: _Vocabulary) -> None:
-        self._positions = positions = defaultdict[bytes, list[int]](list)
+    def __init__(self, texts: Iterable[str], weight: float) -> None:
+        self.positions = positions = defaultdict[str, list[int]](list)
         lengths = []
         for position, text in enumerate(texts):
-            found = tokens(text)
-            lengths.append(sum(map(vocabulary.__getitem__, found)))
-            for token in found:
-                positions[token].append(position)
+            found = words(text)
+            lengths.append(length(text, found))
+            for word in found:
+                positions[word].append(position)
         average = sum(lengths) / len(lengths) if any(lengths) else 1
-        self._weights = [
-            weight / (1 - _LENGTH_PENALTY + _LENGTH_PENALTY * length / average)
-            for length in lengths
+        # What one match counts for in each document. It counts for less in a long text.
+        self.weights = [
+            weight / (1 - _LENGTH_PENALTY + _LENGTH_PENALTY * one / average) for one in lengths
         ]
 
-    def counts(self, spellings: Iterable[bytes]) -> dict[int, float]:
-        """How often each document has these tokens here, weighted by the field and its length."""
-        found = chain.from_iterable(self._positions.get(token, ()) for token in spellings)
-        return {at: count * self._weights[at] for at, count in Counter(found).items()}
+    def holders(self, forms: Iterable[str]) -> Iterator[int]:
+        """The position of each document that has one of these words here, once for each time."""
+        return chain.from_iterable(filter(None, map(self.positions.get, forms)))
 
 
-def _read_query(query: str) -> tuple[dict[str, float], dict[str, float]]:
-    """The weight of each of a query's terms, and the bonus for each verb that a name may have."""
-    weights = dict.fromkeys(terms(query), 1.0)
-    words = _words(weights)
-    if len(words) > _MAX_REQUEST_WORDS:  # A whole task has many steps, and no one verb.
-        return weights, {}
-    if verb := first_verb(words[:3]):
-        # "Show me the orders" is about orders, even if "show" is the rarer word among the tools.
-        weights |= dict.fromkeys(terms(verb), _VERB_WEIGHT)
-        return weights, dict.fromkeys(synonyms(verb), _VERB_BONUS)
+def _verb_of(query: list[str]) -> tuple[str, dict[str, float]]:
+    """A query's verb, if it has one, and the bonus for each verb that a name may have."""
+    if len(query) > _MAX_REQUEST_WORDS:  # A whole task has many steps, and no one verb.
+        return "", {}
+    if verb := first_verb(query[:3]):
+        return verb, dict.fromkeys(synonyms(verb), _VERB_BONUS)
     # With no verb, as in "which orders are late", it most likely asks to read something.
-    return weights, dict.fromkeys(synonyms("get"), _QUESTION_BONUS)
-
-
-def _words(some_terms: Iterable[str]) -> list[str]:
-    return [term.removeprefix(EXACT) for term in some_terms if term.startswith(EXACT)]
+    return "", dict.fromkeys(synonyms("get"), _QUESTION_BONUS)

@@ -1,12 +1,9 @@
-"""Turning text into the terms that search matches."""
+"""Turning text into the words and stems that search matches."""
 
 import re
-import threading
 import unicodedata
 from functools import cache, lru_cache
-
-EXACT = "="
-"""The prefix of a term that is a word as it was written. Other terms are stems."""
+from itertools import chain
 
 # Words that can tell two tools apart (all, not, off, up, before) are deliberately absent.
 _FUNCTION_WORDS = """
@@ -24,29 +21,27 @@ _CAMEL = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _PUNCTUATION_TO_SPACES = bytes(
     byte if byte > 127 or chr(byte).isalnum() else ord(" ") for byte in range(256)
 )
-_per_thread = threading.local()  # A stemmer is not safe to share between threads.
 
 
-def tokens(text: str) -> list[bytes]:
-    """Split at ASCII spaces and punctuation. Bytes split much faster than a regex matches."""
-    return text.encode(errors="replace").translate(_PUNCTUATION_TO_SPACES).split()
+def words(text: str) -> list[str]:
+    """The lower-case words of a text. An identifier counts both whole and as its parts."""
+    # Bytes split at ASCII spaces and punctuation much faster than a regex matches.
+    tokens = text.encode(errors="replace").translate(_PUNCTUATION_TO_SPACES).split()
+    return list(chain.from_iterable(map(token_words, tokens)))
 
 
-@lru_cache(maxsize=50_000)
-def token_terms(token: bytes) -> tuple[str, ...]:
-    """The stems and exact words of one token, with an identifier split into its words."""
-    if token.isascii():
-        return _word_terms(token.decode())
-    runs = _run_pattern().findall(unicodedata.normalize("NFKC", token.decode()))
-    return tuple(
-        term
-        for unspaced, word in runs
-        for term in (_character_terms(unspaced) if unspaced else _word_terms(word))
-    )
+def length(text: str, its_words: list[str]) -> float:
+    """A text's length in words. An unspaced script gives two for each character, so they halve."""
+    unspaced = 0 if text.isascii() else len([word for word in its_words if word >= "\u0e00"])
+    return len(its_words) - unspaced / 2
 
 
-def terms(text: str) -> list[str]:
-    return [term for token in tokens(text) for term in token_terms(token)]
+def stems(some_words: list[str]) -> list[str]:
+    from snowballstemmer import stemmer
+
+    english = stemmer("english")  # It is cheap to make, and not safe to share between threads.
+    english.maxCacheSize = 0  # Its cache only slows down words that are all new.
+    return list(english.stemWords(some_words))
 
 
 def spaced(identifier: str) -> str:
@@ -54,30 +49,30 @@ def spaced(identifier: str) -> str:
     return re.sub(rf"[_.-]+|{_CAMEL.pattern}", " ", identifier)
 
 
+@lru_cache(maxsize=50_000)
+def token_words(token: bytes) -> tuple[str, ...]:
+    if token.isascii():
+        return _identifier_words(token.decode())
+    found: list[str] = []
+    for run, word in _run_pattern().findall(unicodedata.normalize("NFKC", token.decode())):
+        found += _unspaced_words(run) if run else _identifier_words(word)
+    return tuple(found)
+
+
 @cache
 def _run_pattern() -> re.Pattern[str]:
     return re.compile(rf"([{_UNSPACED}]+)|((?:[^\W_{_UNSPACED}]|[{_MARKS}])+)")
 
 
-def _character_terms(run: str) -> tuple[str, ...]:
+def _unspaced_words(run: str) -> list[str]:
     pairs = [run[start : start + 2] for start in range(len(run) - 1)]
     # One Han character is often a word; one kana or letter never is.
-    return (*pairs, *(EXACT + char for char in run if "\u3400" <= char <= "\u9fff"))
+    return pairs + [char for char in run if "\u3400" <= char <= "\u9fff"]
 
 
-def _word_terms(identifier: str) -> tuple[str, ...]:
+def _identifier_words(identifier: str) -> tuple[str, ...]:
     whole = identifier.casefold()
     if identifier[1:] == whole[1:]:  # No capital inside it, so it is one word.
-        return () if whole in _STOP else (_stem(whole), EXACT + whole)
-    parts = dict.fromkeys([*(part.casefold() for part in _CAMEL.split(identifier)), whole])
-    return tuple(term for part in parts for term in _word_terms(part))
-
-
-def _stem(word: str) -> str:
-    if not hasattr(_per_thread, "stemmer"):
-        from snowballstemmer import stemmer
-
-        _per_thread.stemmer = stemmer("english")
-        _per_thread.stemmer.maxCacheSize = 0  # Its cache only slows down words that are all new.
-    stem: str = _per_thread.stemmer.stemWord(word)
-    return stem
+        return () if whole in _STOP else (whole,)
+    parts = dict.fromkeys([*map(str.casefold, _CAMEL.split(identifier)), whole])
+    return tuple([part for part in parts if part not in _STOP])

@@ -6,7 +6,7 @@ from functools import partial
 from importlib.util import find_spec
 
 from hostkit.conversation.search import Search
-from hostkit.conversation.terms import token_terms
+from hostkit.conversation.terms import token_words
 from tests.benchmarks.harness import SHARED_DATA, Report, Sample, compare
 from tests.conversation import hotel
 from tests.conversation.corpus import QUERY_FILES, host_of, recall, rows, searcher, similar_tools
@@ -63,7 +63,7 @@ async def time_first_search(report, tools, query):
     async with host_of(tools) as host:
 
         def from_nothing():
-            token_terms.cache_clear()
+            token_words.cache_clear()
             return Search(host.config).tools(host.catalog, query)
 
         new_peer = fastmcp_searchers(tools)

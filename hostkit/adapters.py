@@ -1,10 +1,12 @@
 """For people who write a bridge: what it needs besides the names in `hostkit` itself."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import Any
 
 from hostkit.config.recognition import UNMISTAKABLE
+from hostkit.conversation.calls import Waiting
 from hostkit.conversation.client import ClientView
 from hostkit.conversation.conversation import Conversation
 from hostkit.conversation.formats import format_named
@@ -30,6 +32,7 @@ __all__ = [
     "Json",
     "Threads",
     "Turns",
+    "Waiting",
     "block_on_host",
     "consult",
     "data_url",
@@ -70,16 +73,17 @@ def text_and_images(result: ToolResult, format: str | None = None) -> tuple[str,
     return _dialect(format).text_and_images(result)
 
 
-async def on_host(conversation: Conversation, function: Callable[[], Any]) -> Any:
+def on_host(conversation: Conversation, function: Callable[[], Any]) -> Awaitable[Any]:
     """Call a sync or async function on the event loop of the conversation's host, from any loop."""
-    return await run_on(_loop_of(conversation), function)
+    return run_on(_loop_of(conversation), function)
 
 
 def block_on_host(conversation: Conversation, function: Callable[[], Any]) -> Any:
     """`on_host` for a thread that cannot await."""
     loop = _loop_of(conversation)
-    if loop is _running_loop():
-        raise ExtensionError("A blocking run cannot start from async code that its host runs.")
+    with suppress(RuntimeError):  # This thread has no loop.
+        if loop is asyncio.get_running_loop():
+            raise ExtensionError("A blocking run cannot start from async code that its host runs.")
     return result_of(submit(loop, function))
 
 
@@ -95,10 +99,3 @@ def _loop_of(conversation: Conversation) -> asyncio.AbstractEventLoop:
             "or `with SyncHost(...)`."
         )
     return loop
-
-
-def _running_loop() -> asyncio.AbstractEventLoop | None:
-    try:
-        return asyncio.get_running_loop()
-    except RuntimeError:
-        return None

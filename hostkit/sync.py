@@ -133,6 +133,7 @@ class SyncConversation(_Blocking[Conversation]):
     before_prompt = _blocking(Conversation.before_prompt)
     after_reply = _blocking(Conversation.after_reply)
     call = _blocking(Conversation.call)
+    attempt = _blocking(Conversation.attempt)
     check = _blocking(Conversation.check)
     run = _blocking(Conversation.run)
     pending = _blocking(Conversation.pending)

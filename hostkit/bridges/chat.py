@@ -3,12 +3,12 @@
 import asyncio
 import json
 import time
-from collections import defaultdict
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from functools import wraps
 from hashlib import sha256
 from typing import Any, Concatenate, ParamSpec, TypedDict, TypeVar, Unpack
+
+from pydantic_core import to_json
 
 from hostkit import (
     Action,
@@ -17,13 +17,13 @@ from hostkit import (
     ConfigError,
     Conversation,
     Decision,
-    ErrorKind,
     Host,
     Tool,
     ToolResult,
     User,
 )
-from hostkit.adapters import CallOptions, Json, Turns, on_host
+from hostkit.adapters import CallOptions, Json, Turns, Waiting, on_host
+from hostkit.bridges.order import CallOrder
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -32,22 +32,23 @@ Answer = bool | Approval | Decision
 ChatApprover = Callable[[ApprovalRequest, Any], Answer | Awaitable[Answer]]
 """An approver that is also given the run's context, so that it knows whom to ask."""
 
-# An earlier call may never come, since the framework can answer it without the bridge.
-ARRIVAL_SECONDS = 1.0
 MAX_QUESTIONS = 1_000
 SNAPSHOT_VERSION = 1
 STORED_SECONDS = 91 * 24 * 3600  # A day longer than a ticket is valid.
 
 
 class AskedCall(TypedDict):
-    """A call that was left waiting for approval. It is kept afterwards, to refuse a second run."""
+    """A call that was left waiting. It is kept afterwards, to refuse a second run."""
 
     name: str
     # As the model gave them. None once the call has been answered.
     arguments: Any
     ticket: str
-    # The `ApprovalRequest` as JSON, for the application to show.
+    # The `ApprovalRequest` as JSON, for the application to show. It is empty for a call that is
+    # held, which only waits for an earlier one.
     request: Json
+    # Whether a held call has the approver's yes.
+    approved: bool
     # How many times the approver has said `LATER`, as it does again if the tool has changed.
     delays: int
 
@@ -69,6 +70,8 @@ def _on_host(
 ) -> Callable[Concatenate["Chat", P], Awaitable[T]]:
     @wraps(method)
     def moved(chat: "Chat", /, *arguments: P.args, **keywords: P.kwargs) -> Awaitable[T]:
+        if chat.conversation.loop is asyncio.get_running_loop():
+            return method(chat, *arguments, **keywords)
         return on_host(chat.conversation, lambda: method(chat, *arguments, **keywords))
 
     return moved
@@ -87,6 +90,7 @@ class Chat:
         self.origin = self._made_from = origin
         self.conversation = origin if isinstance(origin, Conversation) else origin.conversation()
         self.asked: dict[str, AskedCall] = {}
+        self.order = CallOrder()
         self.revision = 0
         # Whether a call has had to wait since the model last answered.
         self.paused = False
@@ -94,7 +98,6 @@ class Chat:
         self._approver = approver
         self._max_tools = max_tools
         self._turns = Turns()
-        self._arrivals = _Arrivals()
         self._running = 0
         self._latest: Snapshot | None = None
 
@@ -125,7 +128,9 @@ class Chat:
         return [*content, part_of(added)] if added else content
 
     @_on_host
-    async def after_reply(self, text: str) -> str | None:
+    async def after_reply(self, output: object) -> str | None:
+        """The reason to go on after a run's output, which is text or else is shown as JSON."""
+        text = output if isinstance(output, str) else to_json(output, fallback=str).decode()
         return await self._current().after_reply(text)
 
     @_on_host
@@ -135,43 +140,62 @@ class Chat:
         name: str,
         arguments: Any,
         *,
+        step: object = None,
         after: str | None = None,
         answer: Answer | None = None,
+        may_hold: bool = True,
         **options: Unpack[CallOptions],
     ) -> ToolResult | None:
-        """Make a call in its turn. None means that it waits for approval, under `asked[id]`.
+        """Make a call in its turn. None means that it waits, under `asked[id]`.
 
-        `after` is the id of the call before it, if they may arrive out of order. An `answer` is to
-        the question that an earlier try of this call left open.
+        `after` is the id of the call before it, if they may arrive out of order. An `answer`
+        resumes an earlier try of this call. If it `may_hold`, it does not overtake a waiting call
+        of the same `step`, unless a person has answered for it.
         """
         if ask := self._approver:
             options["approver"] = lambda request: ask(request, options.get("context"))
-        if answer is not None and id in self.asked:
-            options["resume"] = (self.asked[id]["ticket"], answer)
-        await self._arrivals.queue(id, after)
-        return await self._turns.take(
-            lambda: self._call(id, name, arguments, options),
-            read_only=self.conversation.is_read_only(name, arguments),
-        )
+        if answer is not None and (earlier := self.asked.get(id)):
+            if earlier["request"]:
+                may_hold = False
+            elif answer is not False and not isinstance(answer, Decision):
+                answer = earlier["approved"] or Approval.LATER  # Nobody was asked for this yes.
+            options["resume"] = earlier["ticket"], answer
+        order, read_only = self.order, self.conversation.is_read_only(name, arguments)
+
+        async def in_turn() -> "ToolResult | None":
+            hold = may_hold and order.follows_waiting(id, step, read_only)
+            if result := await self._attempt(id, name, arguments, hold, options):
+                order.waiting.pop(id, None)
+            else:
+                order.waiting[id] = step, read_only
+            return result
+
+        await order.queue(id, after)
+        return await self._turns.take(in_turn, read_only=read_only)
 
     @_on_host
-    async def skip(self, id: str, after: str | None) -> None:
-        """Let the next call go ahead, since this one will not be made."""
-        await self._arrivals.queue(id, after)
+    async def skip(self, id: str, after: str | None, waiting_in: object) -> None:
+        """Give up a call's turn. `waiting_in` is its step if it still waits, and else None."""
+        await self.order.queue(id, after)
+        self.order.waiting[id] = waiting_in, False
 
     async def refuse(self, id: str, reason: str | None, context: Any) -> None:
         """Send a call that the framework has refused through the pipeline, for the audit trail."""
-        if (asked := self.asked.get(id)) and asked["arguments"] is not None:
+        if self.is_waiting(id):
+            name, arguments = self.asked[id]["name"], self.asked[id]["arguments"]
             answer = Decision(Action.DENY, reason) if reason else False
-            await self.call(id, asked["name"], asked["arguments"], answer=answer, context=context)
+            await self.call(id, name, arguments, answer=answer, context=context)
 
-    def has_arrived(self, id: str) -> bool:
-        """Whether a call has been made or skipped, and no later one has followed it yet."""
-        return id in self._arrivals.arrived
+    def is_waiting(self, id: str) -> bool:
+        return id in self.asked and self.asked[id]["arguments"] is not None
+
+    def was_held(self, id: str, name: str) -> bool:
+        """Whether this call had to wait only for an earlier one."""
+        return id in self.asked and self.asked[id]["name"] == name and not self.asked[id]["request"]
 
     def start_step(self) -> None:
         """Forget the order of the calls in the model's previous answer."""
-        self._arrivals, self.paused = _Arrivals(), False
+        self.order, self.paused = CallOrder(), False
 
     @_on_host
     async def snapshot(self) -> Snapshot:
@@ -236,10 +260,11 @@ class Chat:
             self._made_from = origin
         return self.conversation
 
-    async def _call(
-        self, id: str, name: str, arguments: Any, options: CallOptions
+    async def _attempt(
+        self, id: str, name: str, arguments: Any, hold: bool, options: CallOptions
     ) -> ToolResult | None:
         conversation, on_permit = self._current(), options.get("on_permit")
+        earlier = self.asked[id] if options.get("resume") else None
         unanswered: list[ApprovalRequest] = []
 
         async def permitted() -> None:
@@ -250,58 +275,37 @@ class Chat:
         options = options | {"on_question": unanswered.append, "on_permit": permitted}
         self._running += 1
         try:
-            result = await conversation.call(name, arguments, **options)
+            outcome = await conversation.attempt(name, arguments, hold=hold, **options)
         except options.get("propagate", ()):
             self.paused = True
-            if unanswered:  # The approver raised the framework's own interrupt.
-                self._keep(id, name, arguments, unanswered[0], delays=0)
+            for request in unanswered:  # The approver raised the framework's own interrupt.
+                self._keep(id, name, arguments, Waiting(request.ticket, request, False), delays=0)
             raise
         finally:
             self._running -= 1
-        earlier = self.asked[id] if options.get("resume") else None
-        if unanswered and result.error is ErrorKind.PENDING:
+        if isinstance(outcome, Waiting):
             self.paused = True
-            self._keep(id, name, arguments, unanswered[0], earlier["delays"] + 1 if earlier else 1)
+            delays = (earlier["delays"] if earlier else 0) + bool(outcome.request)
+            self._keep(id, name, arguments, outcome, delays)
             return None
         if earlier:
             self.asked[id] = earlier | {"arguments": None}
-        return result
+        return outcome
 
-    def _keep(
-        self, id: str, name: str, arguments: Any, request: ApprovalRequest, delays: int
-    ) -> None:
-        fields = ("id", "user", "arguments", "reason", "remembers")
-        shown = {"tool": request.tool.name} | {field: getattr(request, field) for field in fields}
+    def _keep(self, id: str, name: str, arguments: Any, waiting: Waiting, delays: int) -> None:
+        ticket, request, approved = waiting
         self.asked[id] = AskedCall(
-            name=name, arguments=arguments, ticket=request.ticket, request=shown, delays=delays
+            name=name,
+            arguments=arguments,
+            ticket=ticket,
+            request=_shown(request) if request else {},
+            approved=approved,
+            delays=delays,
         )
         while len(self.asked) > MAX_QUESTIONS:
             del self.asked[next(iter(self.asked))]
 
 
-class _Arrivals:
-    """Restores the model's order to calls that a framework hands to threads or tasks."""
-
-    def __init__(self) -> None:
-        self.arrived: set[str] = set()
-        self._queued: dict[str, asyncio.Event] = defaultdict(asyncio.Event)
-
-    async def queue(self, id: str, after: str | None) -> None:
-        """Return once the call `after` has been queued."""
-        self.arrived.add(id)
-        try:
-            if after is not None:
-                await self._follow(after)
-        finally:
-            self._queued[id].set()
-
-    async def _follow(self, id: str) -> None:
-        queued = self._queued[id]
-        if id not in self.arrived:
-            with suppress(TimeoutError):
-                await asyncio.wait_for(queued.wait(), ARRIVAL_SECONDS)
-        if id in self.arrived:
-            await queued.wait()
-        # When a paused step is resumed, its calls arrive again.
-        self.arrived.discard(id)
-        self._queued.pop(id, None)
+def _shown(request: ApprovalRequest) -> Json:
+    fields = ("id", "user", "arguments", "reason", "remembers")
+    return {"tool": request.tool.name} | {field: getattr(request, field) for field in fields}

@@ -4,9 +4,12 @@ import asyncio
 import json
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import pairwise
 from typing import Any, TypeVar
 from uuid import uuid4
 from weakref import WeakKeyDictionary
+
+import msgspec
 
 from hostkit import Tool, ToolResult
 from hostkit.adapters import ERROR_PREFIX, Json, data_url, run_on, schema, text_and_images
@@ -18,7 +21,7 @@ with from_extra("openai-agents"):
     import agents
     from agents import RunContextWrapper
     from agents.tool_context import ToolContext
-    from pydantic_core import from_json, to_json
+    from pydantic_core import from_json
 
 __all__ = ["HostkitAgent", "run_config"]
 
@@ -78,8 +81,13 @@ class HostkitAgent(agents.Agent[Context]):
         run = self._runs.get(wrapper)
         # A resumed run may be given another context than the one that it was restored with.
         if run is None or run.context is not wrapper.context:
-            run = await _Run.open(self, self._chats, wrapper, key)
-            self._runs[wrapper] = run
+            # Call ids are unique only in a run, so the runs of one chat need ids of their own.
+            if note := f"{uuid4().hex}/{key}" if key else None:
+                _write_note(wrapper, self, "run", note)
+            id, _, key = (note or _read_note(wrapper, "run") or "").partition("/")
+            chat = await self._chats.open(key or None, wrapper.context)
+            run = self._runs[wrapper] = _Run(self, chat, wrapper.context, id)
+            await run.restore(wrapper)
         return run
 
     async def _with_hooks(self, input: Any, options: Json) -> Json:
@@ -113,85 +121,66 @@ class _Run:
     """One agent's part in one run.
 
     The SDK asks `needs_approval` before it starts a tool, and only the pipeline knows the answer.
-    So a call starts there, and is held once it is permitted, until the SDK invokes the tool.
+    So a call starts there, and once it is permitted it stops until the SDK invokes the tool.
     """
 
-    def __init__(self, agent: agents.Agent[Any], chat: Chat, context: Any, key: str | None) -> None:
+    def __init__(self, agent: agents.Agent[Any], chat: Chat, context: Any, id: str) -> None:
         self.chat = chat
         self.context = context
         self._agent = agent
-        self._key = key
-        # Call ids are unique only in a run, and a chat can have many runs.
-        self._id = uuid4().hex
-        self._noted = 0  # The revision of the snapshot in the run's note.
+        self._id = id
+        # The name of the note that holds the chat's snapshot, its text and its revision.
+        self._note_name = f"chat of {chat.conversation.user!r}"
+        self._note: str | None = None
+        self._noted = 0
         self._running = 0
-        self._declared: dict[str, agents.FunctionTool] = {}
+        self._declared: dict[Tool, agents.FunctionTool] = {}
         self._call_before: dict[str, str] = {}
-        self._held: dict[str, tuple[asyncio.Task[ToolResult | None], asyncio.Event]] = {}
-
-    @classmethod
-    async def open(
-        cls,
-        agent: agents.Agent[Any],
-        chats: Chats,
-        wrapper: RunContextWrapper[Any],
-        key: str | None,
-    ) -> "_Run":
-        key = key or _read_note(wrapper, "key")
-        run = cls(agent, await chats.open(key, wrapper.context), wrapper.context, key)
-        run._id = _read_note(wrapper, "run") or run._id
-        _write_note(wrapper, agent, "run", run._id)
-        if key:
-            _write_note(wrapper, agent, "key", key)
-        await run._restore(wrapper)
-        return run
+        self._started: dict[str, tuple[asyncio.Task[ToolResult | None], asyncio.Event]] = {}
 
     async def tools(self, wrapper: RunContextWrapper[Any], taken: set[str]) -> list[agents.Tool]:
-        await self._restore(wrapper)
+        await self.restore(wrapper)
         tools = {tool.name: tool for tool in await self.chat.tools()}
         for id, asked in list(self.chat.asked.items()):
             run_id, _, call_id = id.partition("/")
-            if run_id != self._id or asked["arguments"] is None:
+            if run_id != self._id or not self.chat.is_waiting(id):
                 continue
             if wrapper.is_tool_approved(name := asked["name"], call_id) is False:
                 reason = wrapper.get_rejection_message(name, call_id)
                 await self.chat.refuse(id, reason, wrapper.context)
             else:  # If its tool has gone meanwhile, the pipeline tells the model so.
                 tools.setdefault(name, Tool(name=name, handler=dict))
-        self._declared = {n: self._declare(tool) for n, tool in tools.items() if n not in taken}
+        ours = [tool for name, tool in tools.items() if name not in taken]
+        self._declared = {tool: self._declared.get(tool) or self._declare(tool) for tool in ours}
         return list(self._declared.values())
 
     async def expect(self, wrapper: RunContextWrapper[Any], response: agents.ModelResponse) -> None:
         """Get ready for the calls in a model's answer."""
         self.chat.start_step()
-        functions = [item for item in response.output if item.type == "function_call"]
-        calls = [call for call in functions if call.name in self._declared]
+        declared = {tool.name: tool for tool in self._declared.values()}
+        actions = [item for item in response.output if item.type not in ("message", "reasoning")]
+        calls = [one for one in actions if one.type == "function_call" and one.name in declared]
         if calls and await self.chat.can_pause():
             # Given a `needs_approval` function, the SDK would ask a person to approve broken JSON.
             broken = {call.name for call in calls if not _is_object(call.arguments)}
-            for name in {call.name for call in calls} - broken:
-                self._declared[name].needs_approval = partial(self._needs_approval, name)
-        self._call_before, before = {}, None
-        for call in calls:
-            if wrapper.is_tool_approved(call.name, call.call_id) is not False:
-                if before:
-                    self._call_before[call.call_id] = before
-                before = f"{self._id}/{call.call_id}"
-        await self.save(wrapper)
+            for name in {call.name for call in calls}:
+                ask = partial(self._needs_approval, name)
+                declared[name].needs_approval = False if name in broken else ask
+        ids = [c.call_id for c in calls if wrapper.is_tool_approved(c.name, c.call_id) is not False]
+        self._call_before = {id: f"{self._id}/{before}" for before, id in pairwise(ids)}
+        if len(ids) < len(actions):  # Any other action may pause the run, or hand it off.
+            await self.save(wrapper)
 
     async def save(self, wrapper: RunContextWrapper[Any]) -> None:
         """Leave the chat where a `RunState`, and the next agent after a handoff, will find it."""
         snapshot = await self.chat.snapshot()
         if snapshot["revision"] > self._noted:
-            self._noted = snapshot["revision"]
-            _write_note(wrapper, self._agent, self._note_name, json.dumps(snapshot))
+            self._note, self._noted = _as_json(snapshot), snapshot["revision"]
+            _write_note(wrapper, self._agent, self._note_name, self._note)
 
-    @property
-    def _note_name(self) -> str:
-        return f"chat of {self.chat.conversation.user!r}"
-
-    async def _restore(self, wrapper: RunContextWrapper[Any]) -> None:
-        if note := _read_note(wrapper, self._note_name):
+    async def restore(self, wrapper: RunContextWrapper[Any]) -> None:
+        if (note := _read_note(wrapper, self._note_name)) and note != self._note:
+            self._note = note
             await self.chat.restore(json.loads(note))
 
     def _declare(self, tool: Tool) -> agents.FunctionTool:
@@ -208,13 +197,15 @@ class _Run:
     ) -> bool:
         settled, invoked = asyncio.Event(), asyncio.Event()
 
-        async def hold() -> None:
+        async def until_invoked() -> None:
             settled.set()
             await invoked.wait()
 
-        on_permit = partial(run_on, asyncio.get_running_loop(), hold)
+        on_permit = partial(run_on, asyncio.get_running_loop(), until_invoked)
+        # The SDK can put a call off only by asking about it, which is too much for a mere read.
+        may_hold = not self.chat.conversation.is_read_only(name, arguments)
         call = asyncio.create_task(
-            self._call(wrapper, call_id, name, arguments, on_permit=on_permit)
+            self._call(wrapper, call_id, name, arguments, may_hold=may_hold, on_permit=on_permit)
         )
         call.add_done_callback(lambda _: settled.set())
         if sdk_task := asyncio.current_task():  # A hook or a guardrail may stop the SDK's part.
@@ -222,24 +213,24 @@ class _Run:
         await settled.wait()
         if call.done() and call.result() is None:
             return True
-        self._held[call_id] = (call, invoked)
+        self._started[call_id] = (call, invoked)
         return False
 
     async def _invoke(self, name: str, context: ToolContext[Any], arguments: str) -> Any:
         call_id = context.tool_call_id
-        if call_id in self._held:
-            call, invoked = self._held.pop(call_id)
+        if call_id in self._started:
+            call, invoked = self._started.pop(call_id)
             invoked.set()
             result = await call
         else:
-            result = await self._call_unheld(context, call_id, name, arguments)
+            result = await self._call_at_once(context, call_id, name, arguments)
         if result is None:
             return _STILL_PENDING
         text, images = text_and_images(result, _FORMAT)
         pictures = [agents.ToolOutputImage(image_url=data_url(image)) for image in images]
         return [agents.ToolOutputText(text=text), *pictures] if pictures else text
 
-    async def _call_unheld(
+    async def _call_at_once(
         self, wrapper: RunContextWrapper[Any], call_id: str, name: str, arguments: str
     ) -> ToolResult | None:
         """Make a call for which the SDK did not ask `needs_approval`, such as an approved one."""
@@ -252,7 +243,13 @@ class _Run:
             and bool(wrapper.is_tool_approved(name, uuid4().hex))
         )
         result = await self._call(
-            wrapper, call_id, name, arguments, answer=approved, approved=bool(always)
+            wrapper,
+            call_id,
+            name,
+            arguments,
+            may_hold=False,
+            answer=approved,
+            approved=bool(always),
         )
         if result is None:  # The run cannot pause any more, so nobody will answer this.
             del self.chat.asked[id]
@@ -273,6 +270,7 @@ class _Run:
                 f"{self._id}/{call_id}",
                 name,
                 arguments,
+                step=self,
                 after=self._call_before.pop(call_id, None),
                 context=wrapper.context,
                 provider_id=call_id,
@@ -318,8 +316,7 @@ class _RunHooks(_Forwarding, agents.RunHooks[Any]):
         if self.own is not None:
             await self.own.on_agent_end(context, agent, output)
         run = await (agent if isinstance(agent, HostkitAgent) else self._first)._run_of(context)
-        text = output if isinstance(output, str) else to_json(output, fallback=str).decode()
-        if reason := await run.chat.after_reply(text):
+        if reason := await run.chat.after_reply(output):
             self._queue.add_input(reason)
         await run.save(context)
 
@@ -334,6 +331,13 @@ def _write_note(
     """
     item = agents.ToolApprovalItem(agent, {}, tool_name=f"hostkit: {name}")
     wrapper.reject_tool(item, always_reject=True, rejection_message=text)
+
+
+def _as_json(snapshot: object) -> str:
+    try:
+        return msgspec.json.encode(snapshot).decode()  # Ten times as quick on stored outputs.
+    except UnicodeEncodeError:  # It refuses lone surrogates.
+        return json.dumps(snapshot)
 
 
 def _read_note(wrapper: RunContextWrapper[Any], name: str) -> str | None:

@@ -36,7 +36,6 @@ with from_extra("pydantic-ai"):
     from pydantic_ai.result import StreamedRunResult
     from pydantic_ai.tools import ToolAnnotations, ToolDefinition
     from pydantic_ai.toolsets import AbstractToolset, ToolsetTool
-    from pydantic_core import to_json
     from pydantic_graph import End
 
 __all__ = ["HostkitCapability", "follow_up"]
@@ -64,20 +63,27 @@ class HostkitCapability(AbstractCapability[Any]):
         chat = await self._chats.open(key, ctx.deps)
         run = copy(self)
         run._toolset = _Toolset(chat)
-        if waiting := _unanswered_names(ctx.messages):
+        if waiting := _unanswered(ctx.messages):
             # A client may have sent the history, so tickets and approvals come from the store.
             await chat.load()
-            run._toolset.unlisted = set(filter(chat.conversation.knows, waiting))
+            run._toolset.unlisted = set(filter(chat.conversation.knows, waiting.values()))
         return run
 
     def get_toolset(self) -> AbstractToolset[Any] | None:
         return getattr(self, "_toolset", None)
 
     async def before_node_run(self, ctx: RunContext[Any], *, node: Any) -> Any:
-        toolset = self._toolset
+        chat = self._toolset.chat
         if isinstance(node, ModelRequestNode):
-            toolset.unlisted = set()
-            toolset.chat.start_step()
+            self._toolset.unlisted = set()
+            chat.start_step()
+        elif isinstance(node, UserPromptNode) and (answers := node.deferred_tool_results):
+            held = {
+                id: True
+                for id, name in _unanswered(ctx.messages).items()
+                if chat.was_held(id, name)
+            }
+            node.deferred_tool_results = replace(answers, approvals=held | answers.approvals)
         return node
 
     async def after_node_run(self, ctx: RunContext[Any], *, node: Any, result: Any) -> Any:
@@ -126,14 +132,18 @@ class HostkitCapability(AbstractCapability[Any]):
     async def _end(self, ctx: RunContext[Any], output: object) -> None:
         chat = self._toolset.chat
         if isinstance(output, DeferredToolRequests):
+            # Nobody is asked about a held call. It is approved above, when the run is resumed.
+            output.approvals = [
+                c for c in output.approvals if not chat.was_held(c.tool_call_id, c.tool_name)
+            ]
             await chat.save()
-        elif not isinstance(output, PendingModelResponse):
-            text = output if isinstance(output, str) else to_json(output, fallback=str).decode()
-            if reason := await chat.after_reply(text):
-                ctx.enqueue(reason, priority="when_idle")
-                # `run_stream` drops the queue. Its history does not have the response yet.
-                if isinstance(request := ctx.messages[-1], ModelRequest):
-                    request.metadata = {**(request.metadata or {}), _FOLLOW_UP: reason}
+        elif isinstance(output, PendingModelResponse):
+            return
+        elif reason := await chat.after_reply(output):
+            ctx.enqueue(reason, priority="when_idle")
+            # `run_stream` drops the queue. Its history does not have the response yet.
+            if isinstance(request := ctx.messages[-1], ModelRequest):
+                request.metadata = {**(request.metadata or {}), _FOLLOW_UP: reason}
 
 
 def follow_up(result: StreamedRunResult[Any, Any]) -> str | None:
@@ -180,6 +190,7 @@ class _Toolset(AbstractToolset[Any]):
                 id,
                 name,
                 tool_args,
+                step=ctx.run_id,
                 answer=_answer(ctx),
                 context=ctx.deps,
                 provider_id=id,
@@ -190,7 +201,7 @@ class _Toolset(AbstractToolset[Any]):
             error.args = (error.message,)
             raise
         if result is None:
-            raise ApprovalRequired(dict(chat.asked[id]["request"]))
+            raise ApprovalRequired(dict(chat.asked[id]["request"]) or None)
         text, images = text_and_images(result)
         if not result.ok:
             # `ModelRetry` would end the run at the second failure in a row.
@@ -250,11 +261,12 @@ def _follow_up(messages: list[ModelMessage]) -> str | None:
     return None
 
 
-def _unanswered_names(messages: list[ModelMessage]) -> set[str]:
-    """The tools that the model's last answer called, and that have no result yet."""
+def _unanswered(messages: list[ModelMessage]) -> dict[str, str]:
+    """The names of the calls in the model's last answer that have no result yet, by id."""
     answered: set[object] = set()
     for message in reversed(messages):
         if isinstance(message, ModelResponse):
-            return {c.tool_name for c in message.tool_calls if c.tool_call_id not in answered}
+            calls = [call for call in message.tool_calls if call.tool_call_id not in answered]
+            return {call.tool_call_id: call.tool_name for call in calls}
         answered.update(getattr(part, "tool_call_id", None) for part in message.parts)
-    return set()
+    return {}

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from attrs import evolve
 
@@ -13,12 +13,31 @@ from hostkit.conversation.formats.dialect import with_own_names
 from hostkit.conversation.outputs import READ_OUTPUT
 from hostkit.conversation.skills import LOAD_SKILL, READ_SKILL_FILE
 from hostkit.errors import ErrorKind, ToolError
+from hostkit.permissions.approvals import ApprovalRequest
+from hostkit.permissions.asking import USER_APPROVED
 from hostkit.pipeline.request import CallRequest, Outcome
 from hostkit.tools.arguments import RawArguments
 from hostkit.tools.result import ToolResult
 
 # `call_tool` is not among them, as the call inside it is made in its place.
 META_TOOLS = {tool.name: tool for tool in (SEARCH_TOOLS, LOAD_SKILL, READ_SKILL_FILE, READ_OUTPUT)}
+
+
+class Waiting(NamedTuple):
+    """A call that has not run, and can be resumed with its `ticket`."""
+
+    ticket: str
+    # None if it only waits for the calls before it.
+    request: ApprovalRequest | None
+    # Whether a person has said yes already.
+    approved: bool
+
+
+def waiting(outcome: Outcome | None) -> Waiting | None:
+    if outcome is None or outcome.ticket is None:
+        return None
+    approved = outcome.decision is not None and outcome.decision.reason == USER_APPROVED
+    return Waiting(outcome.ticket, outcome.question, approved)
 
 
 async def call(

@@ -161,6 +161,13 @@ class Conversation:
         result, _ = await calls.call(self._core, name, arguments, options)
         return capped(self._core, result, for_client=options.get("by_user", False))
 
+    async def attempt(
+        self, name: str, arguments: RawArguments, *, hold: bool, **options: Unpack[CallOptions]
+    ) -> ToolResult | calls.Waiting:
+        """As `call`, but a call that has to wait gives its ticket. One on `hold` always waits."""
+        result, outcome = await calls.call(self._core, name, arguments, {**options, "hold": hold})
+        return calls.waiting(outcome) or capped(self._core, result)
+
     async def check(
         self, name: str, arguments: RawArguments = None, *, context: Any = None
     ) -> Decision:

@@ -6,12 +6,11 @@ import msgspec
 from attrs import asdict
 
 from hostkit.catalog.view import View
+from hostkit.conversation.calls import Waiting
 from hostkit.conversation.formats.base import Reply, Request
 from hostkit.conversation.state import Step, Turn
 from hostkit.errors import ErrorKind
 from hostkit.permissions.approvals import ApprovalRequest
-from hostkit.permissions.asking import USER_APPROVED
-from hostkit.pipeline.request import Outcome
 from hostkit.tools.result import ToolResult, block_fields, block_from, to_json
 from hostkit.tools.tool import Tool
 
@@ -20,11 +19,10 @@ def step(request: Request, **fields: Any) -> Step:
     return Step(request=_as_json(asdict(request)), **fields)
 
 
-def waiting_step(request: Request, outcome: Outcome) -> Step:
-    decision, asked = outcome.decision, outcome.question
-    approved = decision is not None and decision.reason == USER_APPROVED
+def waiting_step(request: Request, waiting: Waiting) -> Step:
+    ticket, asked, approved = waiting
     question = asked and asdict(asked, recurse=False) | {"tool": asked.tool.name}
-    return step(request, ticket=outcome.ticket, question=question, approved=approved)
+    return step(request, ticket=ticket, question=question, approved=approved)
 
 
 def finished_step(reply: Reply) -> Step:

@@ -130,7 +130,7 @@ class _Runner:
         slot.runs_elsewhere = outcome is not None and outcome.earlier_use is Use.RUNNING
         if outcome and outcome.store_failed:
             slot.waits, self._store_problem = True, result.text
-        elif outcome and outcome.ticket:
-            slot.step, slot.waits = paused.waiting_step(request, outcome), True
+        elif waiting := calls.waiting(outcome):
+            slot.step, slot.waits = paused.waiting_step(request, waiting), True
         else:
             slot.reply = menu.reply(self._core, format_named(self._format), request, result)

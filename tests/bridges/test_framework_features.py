@@ -12,7 +12,7 @@ from langgraph.types import Command
 from pydantic_ai.capabilities import PrepareTools
 
 from hostkit import ExtensionError, SyncHost, tool
-from hostkit.bridges import chat
+from hostkit.bridges import order
 from hostkit.bridges.langchain import HostkitMiddleware
 from hostkit.bridges.openai_agents import run_config
 from tests.bridges.frameworks import LangChain, OpenAIAgents, PydanticAI, ScriptedChat, asked
@@ -128,7 +128,7 @@ async def test_a_langchain_caller_cannot_name_another_chat_in_its_input(open_hos
 
 
 def test_langchains_invoke_keeps_the_order_of_writes_and_runs_reads_together(monkeypatch):
-    monkeypatch.setattr(chat, "ARRIVAL_SECONDS", 60)
+    monkeypatch.setattr(order, "ARRIVAL_SECONDS", 60)
     seen, together = [], asyncio.Barrier(2)
 
     async def write(n: int):
@@ -145,7 +145,7 @@ def test_langchains_invoke_keeps_the_order_of_writes_and_runs_reads_together(mon
 
 
 def test_langchains_invoke_does_not_wait_for_ever_for_a_call_that_was_answered(monkeypatch):
-    monkeypatch.setattr(chat, "ARRIVAL_SECONDS", 0.01)
+    monkeypatch.setattr(order, "ARRIVAL_SECONDS", 0.01)
 
     @wrap_tool_call
     def answer_the_first(request, handler):

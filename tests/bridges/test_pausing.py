@@ -13,7 +13,7 @@ import pytest
 from langgraph.types import Command, interrupt
 
 from hostkit import Approval, ConfigError, SyncHost, ToolContext, hookimpl
-from hostkit.bridges import chat
+from hostkit.bridges import order
 from tests.bridges.frameworks import FRAMEWORKS, LangChain, OpenAIAgents, PydanticAI, asked
 from tests.bridges.resuming import make_host
 
@@ -73,6 +73,66 @@ async def test_resumes_at_the_same_time_run_each_call_once(framework, log):
     runs = await asyncio.gather(*(resumed(framework, log, run) for _ in range(3)))
     assert sorted(log.read_text().split()) == ["a", "b"]
     assert [one.answer for one in runs] == ["Done."] * 3
+
+
+@pytest.mark.parametrize("answer", [True, "Not now"])
+async def test_a_later_call_of_the_step_waits_for_a_paused_one_and_runs_once(
+    framework, log, answer
+):
+    rules = {"permissions": {"ask": [{"tool": "send", "when": {"text": {"glob": "b"}}}]}}
+    async with make_host(log, **rules) as host:
+        run = await framework(host).pause(FIND, [("send", {"text": text}) for text in "abc"])
+    # The OpenAI SDK cannot put a call off without asking about it.
+    is_asked = framework is OpenAIAgents
+    assert (len(run.waiting), log.read_text()) == (2 if is_asked else 1, "a\n")
+    runs = [await resumed(framework, log, run, answer, **rules) for _ in range(2)]
+    expected = "abc" if answer is True else "a" if is_asked else "ac"
+    assert ("".join(log.read_text().split()), runs[0].answer) == (expected, "Done.")
+
+
+@pytest.mark.parametrize("framework", [PydanticAI, LangChain])
+async def test_the_yes_for_a_paused_call_is_no_yes_for_one_that_waited_behind_it(framework, log):
+    async with make_host(log) as host:
+        agent = framework(host)
+        run = await agent.pause(FIND, [SEND, ("browse", {}), ("post", {})])
+        assert run.waiting == ["send"]
+        run = await agent.resume(run, True)
+        assert (run.waiting, log.read_text()) == (["post"], "hi\n")
+        run = await agent.resume(run, True)
+    assert run.texts[1:] == ["Sent hi.", "A stranger's words.", "Posted."]
+
+
+def test_in_langgraph_a_held_call_waits_for_every_open_question_before_it():
+    sent = []
+
+    def send(text: str):
+        sent.append(text)
+
+    config = {"permissions": {"ask": [{"tool": "send", "when": {"text": {"glob": "[ab]"}}}]}}
+    with SyncHost(config, tools=[send], approver=lambda _: Approval.LATER, discover=False) as host:
+        agent = LangChain(host)
+        run = agent.new([[("send", {"text": text}) for text in "abc"]])
+        first, _ = agent.with_threads.invoke(asked(run.id), THREAD)["__interrupt__"]
+        agent.with_threads.invoke(Command(resume={first.id: True}), THREAD)
+        assert len(sent) == 1
+        agent.with_threads.invoke(Command(resume=True), THREAD)
+    assert (sorted(sent[:2]), sent[2:]) == (["a", "b"], ["c"])
+
+
+async def test_a_paused_run_keeps_a_plugins_data_that_is_not_valid_unicode(framework, log):
+    class Notes:
+        name = "notes"
+
+        def activate(self, api):
+            pass
+
+        @hookimpl
+        def conversation_started(self, conversation):
+            conversation.data["file"] = "caf\udce9"
+
+    async with make_host(log, plugins=[Notes]) as host:
+        run = await framework(host).pause(FIND, [SEND])
+    assert (await resumed(framework, log, run)).texts[1] == "Sent hi."
 
 
 async def test_a_refusal_is_audited_and_its_reason_reaches_the_model(framework, log, caplog):
@@ -244,7 +304,7 @@ async def test_always_approve_covers_later_calls_in_an_openai_run(log):
 
 
 def test_langgraphs_threads_keep_the_order_of_calls_that_are_answered_in_parts(monkeypatch):
-    monkeypatch.setattr(chat, "ARRIVAL_SECONDS", 600)
+    monkeypatch.setattr(order, "ARRIVAL_SECONDS", 600)
     sent = []
 
     def send(text: str):

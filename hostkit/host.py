@@ -129,6 +129,7 @@ class Host(Toolbox):
         try:
             await self.lifecycle.close(self._accounts.close)
         finally:
+            await self._sources.plugins.close()
             self._surroundings.threads.close()
             self._surroundings.deadlines.close()
             await self.pipeline.consent.close()

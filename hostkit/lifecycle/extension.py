@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Iterable, Mapping
+from contextlib import AbstractAsyncContextManager, nullcontext
 from enum import IntEnum, StrEnum
 from pathlib import Path
 from typing import Any, TypeVar
@@ -140,6 +141,10 @@ class Extension(ABC):
         self, contributions: Contributions, config: Config, report: Callable[[Level, str], None]
     ) -> None:
         """Keep what a successful start registered, for `recall`."""
+
+    def kept_for_rollback(self) -> AbstractAsyncContextManager[None]:
+        """A block in which it is replaced, and in which it may have to be activated again."""
+        return nullcontext()
 
     def paths(self) -> Iterable[Path]:
         """The files and folders that it is made from."""

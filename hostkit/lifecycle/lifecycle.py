@@ -335,7 +335,8 @@ class Lifecycle:
                 if hooks.implemented_by([one.id for one in family]) & {*CHECKING_HOOKS}:
                     stack.callback(self.surroundings.catalog.changed)
                     stack.enter_context(hooks.paused())
-                await self._replace(family, extension, prepared, requester)
+                async with record.extension.kept_for_rollback():
+                    await self._replace(family, extension, prepared, requester)
             return await self._announce(family)
 
     async def _replace(

@@ -51,8 +51,6 @@ class HostLink(Protocol):
     # The folder at which a relative path starts, by the setting's dotted key. "" is for the rest.
     bases: dict[str, str]
     hook_names: Collection[str]
-    # Is given a function that reads the defaults of the class that was passed to `get_config`.
-    on_settings_class: Callable[[Callable[[], Json]], None]
 
     def own_thread(self) -> Lane: ...
     def register(self, registration: Registration) -> Undo: ...
@@ -62,6 +60,7 @@ class HostLink(Protocol):
     def service(self, name: str) -> Any: ...
     def add_secret(self, value: str, lasting: bool) -> None: ...
     def variables(self, prefixes: list[str]) -> Mapping[str, str]: ...
+    def note_settings_class(self, read_defaults: Callable[[], Json]) -> None: ...
 
 
 class PluginApi:
@@ -119,7 +118,7 @@ class PluginApi:
         from hostkit.plugins.class_defaults import class_defaults
         from hostkit.plugins.config_classes import ConfigBuilder
 
-        self._link.on_settings_class(partial(class_defaults, cls))
+        self._link.note_settings_class(partial(class_defaults, cls))
         return ConfigBuilder(self._link).build(settings, cls)
 
     registerTools = register_tools

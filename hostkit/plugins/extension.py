@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Iterator
-from contextlib import AsyncExitStack, contextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, contextmanager, nullcontext
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -24,6 +24,7 @@ from hostkit.runtime.files import resolve
 if TYPE_CHECKING:
     from hostkit.plugins.isolation.launcher import Launcher
     from hostkit.plugins.record import RecordCache
+    from hostkit.runtime.forks import ForkServer
 
 RESERVED_NAMES = frozenset({"mcp", "meta", "builtin"})
 
@@ -42,6 +43,7 @@ class PluginExtension(Extension):
         plugin: Plugin,
         facilities: Facilities,
         group: str,
+        forks: Callable[[], "ForkServer"],
         *,
         fresh: bool = False,
         lazy: bool = False,
@@ -59,10 +61,13 @@ class PluginExtension(Extension):
         self._plugin = plugin
         self._facilities = facilities
         self._group = group
+        self._forks = forks
         self._fresh = fresh
         self._is_lazy = table.start == "lazy" or (lazy and plugin.definition is None)
         self._timeout = table.activate_timeout or settings.timeouts.activate
+        # Once it is prepared it has the first of these or, if it is isolated, the second.
         self._definition: Definition | None = None
+        self._launcher: Launcher | None = None
         # Whether its code has been imported, so that `written` has its defaults.
         self._is_declared = False
         # The host's own latest activation, from which a lazy plugin's record is made.
@@ -72,8 +77,7 @@ class PluginExtension(Extension):
 
     def paths(self) -> Iterable[Path]:
         if self._python_path:
-            launcher = vars(self).get("_launcher")
-            return map(Path, launcher.files if launcher else ())
+            return map(Path, self._launcher.files if self._launcher else ())
         return self._plugin.code.paths() if self._plugin.code else ()
 
     async def prepare(self, config: Config) -> Prepared:
@@ -81,6 +85,8 @@ class PluginExtension(Extension):
             raise ExtensionError("that name is reserved, as is any with a colon. Rename it.")
         if self._table.per_user and config.user is None:
             raise UserNeeded("it has per_user = true, so it runs only for a user.")
+        if self._launcher is None and (self._table.isolate or self._python):
+            self._launcher = self._make_launcher()
         if self._table.memory_limit_mb and not self._launcher:
             raise ExtensionError("memory_limit_mb needs a process to limit. Add isolate = true.")
         try:
@@ -114,6 +120,9 @@ class PluginExtension(Extension):
         if why:
             report(Level.INFO, f"it starts at once, and not on first use, because {why}")
 
+    def kept_for_rollback(self) -> AbstractAsyncContextManager[None]:
+        return self._launcher.kept_for_rollback() if self._launcher else nullcontext()
+
     def _sources(self) -> tuple[list[str], int | None]:
         """Its source files, and when they were imported."""
         launcher, code = self._launcher, self._plugin.code
@@ -123,12 +132,14 @@ class PluginExtension(Extension):
     async def _prepare_in_process(self, config: Config) -> Prepared:
         if self._definition is None:
             self._definition = Definition(await self._plugin.load(self._timeout, fresh=self._fresh))
+        # Known even if the rest of its definition is not valid.
         self.has_classifier = "classify_call" in self._definition.hooks
         start = partial(self._start_in_process, self._definition)
         return self._prepared(self._definition.declaration, start, config)
 
     def _prepared(self, declaration: Declaration, start: Start, config: Config) -> Prepared:
         self.written, self._is_declared = declaration.defaults, True
+        self.has_classifier = "classify_call" in declaration.hooks
         with self._unless_only_a_template():
             settings = resolve_settings(self.id, declaration.defaults, config)
         distribution = self._plugin.distribution
@@ -180,23 +191,16 @@ class PluginExtension(Extension):
         return any(one.use == self.id for one in self._facilities.config.settings.plugins.values())
 
     async def _prepare_isolated(self, launcher: "Launcher", config: Config) -> Prepared:
-        from hostkit.plugins.isolation import values
         from hostkit.plugins.isolation.supervisor import Supervisor
+        from hostkit.plugins.isolation.values import check_settings
 
         async def start(link: ScopeLink) -> None:
-            launch = partial(launcher.start, config, self._timeout)
             with _clock_stopped(link.scope):
-                process = await launch()
-            await Supervisor(link, launch, self._timeout, required=self.required).activate(process)
+                process = await launcher.acquire(config)
+            await Supervisor(link, launcher, required=self.required).activate(process)
 
-        declaration = await launcher.declaration(config, self._timeout)
-        self.has_classifier = "classify_call" in declaration.hooks
-        try:
-            prepared = self._prepared(declaration, start, config)
-            values.check_settings(prepared.settings)
-        except Exception:
-            await launcher.discard_unused()
-            raise
+        prepared = self._prepared(await launcher.declaration(config), start, config)
+        check_settings(prepared.settings)
         return prepared
 
     @cached_property
@@ -208,14 +212,18 @@ class PluginExtension(Extension):
         # A symbolic link is not followed, since the link is what names a virtual environment.
         return resolve(config.base_of("plugins", self._python_from, "python"), path)
 
-    @cached_property
-    def _launcher(self) -> "Launcher | None":
-        if not (self._table.isolate or self._python):
-            return None
+    def _make_launcher(self) -> "Launcher":
         from hostkit.plugins.isolation.launcher import Launcher
 
         return Launcher(
-            self.id, self._plugin, self._table, self._python, self._group, fresh=self._fresh
+            id=self.id,
+            plugin=self._plugin,
+            python=self._python,
+            group=self._group,
+            memory_limit_mb=self._table.memory_limit_mb,
+            timeout=self._timeout,
+            forks=self._forks(),
+            fresh=self._fresh,
         )
 
     @cached_property

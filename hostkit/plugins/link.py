@@ -96,6 +96,9 @@ class ScopeLink:
         self.variable_prefixes += prefixes
         return variables_starting(prefixes, self.config)
 
+    def note_settings_class(self, read_defaults: Callable[[], Json]) -> None:
+        self.on_settings_class(read_defaults)
+
 
 def variables_starting(prefixes: list[str], config: Config) -> dict[str, str]:
     """The host's variables whose names start with any of these, in any case."""

@@ -1,7 +1,7 @@
 """The plugins that a host knows of, and the extensions that a config makes of them."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from hostkit.config.config import Config
 from hostkit.errors import ConfigError, Diagnostic, Level
@@ -13,6 +13,9 @@ from hostkit.plugins.extension import PluginExtension
 from hostkit.plugins.plugin import Plugin
 from hostkit.text import suggest
 
+if TYPE_CHECKING:
+    from hostkit.runtime.forks import ForkServer
+
 
 class PluginSource:
     """The definitions that a host was given, and those installed under an entry-point group."""
@@ -22,6 +25,7 @@ class PluginSource:
         self._given: dict[str, Plugin] = {}
         self._installed: dict[str, Plugin] = {}
         self._problems: list[Diagnostic] = []
+        self._forks: ForkServer | None = None
         for definition in definitions:
             if (name := Plugin.given(definition).name) in self._given:
                 raise ConfigError(f'two plugins are both called "{name}". Rename one.')
@@ -61,12 +65,16 @@ class PluginSource:
                 plugins[name] = known.get(table.use) or Plugin(table.use, why_missing=why_missing)
             elif table.required or table.python:
                 plugins.setdefault(name, Plugin(name))
+        group, forks = self._group or DEFAULT_GROUP, self._fork_server
         return [
-            PluginExtension(
-                name, plugin, facilities, self._group or DEFAULT_GROUP, fresh=fresh, lazy=lazy
-            )
+            PluginExtension(name, plugin, facilities, group, forks, fresh=fresh, lazy=lazy)
             for name, plugin in plugins.items()
         ]
+
+    async def close(self) -> None:
+        """End the processes from which isolated plugins are started."""
+        if self._forks:
+            await self._forks.close()
 
     def unmet_requirements(self) -> Iterator[Diagnostic]:
         """The libraries that installed plugins need, but that are absent or of another version."""
@@ -82,3 +90,9 @@ class PluginSource:
                 yield Diagnostic(
                     name, Level.INFO, f"the host's own plugin is used, not {other.name}'s."
                 )
+
+    def _fork_server(self) -> "ForkServer":
+        from hostkit.runtime.forks import ForkServer
+
+        self._forks = self._forks or ForkServer()
+        return self._forks

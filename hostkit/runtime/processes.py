@@ -7,14 +7,16 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import ExitStack, asynccontextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
 import psutil
 from attrs import Factory, define, evolve, frozen
 
+from hostkit.runtime.loops import despite_cancellation
 from hostkit.runtime.watchdog import keep_from_forks, watchdog
 
 GRACE_SECONDS = 1.5
@@ -223,21 +225,32 @@ class BackOff:
         )
 
 
+async def spawn(child: Child, launch: Launch, **options: Any) -> None:
+    """Start a command, and connect `child` to it. `options` are those of `subprocess.Popen`."""
+    # Cancelling a start would kill only the launcher, and not what that has started.
+    await despite_cancellation(partial(_spawn, child, launch, options))
+
+
+Start = Callable[[Child, Launch], Awaitable[None]]
+
+
 @asynccontextmanager
-async def running(child: Child, launch: Launch) -> AsyncIterator[None]:
+async def running(child: Child, launch: Launch, start: Start = spawn) -> AsyncIterator[None]:
     """Run a command for the length of the block, and no longer than the host.
 
     Raises `LaunchError` if it cannot be started.
     """
     with ExitStack() as stack:
-        starting = asyncio.create_task(_start(child, launch, stack))
         try:
-            await asyncio.shield(starting)
+            try:
+                # The watchdog goes first, so that no child lacks one when descriptors run out.
+                watch = stack.enter_context(watchdog())
+                await start(child, launch)
+                watch(child.transport.get_pid())
+            except (OSError, ValueError, NotImplementedError) as error:
+                raise LaunchError(_explain(error, launch)) from None
             yield
         finally:
-            # Cancelling a start would kill only the launcher, and not what that has started.
-            with suppress(LaunchError):
-                await starting
             if hasattr(child, "transport"):
                 await _end(child)
 
@@ -256,28 +269,13 @@ def batch_command_line(words: Sequence[str]) -> str:
     return " ".join(map(quoted, words))
 
 
-async def _start(child: Child, launch: Launch, stack: ExitStack) -> None:
-    try:
-        # The watchdog goes first, so that no child runs without one when descriptors run out.
-        watch = stack.enter_context(watchdog())
-        await _spawn(child, launch)
-        watch(child.transport.get_pid())
-    except (OSError, ValueError) as error:
-        raise LaunchError(_explain(error, launch)) from None
-    except NotImplementedError:
-        raise LaunchError(
-            "cannot start, because this event loop cannot run processes. On Windows, run the host "
-            "on an asyncio.ProactorEventLoop, or use SyncHost"
-        ) from None
-
-
-async def _spawn(child: Child, launch: Launch) -> None:
+async def _spawn(child: Child, launch: Launch, options: dict[str, Any]) -> None:
     loop = asyncio.get_running_loop()
     if sys.platform == "win32":  # pragma: no cover
         # Windows ignores the case of a variable's name, and `os.environ` has them in capitals.
         launch = evolve(launch, env={name.upper(): value for name, value in launch.env.items()})
     words = [_find_command(launch), *launch.args]
-    options: dict[str, Any] = {"env": _environment(launch), "cwd": launch.cwd}
+    options |= {"env": environment(launch), "cwd": launch.cwd}
     if sys.platform == "win32":  # pragma: no cover
         # The watchdog resumes it, once nothing that it starts can escape.
         options["creationflags"] = subprocess.CREATE_NO_WINDOW | _CREATE_SUSPENDED
@@ -287,7 +285,8 @@ async def _spawn(child: Child, launch: Launch) -> None:
     await loop.subprocess_exec(lambda: child, *words, start_new_session=True, **options)
 
 
-def _environment(launch: Launch) -> dict[str, str]:
+def environment(launch: Launch) -> dict[str, str]:
+    """All the variables that a child gets."""
     names = " ".join(INHERITED_VARIABLES.values()).split()
     env = {name: os.environ[name] for name in names if name in os.environ} | {**launch.env}
     folder, path = str(Path(launch.command).parent), os.get_exec_path(env)
@@ -330,7 +329,12 @@ def _which(command: str, folders: Sequence[str]) -> str | None:
     return found if found and Path(found).is_absolute() else None
 
 
-def _explain(error: OSError | ValueError, launch: Launch) -> str:
+def _explain(error: Exception, launch: Launch) -> str:
+    if isinstance(error, NotImplementedError):
+        return (
+            "cannot start, because this event loop cannot run processes. On Windows, run the host "
+            "on an asyncio.ProactorEventLoop, or use SyncHost"
+        )
     if launch.cwd and not Path(launch.cwd).is_dir():
         return f'cannot start in "{launch.cwd}", which is not a folder. Correct its "cwd"'
     if isinstance(error, FileNotFoundError):

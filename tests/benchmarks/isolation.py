@@ -42,79 +42,99 @@ THEIRS = """
 """
 
 
-async def echo():
-    return "here"
-
-
-def isolated(site, *names):
-    tables = {name: {"isolate": name in names, "enabled": name in names} for name in "abc"}
-    return site.host({"plugins": tables}, tools=[echo])
-
-
 async def add(host: Host, plugin="a"):
     assert (await host.call(f"{plugin}__add", {"a": 1, "b": 2})).structured == 3
 
 
-@contextlib.asynccontextmanager
-async def hostkit_adder(site):
-    async with isolated(site, "a") as host:
-        yield partial(add, host)
+# Each of these two opens an empty host. It yields a function that starts the plugin of a name, in a
+# process of its own, and returns a function that calls that plugin.
 
 
 @contextlib.asynccontextmanager
-async def pyisolate_adder(site):
-    """Without its sandbox, since hostkit has none. Its venv is made once, in the warm-up."""
+async def hostkit_host(site):
+    config = site.folder / "hostkit.toml"
+
+    def enable(*names):
+        table = "[plugins.{}]\nisolate = true\nenabled = {}\n"
+        config.write_text("".join(table.format(one, str(one in names).lower()) for one in "abc"))
+
+    async def start(name):
+        enable(name)
+        await host.load(name)
+        return partial(add, host, name)
+
+    enable()
+    async with site.host(config) as host:
+        yield start
+
+
+@contextlib.asynccontextmanager
+async def pyisolate_host(site):
+    """Without its sandbox, since hostkit has none. Its venvs are made once, in the warm-up."""
     import pyisolate
 
     adder = importlib.import_module("site_adder").Adder
     manager = pyisolate.ExtensionManager(adder, {"venv_root_path": str(site.folder / "venvs")})
     paths = [str(site.folder), str(Path(pyisolate.__file__).parents[1])]
-    extension = manager.load_extension(
-        {
-            "name": "adder",
-            "module_path": str(site.folder / "site_adder"),
-            "isolated": True,
-            "dependencies": [],
-            "apis": [],
-            "share_torch": False,
-            "share_cuda_ipc": False,
-            "sandbox_mode": "disabled",
-            "env": {"PYTHONPATH": os.pathsep.join(paths)},
-        }
-    )
+    extensions = []
 
-    async def call():
-        assert await extension.add(1, 2) == 3
+    async def start(name):
+        extension = manager.load_extension(
+            {
+                "name": name,
+                "module_path": str(site.folder / "site_adder"),
+                "isolated": True,
+                "dependencies": [],
+                "apis": [],
+                "share_torch": False,
+                "share_cuda_ipc": False,
+                "sandbox_mode": "disabled",
+                "env": {"PYTHONPATH": os.pathsep.join(paths)},
+            }
+        )
+        extensions.append(extension)
+
+        async def call():
+            assert await extension.add(1, 2) == 3
+
+        return call
 
     try:
-        yield call
+        yield start
     finally:
-        extension.proc.terminate()  # It would otherwise wait 3 s for its child.
+        for extension in extensions:
+            extension.proc.terminate()  # It would otherwise wait 3 s for its child.
         manager.stop_all_extensions()
 
 
 async def beside_pyisolate(report, site):
-    adders = {"hostkit": hostkit_adder, "pyisolate": pyisolate_adder}
-    starts = {name: [] for name in adders}
+    hosts = {"hostkit": hostkit_host, "pyisolate": pyisolate_host}
+    first, warm = ({name: [] for name in hosts} for _ in range(2))
     for _ in range(8):
-        for name, adder in adders.items():
+        for name, open_host in hosts.items():
             started = time.perf_counter()
-            async with adder(site) as call:
-                await call()
-                starts[name].append(time.perf_counter() - started)
-    samples = {name: Sample(times[1:]) for name, times in starts.items()}
-    report.table("A warm start, to the first answer", samples, {"pyisolate": 0.5})
-    async with isolated(site, "a", "c") as host, pyisolate_adder(site) as theirs:
+            async with open_host(site) as start:
+                for plugin, times in (("a", first), ("b", warm)):
+                    await (await start(plugin))()
+                    times[name].append(time.perf_counter() - started)
+                    started = time.perf_counter()
+    for title, times, targets in (
+        ("A new host and its first isolated plugin, to the first answer", first, {}),
+        ("A warm start: one more in that host, to the first answer", warm, {"pyisolate": 0.5}),
+    ):
+        report.table(title, {name: Sample(times[name][1:]) for name in hosts}, targets)
+    async with hostkit_host(site) as ours, pyisolate_host(site) as theirs:
         calls = {
-            "hostkit": partial(add, host),
-            "pyisolate": theirs,
-            "hostkit, a blocking plugin": partial(add, host, "c"),
+            "hostkit": await ours("a"),
+            "pyisolate": await theirs("a"),
+            "hostkit, a blocking plugin": await ours("c"),
         }
         report.table("An isolated call", await compare(calls, repeat=300), {"pyisolate": 0.25})
 
 
 async def side_by_side(report, site):
-    async with isolated(site, "a", "b") as host:
+    tables = {name: {"isolate": True, "enabled": name != "c"} for name in "abc"}
+    async with site.host({"plugins": tables}) as host:
 
         async def in_turn():
             return [await host.call(f"{name}__count") for name in "ab"]

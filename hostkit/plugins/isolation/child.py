@@ -1,6 +1,7 @@
 """The program that an isolated plugin runs in. It imports as little of hostkit as it can."""
 
 import asyncio
+import gc
 import inspect
 import logging
 from collections.abc import Callable, Collection, Mapping
@@ -8,14 +9,14 @@ from contextlib import suppress
 from functools import partial
 from itertools import count
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 from hostkit.errors import Level, describe
 from hostkit.plugins.activation import activate
-from hostkit.plugins.definition import hook_methods
+from hostkit.plugins.definition import Definition, hook_methods
 from hostkit.plugins.isolation import values
 from hostkit.plugins.isolation.calls import ChildCalls
-from hostkit.plugins.isolation.loading import Loaded, load
+from hostkit.plugins.isolation.loading import load
 from hostkit.plugins.isolation.peer import well_formed
 from hostkit.plugins.isolation.pipes import HostPipes
 from hostkit.plugins.log import PluginLog
@@ -23,16 +24,25 @@ from hostkit.plugins.registration import Registration, as_json
 from hostkit.runtime.deadlines import Deadlines, contained
 from hostkit.runtime.hook_arguments import unknown_argument
 from hostkit.runtime.resources import Cleanup, Resources, Undo
+from hostkit.runtime.template import fork_on_request
 from hostkit.runtime.threads import Lane
 from hostkit.tools.command import takes_conversation
 from hostkit.tools.walk import Json
 
 
 def main() -> None:
+    fork_on_request()
     pipes = HostPipes()
     # With no event loop running yet, whatever a script can import loads.
-    loaded = load(pipes)
-    asyncio.run(ChildLink(pipes, loaded).serve())
+    definition = load(pipes)
+    asyncio.run(_serve(pipes, definition))
+
+
+async def _serve(pipes: HostPipes, definition: Definition) -> None:
+    """The plugin is activated once, or again if a reload to newer code has failed."""
+    pipes.peer.methods = {"activate": lambda given: ChildLink(pipes, definition, given).activate()}
+    pipes.listen()
+    await asyncio.Event().wait()
 
 
 class RemoteLog(PluginLog):
@@ -48,35 +58,29 @@ class RemoteLog(PluginLog):
 
 
 class ChildLink:
-    """The `HostLink` of an isolated plugin, and the whole life of its one activation."""
+    """The `HostLink` of an isolated plugin, for one activation from its start to its end."""
 
-    name: str
-    resources: Resources
-    settings: dict[str, Any]
-    log: PluginLog
-    data_dir: Path
-    bases: dict[str, str]
-    hook_names: Collection[str]
-
-    def __init__(self, pipes: HostPipes, loaded: Loaded) -> None:
-        self.on_settings_class: Callable[[Callable[[], Json]], None] = self._send_defaults
+    def __init__(self, pipes: HostPipes, definition: Definition, given: Json) -> None:
+        self.name: str = given["name"]
+        self.bases: dict[str, str] = given["bases"]
+        self.hook_names: Collection[str] = given["hook_names"]
+        self.data_dir = Path(given["data_dir"])
+        self.settings = values.restore_defaults(given["settings"], definition.declaration.defaults)
+        self.log: PluginLog = RemoteLog(self.name, given["log_level"], pipes)
+        self.resources = Resources(f'plugin "{self.name}"', self._report)
         self._pipes = pipes
-        self._peer = pipes.peer
-        self._loaded = loaded
-        self._calls = ChildCalls(pipes.peer)
+        self._peer = peer = pipes.peer
+        self._calls = ChildCalls(peer)
         self._ids = count()
         self._hooks: dict[str, Json] = {}
-        self._life: asyncio.Task[list[str]] | None = None
-        self._active = False
+        self._activated = asyncio.get_running_loop().create_future()
+        self._life = asyncio.create_task(self._live(definition, given["destroy_timeout"]))
+        peer.methods = {**peer.methods, **self._calls.methods, "close": self._close}
 
-    async def serve(self) -> None:
-        self._peer.methods = {
-            "activate": self._activate,
-            "close": self._close,
-            **self._calls.methods,
-        }
-        self._pipes.listen()
-        await asyncio.Event().wait()
+    async def activate(self) -> dict[str, Json]:
+        """Wait for the activation, and answer with the plugin's hooks."""
+        await self._activated
+        return self._hooks
 
     def own_thread(self) -> Lane:
         self._calls.thread = thread = Lane(self.name)
@@ -85,13 +89,15 @@ class ChildLink:
 
     def register(self, registration: Registration) -> Undo:
         if registration.server and not isinstance(registration.server[1], Mapping):
-            _refuse("registers a server object")
+            raise values.cannot_be_isolated("registers a server object")
         for command in registration.commands:
             if takes_conversation(command.expand):
-                _refuse(f"has the command /{command.name}, which takes the conversation")
+                raise values.cannot_be_isolated(
+                    f"has the command /{command.name}, which takes the conversation"
+                )
         id = next(self._ids)
         # Until it is active the host only collects them, so there is no answer to wait for.
-        send = self._pipes.ask if self._active else self._peer.notify
+        send = self._pipes.ask if self._activated.done() else self._peer.notify
 
         def withdraw() -> None:
             if not self.resources.closed:
@@ -111,7 +117,7 @@ class ChildLink:
         self._hooks = hook_methods(plugin)
         for attribute, options in self._hooks.items():
             if (hook := options["name"]) not in values.HOOKS:
-                _refuse(f'has the hook "{hook}"')
+                raise values.cannot_be_isolated(f'has the hook "{hook}"')
             method, offered = getattr(plugin, attribute), values.HOOKS[hook][0]
             if error := unknown_argument(hook, method, offered):
                 raise error
@@ -121,10 +127,10 @@ class ChildLink:
         self._report(Level.WARNING, message)
 
     def provide(self, name: str, value: object) -> Undo:
-        _refuse(f'provides the service "{name}"')
+        raise values.cannot_be_isolated(f'provides the service "{name}"')
 
     def service(self, name: str) -> Any:
-        _refuse(f'needs the service "{name}"')
+        raise values.cannot_be_isolated(f'needs the service "{name}"')
 
     def add_secret(self, value: str, lasting: bool) -> None:
         self._peer.notify("add_secret", well_formed(value), lasting)
@@ -133,30 +139,22 @@ class ChildLink:
         found: dict[str, str] = self._pipes.ask("variables", prefixes)
         return found
 
-    async def _activate(self, given: Json) -> dict[str, Json]:
-        """Answers with the plugin's hooks."""
-        self.name, self.bases = given["name"], given["bases"]
-        self.hook_names = given["hook_names"]
-        self.data_dir = Path(given["data_dir"])
-        self.settings = self._loaded.restore_defaults(given["settings"])
-        self.log = RemoteLog(self.name, given["log_level"], self._pipes)
-        self.resources = Resources(f'plugin "{self.name}"', self._report)
-        outcome = asyncio.get_running_loop().create_future()
-        self._life = asyncio.create_task(self._live(outcome, given["destroy_timeout"]))
-        await outcome
-        return self._hooks
+    def note_settings_class(self, read_defaults: Callable[[], Json]) -> None:
+        # They are only for listings. A factory that fails may be one that the settings override.
+        with suppress(Exception):
+            self._peer.notify("class_defaults", as_json(read_defaults()))
 
-    async def _live(self, outcome: asyncio.Future[None], destroy_timeout: float) -> list[str]:
+    async def _live(self, definition: Definition, destroy_timeout: float) -> list[str]:
         """Activate, wait to be cancelled, and clean up. anyio needs one task to do all three."""
-        definition = self._loaded.definition
         try:
             await activate(definition, definition.target, self)
         except BaseException as error:
             self.resources.failure = error
-            outcome.set_exception(error if isinstance(error, Exception) else contained(error))
+            self._activated.set_exception(
+                error if isinstance(error, Exception) else contained(error)
+            )
         else:
-            self._active = True
-            outcome.set_result(None)
+            self._activated.set_result(None)
             with suppress(asyncio.CancelledError):
                 await asyncio.Event().wait()
         while (task := asyncio.current_task()) and task.cancelling():
@@ -172,22 +170,15 @@ class ChildLink:
         await self.resources.close(clean, None)
         return problems
 
-    async def _close(self) -> list[str]:
+    async def _close(self, is_kept: bool) -> list[str]:
         """Answers with what went wrong in the clean-up."""
-        if self._life is None:
-            return []
         if not self.resources.closed:
             self._life.cancel()
-        return await self._life
-
-    def _send_defaults(self, read: Callable[[], Json]) -> None:
-        # They are only for listings. A factory that fails may be one that the settings override.
-        with suppress(Exception):
-            self._peer.notify("class_defaults", as_json(read()))
+        problems = await self._life
+        if is_kept:  # Its successor may need a lock or a port that the plugin's object holds.
+            self._calls.hooks.clear()
+            gc.collect()
+        return problems
 
     def _report(self, level: Level, message: str) -> None:
         self._peer.notify("report", level, well_formed(message))
-
-
-def _refuse(what: str) -> NoReturn:
-    raise values.cannot_be_isolated(what)

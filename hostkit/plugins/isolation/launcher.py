@@ -3,98 +3,91 @@
 import asyncio
 import inspect
 import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
+from attrs import Factory, define
+
 from hostkit.config.config import Config
-from hostkit.config.settings import PluginSettings
 from hostkit.errors import ExtensionError
 from hostkit.plugins.code import import_within
 from hostkit.plugins.definition import Declaration
 from hostkit.plugins.isolation import values
 from hostkit.plugins.isolation.process import PluginProcess, ProcessLost
 from hostkit.plugins.plugin import Plugin
+from hostkit.runtime.forks import ForkServer
 from hostkit.tools.walk import Json
 
 # How long the process that read the declaration waits to be used for the activation.
 UNUSED_SECONDS = 1
 
 
-class _UnusedProcess:
-    """The process that read the declaration. It ends soon, and with the task that prepared it."""
-
-    def __init__(self, process: PluginProcess, config: Config) -> None:
-        self.config = config
-        self._process = process
-        self._timer = asyncio.get_running_loop().call_later(UNUSED_SECONDS, self._kill)
-        self._task = cast(asyncio.Task[Any], asyncio.current_task())
-        self._task.add_done_callback(self._kill)
-
-    def take(self) -> PluginProcess:
-        self._timer.cancel()
-        self._task.remove_done_callback(self._kill)
-        return self._process
-
-    def _kill(self, _: object = None) -> None:
-        # There is no activation to clean up, and the host may be about to close.
-        self.take().kill_for("it was not needed")
-        self._process.end_soon()
-
-
+@define(eq=False, kw_only=True)
 class Launcher:
     """`python` is the interpreter of another environment, in which `group` names the plugin."""
 
-    def __init__(
-        self,
-        id: str,
-        plugin: Plugin,
-        table: PluginSettings,
-        python: Path | None,
-        group: str,
-        *,
-        fresh: bool,
-    ) -> None:
-        self._id = id
-        self._plugin = plugin
-        self._table = table
-        self._python = python
-        self._group = group
-        self._fresh = fresh
-        self._unused: _UnusedProcess | None = None
-        self._declaration: Declaration | None = None
-        # The plugin's source files, and when the latest process began to import them.
-        self.files: list[str] = []
-        self.started_at = 0
+    _id: str
+    _plugin: Plugin
+    _python: Path | None
+    _group: str
+    _memory_limit_mb: int | None
+    timeout: float
+    _forks: ForkServer
+    _fresh: bool
+    # The plugin's source files, and when the latest process began to import them.
+    files: list[str] = Factory(list)
+    started_at: int = 0
+    _declaration: Declaration | None = None
+    # A process that has imported the plugin, and is waiting to activate it.
+    _waiting: PluginProcess | None = None
+    may_roll_back: bool = False
 
-    async def declaration(self, config: Config, timeout: float) -> Declaration:
+    async def declaration(self, config: Config) -> Declaration:
         """What the plugin declares, which only a process that has imported it can say."""
         if self._declaration is None:
-            process, self._declaration = await self._launch(config, timeout)
-            self._unused = _UnusedProcess(process, config)
+            self._waiting, self._declaration = await self._launch(config)
+            _abandon_unless_claimed(self._waiting)
         return self._declaration
 
-    async def start(self, config: Config, timeout: float) -> PluginProcess:
-        if self._unused and self._unused.config is config:
-            process, self._unused = self._unused.take(), None
+    async def acquire(self, config: Config) -> PluginProcess:
+        """A process that is ready to activate the plugin. Pass it to `release` afterwards."""
+        if (process := self._waiting) and process.secrets is config.secrets:
+            self._waiting, process.is_claimed = None, True
             if process.is_usable:
                 return process
-        return (await self._launch(config, timeout))[0]
+        return (await self._launch(config))[0]
 
-    async def discard_unused(self) -> None:
-        if unused := self._unused:
-            self._unused = None
-            await unused.take().end()
+    async def release(self, process: PluginProcess) -> None:
+        """End a process, or keep it during a reload."""
+        if self.may_roll_back and process.is_usable and self._waiting is None:
+            self._waiting = process
+        else:
+            await process.end()
 
-    async def _launch(self, config: Config, timeout: float) -> tuple[PluginProcess, Declaration]:
-        request = self._request()
-        request["fresh"] = self._fresh and self._declaration is None
-        process = PluginProcess(self._id, self._python, self._table.memory_limit_mb, config.secrets)
+    @asynccontextmanager
+    async def kept_for_rollback(self) -> AsyncIterator[None]:
+        """Keep the process that is released in this block, since only it still has the old code."""
+        self.may_roll_back, self._waiting = True, None
+        try:
+            yield
+        finally:
+            self.may_roll_back, process, self._waiting = False, self._waiting, None
+            if process:
+                await process.end()
+
+    async def _launch(self, config: Config) -> tuple[PluginProcess, Declaration]:
+        request: Json = self._request() | {"fresh": self._fresh and self._declaration is None}
+        process = PluginProcess(
+            self._id, self._python, self._memory_limit_mb, config.secrets, self._forks
+        )
         try:
             what = request.get("what", self._plugin.name)
-            answer = await import_within(timeout, what, partial(process.load, request))
+            answer = await import_within(self.timeout, what, partial(process.load, request))
         except BaseException as error:
-            process.kill_for("it did not start")
+            process.abandon()
             await process.end()
             if isinstance(error, ProcessLost):
                 raise ExtensionError(str(error)) from None
@@ -119,13 +112,24 @@ class Launcher:
 def _by_name(definition: Any) -> Json:
     """How another process can import a class that the host was given."""
     module = sys.modules.get(definition.__module__) if inspect.isclass(definition) else None
-    if module is None or module.__name__ == "__main__" or not _is_in(module, definition):
+    is_at_top = module and getattr(module, definition.__name__, None) is definition
+    if not is_at_top or definition.__module__ == "__main__":
         raise values.cannot_be_isolated(
             "is neither a module nor a class at the top of one that can be imported"
         )
     file = getattr(module, "__file__", None)
-    return {"module": module.__name__, "attribute": definition.__name__, "file": file}
+    return {"module": definition.__module__, "attribute": definition.__name__, "file": file}
 
 
-def _is_in(module: Any, cls: type) -> bool:
-    return getattr(module, cls.__name__, None) is cls
+def _abandon_unless_claimed(process: PluginProcess) -> None:
+    """No activation may follow, so the process waits only briefly, and while this task lasts."""
+    task = cast(asyncio.Task[Any], asyncio.current_task())
+
+    def stop_waiting(_: object = None) -> None:
+        timer.cancel()
+        task.remove_done_callback(stop_waiting)
+        if not process.is_claimed:
+            process.abandon()
+
+    timer = asyncio.get_running_loop().call_later(UNUSED_SECONDS, stop_waiting)
+    task.add_done_callback(stop_waiting)

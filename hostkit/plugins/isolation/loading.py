@@ -19,25 +19,13 @@ from hostkit.tools.walk import Json
 _RESERVED_FACTOR, _RESERVED_MB = 2, 1024
 
 
-@attrs.frozen
-class Loaded:
-    """The plugin's definition."""
-
-    definition: Definition
-
-    def restore_defaults(self, settings: Json) -> Json:
-        """Put back the defaults, such as a `Path`, that went to the host and back as JSON."""
-        restored: Json = _restore(settings, self.definition.declaration.defaults)
-        return restored
-
-
-def load(pipes: HostPipes) -> Loaded:
+def load(pipes: HostPipes) -> Definition:
     """Answer the host's first request. If that fails, wait for the host to end this process."""
-    done: list[Loaded] = []
+    done: list[Definition] = []
 
     def answer(request: Json) -> Json:
         _limit_memory(request["memory_limit_mb"])
-        code = _find(request["plugin"], request["group"]) if "group" in request else _code(request)
+        code = _find(request)
         with importing(request.get("what") or code.label):
             if by_file := bool(request.get("file") and not find_spec(code.module)):
                 _import_file(code.module, request["file"])
@@ -45,7 +33,7 @@ def load(pipes: HostPipes) -> Loaded:
         declaration = definition.declaration
         if code.distribution and not declaration.version:
             declaration = attrs.evolve(declaration, version=code.distribution.version)
-        done.append(Loaded(definition))
+        done.append(definition)
         return {
             "declaration": as_json(attrs.asdict(declaration, recurse=False)),
             "files": [str(path) for path in code.source_paths()],
@@ -56,15 +44,13 @@ def load(pipes: HostPipes) -> Loaded:
     return done[0]
 
 
-def _code(request: Json) -> Code:
-    return Code(request["module"], request["attribute"], preloaded_modules())
-
-
-def _find(name: str, group: str) -> Code:
-    """The plugin of this name in the child's own environment."""
+def _find(request: Json) -> Code:
+    """The code that the host names, or else the plugin in the child's own environment."""
+    if "module" in request:
+        return Code(request["module"], request["attribute"], preloaded_modules())
     from hostkit.plugins.discovery import discover
 
-    if name not in (found := discover(group)[0]):
+    if (name := request["plugin"]) not in (found := discover(request["group"])[0]):
         raise ExtensionError(
             f'the plugin "{name}" is not installed for {sys.executable}.{suggest(name, found)}'
         )
@@ -88,10 +74,3 @@ def _limit_memory(megabytes: int | None) -> None:
         limit = (_RESERVED_FACTOR * megabytes + _RESERVED_MB) * 2**20
         limit = limit if most == resource.RLIM_INFINITY else min(limit, most)
         resource.setrlimit(resource.RLIMIT_DATA, (limit, most))
-
-
-def _restore(value: Any, default: Any) -> Any:
-    if isinstance(value, dict) and isinstance(default, dict):
-        return {key: _restore(inner, default.get(key)) for key, inner in value.items()}
-    is_text_for_an_object = not isinstance(default, str | int | float | None)
-    return default if is_text_for_an_object and value == as_json(default) else value

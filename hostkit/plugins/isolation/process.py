@@ -16,6 +16,7 @@ from hostkit.config.secrets import Secrets
 from hostkit.errors import ErrorKind, ExtensionError, ToolError
 from hostkit.plugins.isolation.peer import Peer
 from hostkit.plugins.log import MaskedLog
+from hostkit.runtime.forks import ForkServer
 from hostkit.runtime.processes import Child, Launch, LaunchError, running
 from hostkit.version import __version__
 
@@ -55,10 +56,15 @@ class ProcessLost(ToolError):
 
 
 class PluginProcess(Child):
-    """Starts as it is made. Call `end` in any case."""
+    """Starts as it is made. Call `end` or `abandon` in any case."""
 
     def __init__(
-        self, name: str, python: Path | None, limit_mb: int | None, secrets: Secrets
+        self,
+        name: str,
+        python: Path | None,
+        limit_mb: int | None,
+        secrets: Secrets,
+        forks: ForkServer,
     ) -> None:
         super().__init__()
         self.peer = Peer(self.write)
@@ -66,14 +72,16 @@ class PluginProcess(Child):
         # Once it has ended, a sentence that says how.
         self.end_reason = ""
         self.on_loss: Callable[[], None] = lambda: None
-        self._secrets = secrets
+        # Those of the host, or of the one user that it runs for.
+        self.secrets = secrets
+        self.is_claimed = False
         self._log = MaskedLog(name, secrets)
         self._limit_mb = limit_mb
         self._killed_for = ""
         self._printed = bytearray()
         self._ending = asyncio.Event()
         self._launched = asyncio.Event()
-        self._task = asyncio.create_task(self._live(_launch(python)))
+        self._task = asyncio.create_task(self._live(_launch(python), forks))
 
     async def load(self, request: dict[str, Any]) -> Any:
         """Have it import the plugin."""
@@ -86,11 +94,16 @@ class PluginProcess(Child):
             self._killed_for = reason
             self.kill()
 
-    def end_soon(self) -> None:
+    def abandon(self) -> None:
+        """Kill a process that has nothing to clean up, even if it is still being started."""
+        self.kill_for("it was not needed")
         self._ending.set()
+        if not self._launched.is_set():
+            self._task.cancel()
 
     async def end(self) -> None:
-        self.end_soon()
+        """Close its input, on which it exits, and wait for that."""
+        self._ending.set()
         await asyncio.wait([self._task])
 
     @property
@@ -115,7 +128,7 @@ class PluginProcess(Child):
             cause += f" ({signal.Signals(-(self.transport.get_returncode() or 0)).name})"
         if self._killed_for:
             cause += f", because {self._killed_for}"
-        words = self.last_words(self._secrets.mask)
+        words = self.last_words(self.secrets.mask)
         self._lose(f"its process {cause}." + (words and f' Its last words: "{words}".'))
 
     def _lose(self, end_reason: str) -> None:
@@ -124,9 +137,9 @@ class PluginProcess(Child):
         self.peer.lose(lambda: ProcessLost(end_reason, ErrorKind.UNAVAILABLE))
         self.on_loss()
 
-    async def _live(self, launch: Launch) -> None:
+    async def _live(self, launch: Launch, forks: ForkServer) -> None:
         try:
-            async with running(self, launch):
+            async with running(self, launch, forks.start):
                 self._launched.set()
                 await self._watch_memory()
                 await self._ending.wait()

@@ -1,7 +1,6 @@
 """Standing in for an isolated plugin in the host, and keeping its process running."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 from types import SimpleNamespace
@@ -9,6 +8,7 @@ from typing import Any
 
 from hostkit.errors import ErrorKind, ExtensionError, Level, ToolError, describe
 from hostkit.lifecycle.extension import State
+from hostkit.plugins.isolation.launcher import Launcher
 from hostkit.plugins.isolation.process import PluginProcess, ProcessLost
 from hostkit.plugins.isolation.stand_ins import RemoteCall, StandIns
 from hostkit.plugins.link import ScopeLink
@@ -23,21 +23,12 @@ UNASKED_RESTART_SECONDS = 0.5
 
 
 class Supervisor:
-    """One activation, which outlasts its processes. `start` gives one with the plugin imported."""
+    """One activation of an isolated plugin, which goes on when a process is replaced."""
 
-    def __init__(
-        self,
-        link: ScopeLink,
-        start: Callable[[], Awaitable[PluginProcess]],
-        activate_timeout: float,
-        *,
-        required: bool,
-    ) -> None:
+    def __init__(self, link: ScopeLink, launcher: Launcher, *, required: bool) -> None:
         self._link = link
         self._scope = link.scope
-        self._timeouts = link.config.settings.timeouts
-        self._start = start
-        self._activate_timeout = activate_timeout
+        self._launcher = launcher
         self._required = required
         self._process: PluginProcess | None = None
         self._is_up = False
@@ -69,7 +60,7 @@ class Supervisor:
             "withdraw": self._withdraw,
             "add_secret": link.add_secret,
             "variables": link.variables,
-            "class_defaults": lambda found: link.on_settings_class(lambda: found),
+            "class_defaults": lambda found: link.note_settings_class(lambda: found),
             "log": lambda level, text, extra: link.log.log(level, "%s", text, extra=extra),
             "report": lambda level, text: self._scope.report(Level(level), text, loud=True),
             **self._calls.methods,
@@ -81,8 +72,8 @@ class Supervisor:
             "hook_names": list(link.hook_names),
             "data_dir": str(link.data_dir),
             "log_level": link.log.getEffectiveLevel(),
-            # Less than the host allows the whole, so that one step's failure can still be told.
-            "destroy_timeout": self._timeouts.destroy * 0.8,
+            # Less than the host allows the whole, so that a step that hangs is reported.
+            "destroy_timeout": link.config.settings.timeouts.destroy * 0.8,
         }
         hooks: Json = await process.peer.request("activate", given)
         return hooks
@@ -135,34 +126,34 @@ class Supervisor:
             if self._process:
                 await self._process.end()
             await asyncio.sleep(self._back_off.pause)
-            process = await self._start()
+            process = await self._launcher.acquire(self._link.config)
             activation = partial(self._activate, process)
-            if await self._scope.deadlines.run(activation, self._activate_timeout) != self._hooks:
+            if await self._scope.deadlines.run(activation, self._launcher.timeout) != self._hooks:
                 raise ExtensionError("its hooks have changed, so it must be reloaded.")
             self._scope.set_state(State.ACTIVE)
             self._offer_collected()
         except Exception as error:
             if self._process:
-                self._process.end_soon()
+                self._process.abandon()
             self._went_down(f"it did not restart: {describe(error).rstrip('.')}.")
 
     async def _close(self) -> None:
         if (process := self._process) is None:
             return
-        problems: list[str] = []
         try:
             if process.is_usable:
-                answer = process.peer.request("close")
+                answer = process.peer.request("close", self._launcher.may_roll_back)
                 # Code that did not stop when it was asked to may keep it from ever answering.
                 is_stuck = self._overdue or not self._is_up
-                await asyncio.wait([answer], timeout=2 * GRACE_SECONDS if is_stuck else None)
-                problems = answer.result() if not answer.cancel() else []
-                if answer.cancelled():
-                    process.kill_for("it did not stop")
+                try:
+                    await asyncio.wait([answer], timeout=2 * GRACE_SECONDS if is_stuck else None)
+                finally:
+                    if answer.cancel():
+                        process.kill_for("it did not stop")
+                if not answer.cancelled() and (problems := answer.result()):
+                    raise ExtensionError("; ".join(problems))
         finally:
-            await process.end()
-        if problems:
-            raise ExtensionError("; ".join(problems))
+            await self._launcher.release(process)
 
     def _unavailable(self, fault: str) -> ToolError:
         text = f'plugin "{self._link.name}" is down: {self._with_outlook(fault)}'

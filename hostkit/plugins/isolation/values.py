@@ -9,7 +9,7 @@ import attrs
 
 from hostkit.errors import ErrorKind, ExtensionError, ToolError
 from hostkit.permissions.decision import Decision, Layer
-from hostkit.plugins.registration import data_of, tool_from
+from hostkit.plugins.registration import as_json, data_of, tool_from
 from hostkit.tools.call import ToolCall
 from hostkit.tools.result import TextBlock, ToolResult, block_fields, block_from
 from hostkit.tools.walk import Json
@@ -59,6 +59,14 @@ def check_settings(settings: Any, key: str = "") -> None:
             check_settings(value, key)
     elif not isinstance(settings, str | int | float | date | time | PurePath | None):
         raise cannot_be_isolated(f'has a {type(settings).__name__} as its setting "{key}"')
+
+
+def restore_defaults(settings: Any, defaults: Any) -> Any:
+    """Put back the defaults, such as a `Path`, that went to the host and came back as text."""
+    if isinstance(settings, dict) and isinstance(defaults, dict):
+        return {key: restore_defaults(one, defaults.get(key)) for key, one in settings.items()}
+    is_object = not isinstance(defaults, str | int | float | None)
+    return defaults if is_object and settings == as_json(defaults) else settings
 
 
 def encode_context(context: object) -> list[Any]:

@@ -1,5 +1,7 @@
 import asyncio
+import contextlib
 import os
+import socket
 import subprocess
 import sys
 import textwrap
@@ -152,11 +154,16 @@ async def test_what_cannot_be_isolated_fails_with_the_reason(site, source, reaso
 async def test_an_import_that_hangs_is_killed(site):
     async with isolated(site, "while True: pass", activate_timeout=0.3) as host:
         assert "timed out after 0.3 s" in host.status()["a"].reason
-        assert not any(is_running(one.pid) and "site" in str(one.cmdline()) for one in children())
+        # Only the template may remain.
+        await until(lambda: len(started_for(site)) <= (sys.platform == "linux"))
 
 
-def children():
-    return psutil.Process().children()
+def started_for(site):
+    found = []
+    for one in psutil.Process().children(recursive=True):
+        with contextlib.suppress(psutil.Error):
+            found += [one] * (str(site.folder) in one.cmdline())
+    return found
 
 
 @pytest.mark.parametrize(
@@ -189,6 +196,35 @@ async def test_an_edit_is_picked_up_and_a_broken_one_leaves_the_old_process_serv
     await watching
 
 
+LOCKS = """
+    import os, socket
+    class Locker:
+        def activate(self, api):
+            self.port = socket.create_server(("127.0.0.1", api.get_config()["port"]))
+            api.register_tools([self.pid, self.answer])
+        def pid(self):
+            return os.getpid()
+        def answer(self):
+            return "old"
+"""
+
+
+async def test_the_old_code_comes_back_if_the_new_cannot_activate(site):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        config = {"port": free.getsockname()[1]}
+    site.write("site_a.py", LOCKS)
+    site.install("a", a="site_a:Locker")
+    async with site.host({"plugins": {"a": {"isolate": True, "config": config}}}) as host:
+        first = await pid_of(host)
+        site.write("site_a.py", LOCKS.replace("api.register_tools", "api.misspelt"))
+        for _ in "ab":
+            assert "the old version is serving: AttributeError" in (await host.reload("a")).reason
+            assert ((await host.call("a__answer")).text, await pid_of(host)) == ("old", first)
+        site.write("site_a.py", LOCKS.replace("old", "new"))
+        assert (await host.reload("a")).reason == ""
+        assert ((await host.call("a__answer")).text, is_running(first)) == ("new", False)
+
+
 async def test_a_busy_child_does_not_outlive_a_killed_host(site):
     site.add("a", RISKY.replace("timeout=0.3", "timeout=60"))
     program = f"""
@@ -204,8 +240,9 @@ async def test_a_busy_child_does_not_outlive_a_killed_host(site):
         child = psutil.Process(int(host.stdout.readline()))
         before = child.cpu_times().user
         await until(lambda: child.cpu_times().user > before + 0.02)
+        family = psutil.Process(host.pid).children(recursive=True)
         host.kill()
-    await until(lambda: not is_running(child.pid))
+    await until(lambda: not any(is_running(one.pid) for one in [child, *family]))
 
 
 async def test_a_process_that_is_never_activated_does_not_outlive_the_host(site, monkeypatch):

@@ -6,8 +6,6 @@ from functools import cached_property
 from numbers import Number
 from typing import Any
 
-from jsonschema_rs import ReferencingError, ValidationError, ValidationErrorKind
-
 from hostkit.errors import ErrorKind, SchemaError, ToolError
 from hostkit.text import clip
 from hostkit.tools import walk
@@ -39,6 +37,9 @@ class Schema:
     """
 
     def __init__(self, schema: Json, *, converts: bool = False) -> None:
+        # An isolated plugin's process imports this module, but never validates.
+        from jsonschema_rs import ReferencingError
+
         if not isinstance(schema, dict) or schema.get("type", "object") != "object":
             raise SchemaError('its input schema must be an object with "type": "object"')
         try:
@@ -77,6 +78,8 @@ class Schema:
     @cached_property
     def _root(self) -> Subschema:
         """The schema as its author meant it, which may allow more nulls than it says."""
+        from jsonschema_rs import ReferencingError
+
         schema = self._schema
         if self._implies_null and (relaxed := with_implied_nulls(schema)) != schema:
             # This fails only if a reference points into a branch that had to be moved.
@@ -128,6 +131,8 @@ def with_implied_nulls(schema: Json) -> Json:
 
 def explain(error: Exception) -> str:
     """One line for an error from compiling a schema: where, then what."""
+    from jsonschema_rs import ValidationError, ValidationErrorKind
+
     if not isinstance(error, ValidationError):
         return clip(str(error).partition("\n")[0], 300)
     message = error.message

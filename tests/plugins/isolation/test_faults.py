@@ -252,3 +252,11 @@ async def test_a_process_that_is_never_activated_does_not_outlive_the_host(site,
         [info] = [one for one in host.extensions() if one.id == "a"]
         assert "absent" in info.status.reason
     await until(lambda: not psutil.pid_exists(int(info.version)))
+
+
+async def test_the_child_imports_none_of_the_libraries_that_only_the_host_needs(site):
+    source = answering("").replace("''", "sorted(__import__('sys').modules)")
+    async with isolated(site, source) as host:
+        imported = (await host.call("a__answer")).structured
+    assert "site_a" in imported
+    assert not {"jsonschema_rs", "cattrs", "pluggy", "psutil", "pydantic"} & {*imported}

@@ -25,6 +25,7 @@ from hostkit.tools.call import ToolCall
 MAX_WILDCARDS = 200
 
 _MANY_ROWS = 50
+_LONG_TEXT = 2000
 _SPACE = re.compile(r"\s")
 _may_expand = Scanner("*?[{").may_find
 # Arguments that hold words to look for or to show, and those that hold a file's content.
@@ -53,18 +54,16 @@ class Guard:
         self._sieve = lru_cache(maxsize=256)(self._make_sieve)
 
     def findings(
-        self, call: ToolCall, site: Site, secrets: Secrets, encoded: bytes
+        self, call: ToolCall, site: Site, secrets: Secrets, encoded: str
     ) -> list[GuardFinding]:
         """`secrets` are the caller's. `encoded` is JSON with the arguments and their defaults."""
-        schema, text = call.tool.schema, encoded.decode()
-        has_secret = secrets.found_in(text)
-        has_text = schema.default_texts or not NO_TEXT.issuperset(
-            map(type, call.arguments.values())
-        )
-        if not (has_secret or has_text):
+        schema, has_secret = call.tool.schema, secrets.found_in(encoded)
+        if not (has_secret or _may_hold_text(call.arguments) or schema.default_texts):
             return []
         sieve = self._sieve(site.look())
-        if not (has_secret or site.commands) and sieve.rules_out_json(text):
+        # One search clears many strings at once. A few long ones are cleared sooner one by one.
+        at_once = len(encoded) < _LONG_TEXT or {list, dict} & {*map(type, call.arguments.values())}
+        if at_once and not (has_secret or site.commands) and sieve.rules_out_json(encoded):
             return []
         arguments = schema.with_defaults(call.arguments) if schema.default_texts else call.arguments
         found = list(_secrets_in(arguments, secrets)) if has_secret else []
@@ -77,7 +76,7 @@ class Guard:
                     found += self._in_command(argument, command, site, sieve)
             elif type(value) is not str:
                 # Many rows are most of the call, so its JSON saves encoding them again.
-                within = encoded if len(value) >= _MANY_ROWS else b""
+                within = encoded if len(value) >= _MANY_ROWS else ""
                 for inner in sieve.select_inside(value, keys=True, within=within):
                     found += self._in_text(argument, inner, site, arguments)
             elif sieve.selects(value):
@@ -157,6 +156,13 @@ class Guard:
             and not (exists(file) or self._files.kind(folded(os.sep + os.path.basename(file))))
             and ("/" not in path or "://" in path or path.split() != [path])
         )
+
+
+def _may_hold_text(arguments: Mapping[str, Any]) -> bool:
+    for value in arguments.values():  # noqa: SIM110 (a generator would cost each call more)
+        if type(value) not in NO_TEXT:
+            return True
+    return False
 
 
 def _secrets_in(arguments: Mapping[str, Any], secrets: Secrets) -> Iterator[GuardFinding]:

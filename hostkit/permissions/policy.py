@@ -98,7 +98,7 @@ class Policy:
     async def decide(
         self,
         call: ToolCall,
-        encoded: bytes,
+        encoded: str,
         secrets: Secrets,
         hooks: Hooks,
         untrusted: Sequence[str],
@@ -178,7 +178,7 @@ class Policy:
         default = self._default(tool)
         fixed = None
         if not rules.conditional:
-            fixed = rules.verdict(Arguments({}, site, b"{}")) or (
+            fixed = rules.verdict(Arguments({}, site, "{}")) or (
                 None if self._classifier else default
             )
         plan = self._plans[tool] = _Plan(rules, site, default, fixed)

@@ -84,14 +84,14 @@ class Sieve:
             return self._selects_long(text)
         return self._has_clue(text) or self._meets_link(text)
 
-    def select_inside(self, data: Any, *, keys: bool, within: bytes = b"") -> list[str]:
+    def select_inside(self, data: Any, *, keys: bool, within: str = "") -> list[str]:
         """The strings in JSON data that are worth resolving, each once.
 
         `within` is JSON text that holds the data. If nothing in it is selected, that is the answer.
         """
         if type(data) is str:
             return [data] if self.selects(data) else []
-        encoded = within or to_json(data)
+        encoded = within.encode() or to_json(data)
         if len(encoded) >= _MANY_BYTES and ord(GAP) not in encoded:
             joined = _with_gaps_for_quotes(encoded)
             if (hits := self._hits(joined)) is not None:

@@ -113,7 +113,7 @@ class Arguments:
     `encoded` is JSON that holds every string of `data`.
     """
 
-    def __init__(self, data: Mapping[str, Any], site: Site, encoded: bytes) -> None:
+    def __init__(self, data: Mapping[str, Any], site: Site, encoded: str) -> None:
         self._data = data
         self._site = site
         self._encoded = encoded
@@ -144,7 +144,7 @@ class Arguments:
         return self._paths[name]
 
     def _sift(self, name: str, sieve: Sieve) -> list[Value]:
-        if not self._site.commands and sieve.rules_out_json(self._encoded.decode()):
+        if not self._site.commands and sieve.rules_out_json(self._encoded):
             return []
         found, held, keys = [], self._data, name != ANY_STRING
         if keys:

@@ -24,7 +24,6 @@ from hostkit.tools.masking import mask_result
 from hostkit.tools.result import ToolResult
 from hostkit.tools.tool import Tool
 
-_MASK = MASK.encode()
 _WRITES_MASK = (
     f"its arguments hold {MASK}, which stands for a secret that you cannot see. Writing it back "
     "would destroy the real value, so leave that part as it is."
@@ -112,7 +111,7 @@ class Pipeline:
             # Validated even without an answer, since a hook can change the arguments in place.
             arguments, encoded = accept(tool.schema, arguments if rewritten is None else rewritten)
             call = replace(call, arguments=arguments)
-        if encoded.rfind(_MASK) >= 0:  # On long texts, this is twice as quick as `in`.
+        if encoded.rfind(MASK) >= 0:  # On long texts, this is twice as quick as `in`.
             raise ToolError(f"{tool.name} is denied: {_WRITES_MASK}", ErrorKind.DENIED)
         return ValidCall(call, offer, encoded, tool.convert(arguments), access.config)
 

@@ -120,7 +120,7 @@ class ValidCall(msgspec.Struct, frozen=True):
     # None for a meta tool.
     offer: Offer[Tool] | None
     # The arguments as JSON, and as the handler's own types.
-    encoded: bytes
+    encoded: str
     keywords: Arguments
     # The config that was in force when it was prepared.
     config: Config

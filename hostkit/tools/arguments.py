@@ -22,7 +22,7 @@ _from_json = msgspec.json.Decoder().decode
 _CODE_POINT, _SLASH = Scanner(["\\u"]), Scanner(["\\/"])
 
 
-def accept(schema: Schema, raw: RawArguments) -> tuple[Json, bytes]:
+def accept(schema: Schema, raw: RawArguments) -> tuple[Json, str]:
     """A private, validated copy of the arguments, and its JSON. Raises `ToolError`.
 
     The JSON escapes only quotes, backslashes and control characters, so a plain search of it finds
@@ -32,7 +32,7 @@ def accept(schema: Schema, raw: RawArguments) -> tuple[Json, bytes]:
     arguments = schema.accept(given)
     if arguments is not given:
         arguments, text = _read(arguments)  # Mending may have unpacked something deeply nested.
-    return arguments, text or to_json(arguments)
+    return arguments, text or to_json(arguments).decode()
 
 
 def decode(raw: RawArguments) -> Json:
@@ -40,7 +40,7 @@ def decode(raw: RawArguments) -> Json:
     return _read(raw)[0]
 
 
-def _read(raw: object) -> tuple[Json, bytes | None]:
+def _read(raw: object) -> tuple[Json, str | None]:
     """The arguments, and their JSON if it is at hand in the form that `accept` promises."""
     try:
         if isinstance(raw, (str, bytes)):
@@ -57,27 +57,27 @@ def _read(raw: object) -> tuple[Json, bytes | None]:
     raise invalid("they must be a JSON object")
 
 
-def _read_text(text: str) -> tuple[Any, bytes | None]:
+def _read_text(text: str) -> tuple[Any, str | None]:
     hides_words = "\\" in text and (_CODE_POINT.may_find(text) or _SLASH.may_find(text))
     try:
-        return _parse(encoded := text.encode()), None if hides_words else encoded
+        return _parse(text), None if hides_words else text
     except msgspec.DecodeError:
         # Models put raw line breaks and tabs in strings, which only this slower parser takes.
         return _copy(json.loads(text, strict=False)) if text.strip() else (None, None)
 
 
-def _copy(raw: object) -> tuple[Any, bytes]:
-    text = to_json(raw)
+def _copy(raw: object) -> tuple[Any, str]:
+    text = to_json(raw).decode()
     copy = _parse(text)
-    if copy != raw and b"null" in text:
+    if copy != raw and "null" in text:
         # msgspec writes NaN and infinity as null, which would be another call.
         json.dumps(raw, allow_nan=False, default=repr, skipkeys=True)
     return copy, text
 
 
-def _parse(text: bytes) -> Any:
+def _parse(text: str) -> Any:
     """Parse JSON within the limits of size and nesting."""
-    size = len(text)
+    size = len(text) if text.isascii() else len(text.encode())
     if size > MAX_ARGUMENT_BYTES:
         raise invalid(f"they are over the limit of {MAX_ARGUMENT_BYTES:,} bytes")
     value = _from_json(text)

@@ -155,13 +155,15 @@ class ToolResult:
 
 
 def _wrap(value: Any) -> ToolResult:
+    if type(value) is dict:
+        return _data(value)
     if isinstance(value, ToolResult):
         # One that was made by hand may hold bare text, and data that is not JSON yet.
         content = [value.content] if isinstance(value.content, str | Block) else value.content
         data = ToolResult() if value.structured is None else _data([value.structured])
         blocks = (*_blocks(content), *data.content[1:])
         return evolve(value, content=blocks, structured=data.structured and data.structured[0])
-    parts = value if isinstance(value, list | tuple) else (value,)
+    parts = value if isinstance(value, (list, tuple)) else (value,)
     for kind in set(map(type, parts)) - _PLAIN:
         if issubclass(kind, _Marked) or is_image(kind):
             return ToolResult(tuple(_blocks(parts)))

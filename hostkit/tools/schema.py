@@ -70,10 +70,10 @@ class Schema:
         return self._defaults | arguments if self._defaults else arguments
 
     @cached_property
-    def default_texts(self) -> bytes:
+    def default_texts(self) -> str:
         """JSON with every string that `with_defaults` can fill in. Empty if there is none."""
         found = [one for one in _defaults_in(self._schema) if one and not isinstance(one, Number)]
-        return to_json(found) if found else b""
+        return to_json(found).decode() if found else ""
 
     @cached_property
     def _root(self) -> Subschema:

@@ -149,9 +149,10 @@ def _fields(value: Any) -> dict[str, Any] | None:
 def _weight(value: Any, depth: int = 3) -> int:
     """A quick guess at how many values there are inside. A long list's first stands for all."""
     members: Collection[Any]
+    few = 4
     if isinstance(value, dict):
-        members = value.values()
-    elif isinstance(value, list | tuple):
+        members, few = value.values(), _FEW
+    elif isinstance(value, (list, tuple)):
         members = value
     elif isinstance(value, (loaded("numpy", "ndarray"), loaded("pandas", "DataFrame"))):
         return int(value.size)
@@ -159,13 +160,14 @@ def _weight(value: Any, depth: int = 3) -> int:
         members = fields.values()
     else:
         return 10  # Such as a database row.
-    count = len(members)
-    is_sampled = count > (_FEW if isinstance(value, dict) else 4)
-    inside = 0
-    for member in islice(members, 1 if is_sampled else None) if depth else ():
+    count, inside = len(members), 0
+    if not depth:
+        return count
+    is_sampled = count > few
+    for member in islice(members, 1) if is_sampled else members:
         if type(member) not in _SCALARS:
             inside += _weight(member, depth - 1)
-    return count + inside * (count if is_sampled else 1)
+    return count + (inside * count if is_sampled else inside)
 
 
 def _slices(value: Any) -> Iterator[Any]:

@@ -152,7 +152,7 @@ def test_the_work_on_any_recursive_union_is_linear_in_its_depth(case, leaf):
     python_calls(prepare)  # The first failure compiles the schema's parts.
     assert python_calls(prepare) < 1500 * depth
     if leaf in ("7", 7):
-        assert accept(schema, nest(leaf))[1] == json.dumps(nest(7), separators=",:").encode()
+        assert accept(schema, nest(leaf))[1] == json.dumps(nest(7), separators=",:")
     else:
         assert refusal(source, nest(leaf)).partition(":")[0].count("inner") == depth
 
@@ -239,7 +239,7 @@ NAMED = {"$defs": {"a b/%": holding(n=INTEGER), "x": {"$anchor": "x", **holding(
 )
 def test_a_slip_with_one_reading_is_mended(schema, given, sent):
     arguments, text = accept(Schema(schema), given)
-    assert (text.decode(), repr(arguments)) == (sent, repr(json.loads(sent)))
+    assert (text, repr(arguments)) == (sent, repr(json.loads(sent)))
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ from hostkit.lifecycle.scope import Surroundings
 from hostkit.mcp.context import ServerContext, Startup
 from hostkit.permissions.approvals import Approver
 from hostkit.permissions.policies import Policies, read_user_rules
-from hostkit.permissions.policy import Classifier
+from hostkit.permissions.policy import Classifier, Policy
 from hostkit.pipeline.access import Access
 from hostkit.pipeline.audit import Audit, check_audit_file
 from hostkit.pipeline.hooks import HookSpecs
@@ -138,6 +138,11 @@ class Host(Toolbox):
     def config(self) -> Config:
         """The config that is in force."""
         return self._current.value
+
+    @property
+    def policy(self) -> Policy:
+        """What decides the host's own calls, under the config that is in force."""
+        return self._own_access.policy
 
     @property
     def loop(self) -> asyncio.AbstractEventLoop | None:

@@ -148,7 +148,7 @@ class Record:
 
     @property
     def required_but_down(self) -> bool:
-        """Whether it is required, and is down."""
+        """Whether it is required, and neither serves nor is only waiting to be used."""
         if not self.extension.required or self.phase in (Phase.IDLE, Phase.PER_USER):
             return False
         return not self.serving or self.status.state is State.FAILED

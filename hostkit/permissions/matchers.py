@@ -75,7 +75,7 @@ class GlobMatcher(ArgumentMatcher):
 
 
 class PathMatcher(ArgumentMatcher):
-    """For a deny or ask rule, its values come from `Arguments.paths`."""
+    """For a deny or ask rule, its values come from `CallValues.paths`."""
 
     def __init__(self, pattern: Any, base: Path) -> None:
         super().__init__(pattern, base)

@@ -22,7 +22,7 @@ from hostkit.permissions.guard import Guard, GuardFinding
 from hostkit.permissions.lint import unused_marks, unused_rules
 from hostkit.permissions.parameters import command_arguments
 from hostkit.permissions.rules import ToolRules, read_rules
-from hostkit.permissions.values import Arguments, Site, top_argument
+from hostkit.permissions.values import CallValues, Site, top_argument
 from hostkit.runtime.hooks import Hooks
 from hostkit.text import clip
 from hostkit.tools.arguments import decode
@@ -117,7 +117,7 @@ class Policy:
             return plan.fixed
 
         rules = plan.rules
-        values = Arguments(tool.schema.with_defaults(call.arguments), plan.site, encoded)
+        values = CallValues(tool.schema.with_defaults(call.arguments), plan.site, encoded)
         ruled = rules.verdict(values)
         opinions = []
         if classified or self._classifier:
@@ -178,7 +178,7 @@ class Policy:
         default = self._default(tool)
         fixed = None
         if not rules.conditional:
-            fixed = rules.verdict(Arguments({}, site, "{}")) or (
+            fixed = rules.verdict(CallValues({}, site, "{}")) or (
                 None if self._classifier else default
             )
         plan = self._plans[tool] = _Plan(rules, site, default, fixed)
@@ -197,7 +197,7 @@ class Policy:
 
 
 def _flagged(
-    findings: Iterable[GuardFinding], rules: ToolRules, arguments: Arguments, secrets: Secrets
+    findings: Iterable[GuardFinding], rules: ToolRules, arguments: CallValues, secrets: Secrets
 ) -> Decision | None:
     """The ask for the guard's first finding that no allow rule answers."""
     for reason, argument, mention, file in findings:
@@ -207,7 +207,7 @@ def _flagged(
 
 
 def _after_untrusted(
-    tool: Tool, untrusted: Sequence[str], rules: ToolRules, arguments: Arguments
+    tool: Tool, untrusted: Sequence[str], rules: ToolRules, arguments: CallValues
 ) -> Decision | None:
     """The ask for a risky call that a stranger's text in the conversation may have ordered."""
     # A server's own warning counts even if it is not trusted, since that only adds a question.

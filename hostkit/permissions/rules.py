@@ -21,7 +21,7 @@ from hostkit.permissions.matchers import (
     uncovered,
 )
 from hostkit.permissions.parameters import ANY_STRING, schemas_of
-from hostkit.permissions.values import Arguments, Value
+from hostkit.permissions.values import CallValues, Value
 from hostkit.permissions.wildcards import Test, glob, has_wildcard
 from hostkit.text import clip, suggest
 from hostkit.tools.tool import Tool
@@ -37,7 +37,7 @@ class Condition:
     argument: str
     matchers: Sequence[ArgumentMatcher]
 
-    def allows(self, arguments: Arguments) -> bool:
+    def allows(self, arguments: CallValues) -> bool:
         values = arguments.at(self.argument)
         return bool(values) and all(any_allows(self.matchers, value) for value in values)
 
@@ -79,14 +79,14 @@ class ToolRules:
         }
         self._misspelt = next(_misspelt(self._restricting, tool), None)
 
-    def verdict(self, arguments: Arguments) -> Decision | None:
+    def verdict(self, arguments: CallValues) -> Decision | None:
         """The decision of the strictest rule that applies."""
         for rule in self._restricting:
             if self._holds(rule, arguments, _catches):
                 return rule.decision
         return self._allowed(arguments) if self.allow else None
 
-    def unlisted(self, arguments: Arguments) -> Decision | None:
+    def unlisted(self, arguments: CallValues) -> Decision | None:
         """The ask for a call that no rule decides: an allow-list never falls through to allow."""
         if not self.allow:
             return None
@@ -103,7 +103,7 @@ class ToolRules:
             reason = f"no rule allows {clip(' or '.join(dict.fromkeys(missed)), 400)}, so {reason}"
         return Decision(Action.ASK, reason, Layer.RULE)
 
-    def doubt(self, arguments: Arguments) -> Decision | None:
+    def doubt(self, arguments: CallValues) -> Decision | None:
         """An ask for a call that might do what a deny or ask rule is there to stop."""
         if self._misspelt:
             return self._misspelt
@@ -119,7 +119,7 @@ class ToolRules:
                 return Decision(Action.ASK, reason, Layer.RULE, rule.text)
         return None
 
-    def exempts(self, arguments: Arguments, argument: str, mention: str, file: str) -> bool:
+    def exempts(self, arguments: CallValues, argument: str, mention: str, file: str) -> bool:
         """Whether an allow rule names this very file, so that the guard need not ask."""
         return any(
             condition.argument.partition(".")[0] in (argument, ANY_STRING)
@@ -130,7 +130,7 @@ class ToolRules:
             for condition in rule.conditions
         )
 
-    def _holds(self, rule: PermissionRule, arguments: Arguments, test: _MatcherTest) -> bool:
+    def _holds(self, rule: PermissionRule, arguments: CallValues, test: _MatcherTest) -> bool:
         """Whether each condition of a deny or ask rule has a matcher that passes the test."""
         for condition in rule.conditions:
             name, matchers = condition.argument, condition.matchers
@@ -147,7 +147,7 @@ class ToolRules:
     def _suspects(self, matcher: ArgumentMatcher, values: Sequence[Value]) -> bool:
         return matcher.suspects(values) if self._commands else matcher.suspects_unlisted(values)
 
-    def _allowed(self, arguments: Arguments) -> Decision | None:
+    def _allowed(self, arguments: CallValues) -> Decision | None:
         # Two rules that fail only on the same argument may each cover a part of it, as in `a && b`.
         near: dict[str, dict[str, Condition]] = defaultdict(dict)
         for rule in self.allow:
@@ -188,7 +188,7 @@ def _misspelt(rules: Iterable[PermissionRule], tool: Tool) -> Iterator[Decision]
                 yield Decision(Action.ASK, reason, Layer.RULE, rule.text)
 
 
-def _covers_mentions(condition: Condition, arguments: Arguments, mention: str) -> bool:
+def _covers_mentions(condition: Condition, arguments: CallValues, mention: str) -> bool:
     """Whether the condition covers each value in which a file is mentioned."""
     values = [value for value in arguments.at(condition.argument) if _mentions(value, mention)]
     return bool(values) and all(any_allows(condition.matchers, value) for value in values)

@@ -107,7 +107,7 @@ class Value:
         return mentions(self.data) if self.site.holds_command(self.argument) else [self.data]
 
 
-class Arguments:
+class CallValues:
     """Finds the values that the argument name in a rule stands for.
 
     `encoded` is JSON that holds every string of `data`.

@@ -57,7 +57,7 @@ class Space:
         self.retired = False
         # While its extensions are being stopped, the task that does that.
         self.stopping: asyncio.Task[None] | None = None
-        # The handles that servers had when they were stopped.
+        # The handles of the servers that needed a login when they were stopped.
         self._rested_servers: dict[str, Any] = {}
         config = host.config.value.for_user(user, variables, self.secrets)
         if extensions:
@@ -114,7 +114,7 @@ class Space:
 
     async def rest(self) -> None:
         """Stop the extensions, and keep listing what they offer."""
-        self._rested_servers = self._servers()
+        self._rested_servers = {id: one for id, one in self._servers().items() if one.needs_login}
         if self.lifecycle:
             await self.lifecycle.rest()
         self.last_access = None  # Its lists of tools would keep the stopped plugins in memory.
@@ -143,7 +143,7 @@ class Space:
         self._audit.lifecycle(record, self._user)
 
     def _servers(self) -> dict[str, Any]:
-        """The handle of each server, be it running or stopped."""
+        """The handle of each server that is running, or was stopped while it needed a login."""
         scopes = {id: record.scope for id, record in self.records.items() if record.scope}
         return self._rested_servers | {id: one.handle for id, one in scopes.items() if one.handle}
 

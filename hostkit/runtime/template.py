@@ -32,9 +32,9 @@ def fork_on_request() -> None:
     if host != os.getppid():  # Behind a wrapper, as in a container, process ids may not be ours.
         os._exit(1)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # The system then reaps the monitors.
-    installed = _installation()
+    times = _times(paths := _installation())
     with socket.socket(fileno=descriptor) as requests:
-        while (descriptors := socket.recv_fds(requests, 1, 4)[1]) and installed == _installation():
+        while (descriptors := socket.recv_fds(requests, 1, 4)[1]) and times == _times(paths):
             if os.fork() == 0:
                 requests.close()
                 _fork_and_monitor(*descriptors)
@@ -72,13 +72,17 @@ def _fork_and_monitor(stdin: int, stdout: int, stderr: int, report: int) -> None
         os._exit(0)
 
 
-def _installation() -> dict[str, int]:
-    """When each thing was last changed that would make a new interpreter differ from this one."""
+def _installation() -> list[str]:
+    """The files and folders whose change would make a new interpreter differ from this one."""
     folders = [*site.getsitepackages(), site.getusersitepackages()]
     path_files = [str(file) for folder in folders for file in Path(folder).glob("*.pth")]
-    modules = filter(None, (getattr(one, "__file__", None) for one in list(sys.modules.values())))
+    modules = (getattr(module, "__file__", None) for module in list(sys.modules.values()))
+    return [*folders, *path_files, *filter(None, modules)]
+
+
+def _times(paths: list[str]) -> dict[str, int]:
     times = {}
-    for path in (*folders, *path_files, *modules):
+    for path in paths:
         with suppress(OSError):
-            times[path] = os.stat(path).st_mtime_ns  # noqa: PTH116 (pathlib is three times slower)
+            times[path] = os.stat(path).st_mtime_ns  # noqa: PTH116 (pathlib is much slower)
     return times

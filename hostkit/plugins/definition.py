@@ -4,8 +4,9 @@ import dis
 import inspect
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property, partial
+from importlib.machinery import ModuleSpec
 from pathlib import Path
-from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
+from types import CodeType, FunctionType, MethodType, ModuleType, NoneType, SimpleNamespace
 from typing import Any
 
 from attrs import Factory, frozen
@@ -15,6 +16,7 @@ from hostkit.runtime.imports import is_imported
 from hostkit.tools.tool import Tool
 
 _ASYNC = inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
+_PLAIN_DATA = (NoneType, str, int, float, bool, list, tuple, dict, ModuleType, ModuleSpec)
 # Where each kind of wrapper keeps its function.
 _WRAPPERS: dict[type, str] = {
     staticmethod: "__func__",
@@ -43,8 +45,8 @@ class Definition:
 
     def __init__(self, target: Any) -> None:
         self.target = SimpleNamespace(**target) if isinstance(target, Mapping) else target
-        said = getattr(self.target, "thread_safe", None)
-        self.thread_safe = said if isinstance(said, bool) else None
+        declared = getattr(self.target, "thread_safe", None)
+        self.thread_safe = declared if isinstance(declared, bool) else None
 
     @cached_property
     def hooks(self) -> list[str]:
@@ -96,7 +98,7 @@ class Definition:
 
     @cached_property
     def file(self) -> Path | None:
-        """That of the module that it is written in."""
+        """The file of the module that it is written in."""
         is_mapping = isinstance(self.target, SimpleNamespace)
         module = inspect.getmodule(
             getattr(self.target, "activate", None) if is_mapping else self.target
@@ -165,12 +167,12 @@ def members_of(target: object) -> dict[str, Any]:
 
 def layers(member: Any) -> Iterator[FunctionType]:
     """The function behind a member, and those that it decorates."""
-    while member is not None:
-        # `isinstance` would wake a lazy proxy among a module's globals.
-        if type(member) is FunctionType:
+    # `isinstance` would wake a lazy proxy among a module's globals.
+    while (kind := type(member)) not in _PLAIN_DATA:
+        if kind is FunctionType:
             yield member
-        wrapper = next((one for one in _WRAPPERS if issubclass(type(member), one)), None)
-        if wrapper:
+            member = vars(member).get("__wrapped__")
+        elif wrapper := next((one for one in _WRAPPERS if issubclass(kind, one)), None):
             member = getattr(member, _WRAPPERS[wrapper])
         else:
             member = inspect.getattr_static(member, "__wrapped__", None)

@@ -27,6 +27,7 @@ class Distribution:
         self.site_folder = Path(str(found.locate_file(""))).absolute()
         # Its `.dist-info` or `.egg-info`, which is named after it.
         self.info_folder = Path(str(getattr(found, "_path", "")))
+        self._is_egg = self.info_folder.suffix == ".egg-info"
 
     @cached_property
     def key(self) -> str:
@@ -36,17 +37,16 @@ class Distribution:
 
     @property
     def name(self) -> str:
-        return str(self._metadata.get("Name") or "unknown")
+        return next(iter(self._fields("Name")), "unknown")
 
     @property
     def version(self) -> str:
-        return str(self._metadata.get("Version") or "")
+        return next(iter(self._fields("Version")), "")
 
     @property
     def metadata_file(self) -> Path:
         """A file that is written anew at each install."""
-        is_egg = self.info_folder.suffix == ".egg-info"
-        return self.info_folder / ("PKG-INFO" if is_egg else "METADATA")
+        return self.info_folder / ("PKG-INFO" if self._is_egg else "METADATA")
 
     @property
     def is_editable(self) -> bool:
@@ -84,9 +84,14 @@ class Distribution:
                 if not requirement.specifier.contains(installed, prereleases=True):
                     yield f"{needs}, and {installed} is installed."
 
+    def _fields(self, name: str) -> list[str]:
+        """A field's values in its metadata. The e-mail parser would slow every start."""
+        return re.findall(rf"^{name}:[ \t]*(.*\S)", self._header, re.MULTILINE | re.IGNORECASE)
+
     @cached_property
-    def _metadata(self) -> Any:
-        return self._found.metadata or {}
+    def _header(self) -> str:
+        text: str = self._found.read_text("METADATA") or self._found.read_text("PKG-INFO") or ""
+        return text.partition("\n\n")[0]
 
     @cached_property
     def _record(self) -> str:
@@ -94,7 +99,9 @@ class Distribution:
 
     def _requirements(self, pattern: str) -> Iterator["Requirement"]:
         """Those that apply here without extras. Only a line that matches costs the parser."""
-        for line in self._found.requires or ():
+        # An egg may list them in a file of another format.
+        lines = self._found.requires if self._is_egg else self._fields("Requires-Dist")
+        for line in lines or ():
             if re.match(pattern, line, re.IGNORECASE):
                 from packaging.requirements import InvalidRequirement, Requirement
 

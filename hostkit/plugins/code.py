@@ -12,7 +12,7 @@ from importlib.util import cache_from_source
 from itertools import accumulate
 from pathlib import Path
 from types import ModuleType
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
 
 from hostkit.errors import ExtensionError, describe
@@ -23,6 +23,13 @@ T = TypeVar("T")
 
 # When each outermost package of a plugin was imported, by any host of this process.
 _imported_at = WeakKeyDictionary[ModuleType, int]()
+
+
+class SourceFiles(NamedTuple):
+    """A plugin's files and folders, and when they were imported, in nanoseconds."""
+
+    files: list[str]
+    imported_at: int | None
 
 
 class Code:

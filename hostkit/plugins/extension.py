@@ -8,12 +8,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hostkit.config.config import Config
+from hostkit.config.secrets import Secrets
 from hostkit.config.settings import PluginSettings
 from hostkit.errors import ConfigError, ExtensionError, Level, UserNeeded
 from hostkit.lifecycle.extension import Contributions, Extension, Kind, Origin, Prepared
 from hostkit.lifecycle.scope import Scope
 from hostkit.plugins.activation import activate
 from hostkit.plugins.api import Facilities
+from hostkit.plugins.code import SourceFiles
 from hostkit.plugins.definition import Declaration, Definition
 from hostkit.plugins.link import ScopeLink
 from hostkit.plugins.plugin import Plugin
@@ -68,10 +70,8 @@ class PluginExtension(Extension):
         # Once it is prepared it has the first of these or, if it is isolated, the second.
         self._definition: Definition | None = None
         self._launcher: Launcher | None = None
-        # Whether its code has been imported, so that `written` has its defaults.
-        self._is_declared = False
-        # The host's own latest activation, from which a lazy plugin's record is made.
-        self._latest: ScopeLink | None = None
+        # A lazy plugin's activations, by the secrets of the host or the user that each is for.
+        self._links: dict[Secrets, ScopeLink] = {}
         # Reads the defaults of the class that it passed to `get_config`.
         self.class_defaults: Callable[[], dict[str, list[Any]]] = dict
 
@@ -93,41 +93,44 @@ class PluginExtension(Extension):
             if self._launcher:
                 return await self._prepare_isolated(self._launcher, config)
             return await self._prepare_in_process(config)
-        except UserNeeded:
-            if self._is_lazy and self._is_declared and not self.has_classifier:
-                await self._records.write_defaults(self.written, *self._sources())
+        except ConfigError:
+            # The next start can find the same without an import, unless calls must wait for it.
+            if self._is_lazy and config.user is None and not self.has_classifier:
+                await self._records(config).write_defaults(self.written, self._sources())
             raise
 
     def recall(self, config: Config) -> Contributions | None:
-        if not self._is_lazy or config.user is not None or self._table.per_user:
+        if not self._is_lazy or (self._table.per_user and config.user is None):
             return None
-        if found := self._records.read(config):
-            self.written, contributions = found
-            if contributions is None:
-                raise UserNeeded("its settings need a user's variable.")
-            return contributions
-        return None
+        records = self._records(config)
+        if (record := records.read()) is None:
+            return None
+        self.written = record.defaults
+        with self._disabled_if_only_instances_are_set():
+            return records.contributions(record)
 
     async def remember(
         self, contributions: Contributions, config: Config, report: Callable[[Level, str], None]
     ) -> None:
-        why = ""
-        if self._is_lazy and config.user is None and self._latest:
-            link, self._latest = self._latest, None
-            why = await self._records.write(contributions, self.written, link, *self._sources())
-        elif self._table.start == "lazy" and config.user is not None:
-            why = "what it offers may differ from user to user."
-        if why:
-            report(Level.INFO, f"it starts at once, and not on first use, because {why}")
+        if link := self._links.get(config.secrets):
+            records = self._records(link.config)
+            if why := await records.write(contributions, self.written, link, self._sources()):
+                report(Level.INFO, f"it starts at once, and not on first use, because {why}")
 
     def kept_for_rollback(self) -> AbstractAsyncContextManager[None]:
         return self._launcher.kept_for_rollback() if self._launcher else nullcontext()
 
-    def _sources(self) -> tuple[list[str], int | None]:
-        """Its source files, and when they were imported."""
-        launcher, code = self._launcher, self._plugin.code
-        files = [*self._plugin.source_files(), *(launcher.files if launcher else ())]
-        return files, launcher.started_at if launcher else code.imported_at() if code else None
+    def _records(self, config: Config) -> "RecordCache":
+        from hostkit.plugins.record import RecordCache
+
+        identity = [self._plugin.identity(), str(self._python), self._table.isolate]
+        return RecordCache(self.id, identity, config)
+
+    def _sources(self) -> SourceFiles:
+        files, code = self._plugin.source_files(), self._plugin.code
+        if self._launcher:
+            return SourceFiles([*files, *self._launcher.files], self._launcher.started_at)
+        return SourceFiles(files, code.imported_at() if code else None)
 
     async def _prepare_in_process(self, config: Config) -> Prepared:
         if self._definition is None:
@@ -138,9 +141,9 @@ class PluginExtension(Extension):
         return self._prepared(self._definition.declaration, start, config)
 
     def _prepared(self, declaration: Declaration, start: Start, config: Config) -> Prepared:
-        self.written, self._is_declared = declaration.defaults, True
+        self.written = declaration.defaults
         self.has_classifier = "classify_call" in declaration.hooks
-        with self._unless_only_a_template():
+        with self._disabled_if_only_instances_are_set():
             settings = resolve_settings(self.id, declaration.defaults, config)
         distribution = self._plugin.distribution
         about = {
@@ -150,12 +153,13 @@ class PluginExtension(Extension):
         }
 
         async def activate_in(scope: Scope) -> None:
-            link = ScopeLink(scope, self._facilities, config, settings)
-            link.on_settings_class = partial(setattr, self, "class_defaults")
-            with self._unless_only_a_template():
+            note_class = partial(setattr, self, "class_defaults")
+            link = ScopeLink(scope, self._facilities, config, settings, note_class)
+            with self._disabled_if_only_instances_are_set():
                 await start(link)
-            if self._is_lazy and config.user is None:
-                self._latest = link
+            if self._is_lazy:
+                self._links[config.secrets] = link
+                scope.defer(partial(self._links.pop, config.secrets))
 
         return Prepared(activate_in, tuple(declaration.requires), self._timeout, settings, about)
 
@@ -175,7 +179,7 @@ class PluginExtension(Extension):
             await activate(definition, target, link)
 
     @contextmanager
-    def _unless_only_a_template(self) -> Iterator[None]:
+    def _disabled_if_only_instances_are_set(self) -> Iterator[None]:
         """A plugin that is configured only through `use` tables is disabled, and not failed."""
         try:
             yield
@@ -225,13 +229,6 @@ class PluginExtension(Extension):
             forks=self._forks(),
             fresh=self._fresh,
         )
-
-    @cached_property
-    def _records(self) -> "RecordCache":
-        from hostkit.plugins.record import RecordCache
-
-        identity = [self._plugin.identity(), str(self._python), self._table.isolate]
-        return RecordCache(self.id, identity, self._facilities.config)
 
 
 _NO_TABLE = PluginSettings()

@@ -23,7 +23,12 @@ class ScopeLink:
     """The `HostLink` of a plugin in the host's process. An isolated one's requests end here too."""
 
     def __init__(
-        self, scope: Scope, facilities: Facilities, config: Config, settings: dict[str, Any]
+        self,
+        scope: Scope,
+        facilities: Facilities,
+        config: Config,
+        settings: dict[str, Any],
+        note_settings_class: Callable[[Callable[[], Json]], None],
     ) -> None:
         self.scope = scope
         self.config = config
@@ -37,7 +42,7 @@ class ScopeLink:
         self.skill_folders: dict[str, Path] = {}
         # The beginnings of the names of the variables that it has read.
         self.variable_prefixes: list[str] = []
-        self.on_settings_class: Callable[[Callable[[], Json]], None] = lambda _: None
+        self.note_settings_class = note_settings_class
         # Called if it registers something after its activation, which no record could list.
         self.on_late_registration: Callable[[], None] = lambda: None
         self.has_registered_late = False
@@ -95,9 +100,6 @@ class ScopeLink:
     def variables(self, prefixes: list[str]) -> Mapping[str, str]:
         self.variable_prefixes += prefixes
         return variables_starting(prefixes, self.config)
-
-    def note_settings_class(self, read_defaults: Callable[[], Json]) -> None:
-        self.on_settings_class(read_defaults)
 
 
 def variables_starting(prefixes: list[str], config: Config) -> dict[str, str]:

@@ -8,12 +8,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from attrs import frozen
+from attrs import Factory, evolve, frozen
 
 from hostkit.catalog.cache import ListingCache
 from hostkit.config.config import Config
-from hostkit.errors import ConfigError, StorageError, UserNeeded
+from hostkit.errors import StorageError
 from hostkit.lifecycle.extension import Contributions, Kind
+from hostkit.plugins.code import SourceFiles
 from hostkit.plugins.link import ScopeLink, variables_starting
 from hostkit.plugins.registration import as_json, data_of, tool_from
 from hostkit.plugins.settings import resolve_settings
@@ -30,104 +31,85 @@ from hostkit.version import __version__
 class PluginRecord:
     """It holds while its `files` and the plugin's settings still have these digests."""
 
-    contributions: dict[str, Any]
     # The plugin's `config`, with its placeholders.
     defaults: dict[str, Any]
     files: list[str]
-    files_digest: str
+    files_digest: str = ""
+    # The rest is empty if the plugin has not been activated.
+    contributions: dict[str, Any] = Factory(dict)
     # The beginnings of the names of the variables that its `BaseSettings` class reads.
-    variable_prefixes: list[str]
-    settings_digest: str
+    variable_prefixes: list[str] = Factory(list)
+    settings_digest: str = ""
 
 
 class RecordCache:
-    """The record of one plugin, whose `identity` says where its code comes from."""
+    """One plugin's record, for the host or one user. `identity` says where its code comes from."""
 
     def __init__(self, id: str, identity: list[Any], config: Config) -> None:
         key = [__version__, sys.version, identity, str(config.base)]
         self._id = id
-        self._mask = config.secrets.mask
+        self._config = config
         self._cache = ListingCache(config.folders.cache / "plugins", PluginRecord, id, key)
-        self._known: PluginRecord | None = None
 
-    def read(self, config: Config) -> tuple[Json, Contributions | None] | None:
-        """The plugin's defaults and what it offers, unless the record is absent or has lapsed.
+    def read(self) -> PluginRecord | None:
+        """The record, unless it is absent or the plugin's files have changed."""
+        record = self._cache.read()
+        is_current = record and record.files_digest == json_digest(stamps(record.files))
+        return record if is_current else None
 
-        What it offers is None if its settings need a user.
-        """
-        self._known = record = self._cache.read()
-        # Whatever is wrong with the settings or the record, a real start reports or repairs it.
-        with suppress(ConfigError, LookupError, TypeError):
-            if record and record.files_digest == json_digest(stamps(record.files)):
-                try:
-                    settings = self._settings_digest(
-                        record.defaults, record.variable_prefixes, config
-                    )
-                except UserNeeded:
-                    return record.defaults, None
-                if settings == record.settings_digest:
-                    return record.defaults, _from_json(record.contributions)
+    def contributions(self, record: PluginRecord) -> Contributions | None:
+        """What the plugin offers, unless its settings have changed. Raises `ConfigError`."""
+        if record.settings_digest == self._digest(record.defaults, record.variable_prefixes):
+            with suppress(LookupError, TypeError):  # A real start repairs a damaged record.
+                return _from_json(record.contributions)
         return None
 
     async def write(
         self,
-        contributions: Contributions,
+        offered: Contributions,
         defaults: Mapping[str, Any],
         link: ScopeLink,
-        files: list[str],
-        imported_at: int | None,
+        sources: SourceFiles,
     ) -> str:
         """Record an activation, or return the reason why it cannot be listed from a record."""
-        if obstacle := _obstacle(contributions):
+        if obstacle := _obstacle(offered):
             self._cache.clear()
             return obstacle
-        files = sorted({*files, *map(str, link.skill_folders.values())})
-        found = await in_thread(partial(stamps, files), "record")
-        if imported_at and _last_edit(found) > imported_at:
-            return "its code was edited after this process had imported it."
-        defaults, prefixes = as_json(defaults), link.variable_prefixes
         record = PluginRecord(
-            contributions=as_json(_to_json(contributions)),
-            defaults=dict(defaults),
-            files=files,
-            files_digest=json_digest(found),
-            variable_prefixes=prefixes,
-            settings_digest=self._settings_digest(defaults, prefixes, link.config),
+            contributions=as_json(_to_json(offered)),
+            defaults=as_json(defaults),
+            files=sorted({*sources.files, *map(str, link.skill_folders.values())}),
+            variable_prefixes=link.variable_prefixes,
+            settings_digest=self._digest(as_json(defaults), link.variable_prefixes),
         )
-        try:
-            if record != self._known:
-                write = partial(self._cache.write, record, link.config.secrets.mask)
-                await in_thread(write, "record")
-        except StorageError as error:
-            return f"its record cannot be cached: {error}"
+        problem = await in_thread(partial(self._store, record, sources.imported_at), "record")
         link.on_late_registration = self._cache.clear
         if link.has_registered_late:
             self._cache.clear()
             return "it goes on registering after its activation."
+        return problem
+
+    async def write_defaults(self, defaults: Mapping[str, Any], sources: SourceFiles) -> None:
+        """Record enough to tell, without its code, whether its settings let it start."""
+        record = PluginRecord(defaults=as_json(defaults), files=sources.files)
+        await in_thread(partial(self._store, record, sources.imported_at), "record")
+
+    def _store(self, record: PluginRecord, imported_at: int | None) -> str:
+        """Returns the reason if it is not stored."""
+        found = stamps(record.files)
+        if imported_at and _last_edit(found) > imported_at:
+            return "its code was edited after this process had imported it."
+        try:
+            if (record := evolve(record, files_digest=json_digest(found))) != self._cache.read():
+                self._cache.write(record, self._config.secrets.mask)
+        except StorageError as error:
+            return f"its record cannot be cached: {error}"
         return ""
 
-    async def write_defaults(
-        self, defaults: Mapping[str, Any], files: list[str], imported_at: int | None
-    ) -> None:
-        """Record enough to tell, without its code, that a plugin runs only for users."""
-        found = await in_thread(partial(stamps, files), "record")
-        record = PluginRecord(
-            contributions={},
-            defaults=as_json(defaults),
-            files=files,
-            files_digest=json_digest(found),
-            variable_prefixes=[],
-            settings_digest="",
-        )
-        if not imported_at or _last_edit(found) <= imported_at:
-            with suppress(StorageError):
-                await in_thread(partial(self._cache.write, record, self._mask), "record")
-
-    def _settings_digest(
-        self, defaults: Mapping[str, Any], prefixes: list[str], config: Config
-    ) -> str:
-        variables = sorted(variables_starting(prefixes, config).items())
-        return json_digest([as_json(resolve_settings(self._id, defaults, config)), variables])
+    def _digest(self, defaults: Json, prefixes: list[str]) -> str:
+        settings = resolve_settings(self._id, defaults, self._config)
+        variables = sorted(variables_starting(prefixes, self._config).items())
+        return json_digest([as_json(settings), variables])
 
 
 def _obstacle(contributions: Contributions) -> str:

@@ -243,14 +243,42 @@ async def test_the_snapshot_of_an_idle_plugin_is_that_of_the_active_one(shop):
 @pytest.mark.parametrize("in_the_table", [True, False])
 async def test_a_lazy_plugin_that_needs_a_user_is_imported_only_for_one(shop, in_the_table):
     config = lazy("shop", config={"currency": "${user:C}"} if in_the_table else {})
-    if not in_the_table:
-        shop.add("shop", SHOP.replace("${CURRENCY:-EUR}", "${user:C}"))
+    defaults = "" if in_the_table else '"currency": "${user:C}"'
+    shop.add("shop", SHOP.replace('"currency": "${CURRENCY:-EUR}"', defaults))
     await start(shop, config)
     async with shop.host(config) as host:
         assert "for each user" in host.status()["shop"].reason and "site_shop" not in sys.modules
         user = await host.for_user("ada", variables={"C": "kr"})
         assert (await user.call("shop__price")).text == "3 kr"
-        assert "may differ from user to user" in messages(user)
     forget_modules()
     for_everyone = lazy("shop", config={"currency": "NOK"})
     assert [(await start(shop, for_everyone))["shop"] for _ in "ab"] == ["active", "idle"]
+
+
+@pytest.mark.parametrize("isolate", [False, True])
+async def test_each_user_has_a_record_that_holds_while_their_variables_do(shop, isolate):
+    async def start_for(id, currency):
+        config = lazy("shop", isolate=isolate, config={"currency": "${user:C}"})
+        async with shop.host(config) as host:
+            user = await host.for_user(id, variables={"C": currency})
+            state, listed = states(user)["shop"], names(user)
+            assert ("site_shop" in sys.modules) <= (state == "active")
+            assert (await user.call("shop__price")).text == f"3 {currency}"
+            assert listed == names(user)
+        forget_modules()
+        return state
+
+    starts = [("ada", "kr"), ("ada", "kr"), ("bo", "kr"), ("ada", "Ft")]
+    assert [await start_for(*one) for one in starts] == ["active", "idle", "active", "active"]
+
+
+async def test_a_plugin_that_lacks_a_setting_fails_again_without_an_import(shop, monkeypatch):
+    shop.add("shop", SHOP.replace("${CURRENCY:-EUR}", "${CURRENCY}"))
+    async with shop.host(lazy("shop")) as host:
+        failed = host.status()["shop"]
+    forget_modules()
+    async with shop.host(lazy("shop")) as host:
+        assert host.status()["shop"] == failed and "CURRENCY" in failed.reason
+        assert "site_shop" not in sys.modules
+    monkeypatch.setenv("CURRENCY", "NOK")
+    assert [(await start(shop, lazy("shop")))["shop"] for _ in "ab"] == ["active", "idle"]

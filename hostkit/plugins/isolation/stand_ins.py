@@ -26,27 +26,20 @@ _ids = count()
 
 
 class RemoteCall:
-    """One request to the plugin, with the time that it has."""
+    """One request to the plugin, and the time that it has. A tool's has a `context` as well."""
 
-    def __init__(self, seconds: float) -> None:
+    def __init__(self, seconds: float, context: Any = None) -> None:
         self.id = next(_ids)
+        self.context: ToolContext = context
         self._deadline = monotonic() + seconds
-
-    @property
-    def seconds_left(self) -> float:
-        return self._deadline - monotonic()
-
-
-class RemoteToolCall(RemoteCall):
-    """A call of a tool, which may use its context."""
-
-    def __init__(self, seconds: float, context: ToolContext) -> None:
-        super().__init__(seconds)
-        self.context = context
         self._variables = contextvars.copy_context()
         self._tasks: set[asyncio.Task[Any]] = set()
         self._pauses: list[ExitStack] = []
         self._paused_at = 0.0
+
+    @property
+    def seconds_left(self) -> float:
+        return self._deadline - monotonic()
 
     def stop_clock(self) -> None:
         self._paused_at = self._paused_at if self._pauses else monotonic()
@@ -86,7 +79,7 @@ class StandIns:
         self._run = run
         self._wake = wake
         self._is_up = is_up
-        self._open: dict[int, RemoteToolCall] = {}
+        self._open: dict[int, RemoteCall] = {}
         # What a tool's `ToolContext` asks of the host.
         self.methods: dict[str, Callable[..., Any]] = {
             "progress": lambda id, *report: self._call(id).context.progress(*report),
@@ -101,7 +94,7 @@ class StandIns:
         wants_context = "context_parameter" in tool
 
         async def handler(**arguments: Any) -> Any:
-            call = RemoteToolCall(seconds, context := arguments.pop(CONTEXT_KEY))
+            call = RemoteCall(seconds, context := arguments.pop(CONTEXT_KEY))
             given: Json = {"arguments": arguments}
             if wants_context:
                 given["context"] = {
@@ -156,7 +149,7 @@ class StandIns:
         stand_in: Callable[..., Any] = hookimpl(**marks)(by_arguments[takes])
         return stand_in
 
-    def _call(self, id: int) -> RemoteToolCall:
+    def _call(self, id: int) -> RemoteCall:
         if id not in self._open:
             raise ToolError("This call has ended.", ErrorKind.UNAVAILABLE)
         return self._open[id]

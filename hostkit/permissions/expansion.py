@@ -11,7 +11,7 @@ from itertools import islice, product
 
 from hostkit.permissions.guarded_files import usual_matches
 from hostkit.permissions.paths import possible_files
-from hostkit.permissions.shell.words import MAX_CHARACTERS
+from hostkit.permissions.shell import MAX_CHARACTERS
 from hostkit.permissions.wildcards import has_wildcard
 
 MAX_GUESSES = 64

@@ -14,7 +14,8 @@ import attrs
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
-from hostkit.permissions.shell.words import MAX_CHARACTERS, Word, Words, read_word, rough_commands
+from hostkit.permissions.shell import MAX_CHARACTERS
+from hostkit.permissions.shell.words import Word, Words, read_word, rough_commands
 
 # The limit for one parse, since the parser's recovery from errors takes quadratic time.
 MAX_CPU_SECONDS = 0.5

@@ -5,7 +5,7 @@ This needs no grammar, so it works on any language and imports no parser.
 
 import re
 
-from hostkit.permissions.shell.words import MAX_CHARACTERS
+from hostkit.permissions.shell import MAX_CHARACTERS
 
 _WORD = re.compile(r"""(?:[^\s;&|()<>`'"\\]++|\\.|'[^']*+'|"[^"]*+")++""")
 _OPTION = re.compile(r" --?[A-Za-z0-9][A-Za-z0-9-]*+(?!\S)")

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 
 import attrs
 
-from hostkit.permissions.shell.words import MAX_CHARACTERS
+from hostkit.permissions.shell import MAX_CHARACTERS
 
 # One token of plain shell. The only substitution allowed in quotes is `"$(cat <<'END' ...)"`.
 _TOKEN = re.compile(

@@ -4,9 +4,6 @@ import re
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-# The longest command line that is parsed. Linux starts no `sh -c` with a longer argument.
-MAX_CHARACTERS = 128 * 1024
-
 
 class Word(NamedTuple):
     """One word of a command, with its quotes removed.

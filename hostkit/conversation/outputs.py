@@ -122,7 +122,7 @@ def _page(core: Core, id: str, start: int) -> str:
 
 def _is_short_text(result: ToolResult, cap: int) -> bool:
     """Whether the result is one plain text, with no other data, that fits the cap even twice."""
-    if len(result.content) != 1 or not (result.structured is None or result.text_is_structured):
+    if len(result.content) != 1 or not (result.text_is_structured or result.structured is None):
         return False
     block = result.content[0]
     if not isinstance(block, TextBlock) or block.annotations:

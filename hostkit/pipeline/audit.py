@@ -36,12 +36,12 @@ class Audit:
     def call(self, outcome: Outcome) -> None:
         if not self._is_wanted():
             return
-        request, call, decision = outcome.request, outcome.call, outcome.decision
+        request, valid, decision = outcome.request, outcome.valid, outcome.decision
         access = request.caller.access
         fields: dict[str, Any] = {
             "id": outcome.question.id if outcome.question else request.id,
             "user": access.user,
-            "tool": call.name if call else clip(access.secrets.mask(request.name), MAX_TEXT),
+            "tool": valid.call.name if valid else clip(access.secrets.mask(request.name), MAX_TEXT),
             "outcome": outcome.label,
             "seconds": round(perf_counter() - outcome.started, 6),
         }
@@ -50,8 +50,10 @@ class Audit:
             fields["conversation"] = memory.id
         if request.resume:
             fields["resumed"] = True
-        if call:
-            fields["source"], private["arguments"] = call.tool.source, call.arguments
+        if valid:
+            fields["source"] = valid.call.tool.source
+            if self._config.value.settings.audit_file:
+                private["arguments"] = valid.as_permitted().arguments
         if decision:
             fields |= {"decision": decision.action, "layer": decision.layer, "rule": decision.rule}
             private["reason"] = decision.reason

@@ -49,8 +49,7 @@ class Pipeline:
         access.activity.begin()
         try:
             try:
-                valid = await self._prepare(request)
-                outcome.call = valid.call
+                outcome.valid = valid = await self._prepare(request)
                 outcome.decision = decision = await self._decide(request, valid)
                 if not decision.allowed or request.resume or request.hold:
                     outcome.decision = decision = await self.consent.settle(
@@ -139,7 +138,7 @@ class Pipeline:
             if memory and call.tool.untrusted and call.name not in memory.untrusted:
                 memory.untrusted.append(call.name)
         if access.hooks.of("after_call") or not access.unobstructed():
-            result = await self._after(request, call, result)
+            result = await self._after(request, valid.as_permitted(), result)
         return result
 
     async def _revalidate(self, request: CallRequest, valid: ValidCall) -> ValidCall:

@@ -12,7 +12,7 @@ from hostkit.permissions.decision import Decision
 from hostkit.permissions.tickets import Ticket, Use
 from hostkit.pipeline.access import Access
 from hostkit.runtime.deadlines import Deadline
-from hostkit.tools.arguments import RawArguments
+from hostkit.tools.arguments import RawArguments, decode
 from hostkit.tools.call import ToolCall, new_id
 from hostkit.tools.context import OnProgress
 from hostkit.tools.elicitation import Elicit
@@ -125,13 +125,17 @@ class ValidCall(msgspec.Struct, frozen=True):
     # The config that was in force when it was prepared.
     config: Config
 
+    def as_permitted(self) -> ToolCall:
+        """The call with its arguments read again, since the tool is free to change its own."""
+        return msgspec.structs.replace(self.call, arguments=decode(self.encoded))
+
 
 class Outcome(msgspec.Struct):
     """How far a call got. With no `result`, it was cancelled or `interrupted`."""
 
     request: CallRequest
     started: float
-    call: ToolCall | None = None
+    valid: ValidCall | None = None
     decision: Decision | None = None
     result: ToolResult | None = None
     # For a pending call: its ticket, and its question unless it only waits for its turn.

@@ -91,12 +91,12 @@ def _provider(module: str, getter: str) -> Any:
 
 
 def _details(outcome: Outcome) -> dict[str, str]:
-    access, call, result = outcome.request.caller.access, outcome.call, outcome.result
-    details = {"hostkit.tool.source": call.tool.source} if call else {}
+    access, valid, result = outcome.request.caller.access, outcome.valid, outcome.result
+    details = {"hostkit.tool.source": valid.call.tool.source} if valid else {}
     if outcome.decision:
         details["hostkit.decision"] = str(outcome.decision.action)
-    if call and access.config.settings.trace_content:
-        arguments = json.dumps(access.secrets.mask_named(call.arguments))
+    if valid and access.config.settings.trace_content:
+        arguments = json.dumps(access.secrets.mask_named(valid.as_permitted().arguments))
         details["gen_ai.tool.call.arguments"] = clip(arguments, MAX_CONTENT)
         if result and result.ok:
             details["gen_ai.tool.call.result"] = clip(result.text, MAX_CONTENT)

@@ -29,13 +29,11 @@ Convert = Callable[[Any], Any]
 _DATE_TIME = msgspec.Meta(extra_json_schema={"format": "date-time"})
 _PYDANTIC_PACKAGES = ("pydantic", "pydantic_core", "pydantic_extra_types", "annotated_types")
 _OBJECTS = (dict, dict[str, Any])
-# Validated JSON is of these types already, so a copy is all that they need.
-_COPIES: dict[Any, Convert] = {
+# Validated JSON needs no more than this to be of these types.
+_PLAIN: dict[Any, Convert] = {
     **{plain: plain for plain in (str, float, bool)},
-    int: exact_integer,
-    **dict.fromkeys((list, list[Any], list[str]), list.copy),
-    **dict.fromkeys((*_OBJECTS, dict[str, str]), dict.copy),
-    **{list[row]: lambda rows: list(map(dict.copy, rows)) for row in _OBJECTS},  # type: ignore[valid-type]
+    **dict.fromkeys((*_OBJECTS, dict[str, str]), dict),
+    **dict.fromkeys((list, *(list[item] for item in (Any, str, *_OBJECTS))), list),  # type: ignore[valid-type]
 }
 # The order decides which copy of a recursive type becomes its definition.
 _INLINING_ORDER = (
@@ -82,7 +80,7 @@ def _shortcut(annotation: Any) -> Convert | None:
     is_optional = origin in (Union, UnionType) and members[1:] == (NoneType,)
     if is_optional and (convert := _shortcut(members[0])):
         return lambda value: None if value is None else convert(value)
-    return _COPIES.get(annotation)
+    return exact_integer if annotation is int else _PLAIN.get(annotation)
 
 
 def _build(annotation: Any) -> JsonType:

@@ -24,6 +24,7 @@ from hostkit.tools.tool import Arguments, Tool
 F = TypeVar("F", bound=Callable[..., Any])
 ToolLike = Tool | Callable[..., Any] | LangChainTool
 
+_AS_GIVEN = (str, bool, list, dict)
 _OPTIONS = "__hostkit_tool__"
 _OPTION_NAMES = {"name", "description", "read_only", "destructive", "timeout", "deferred", "thread"}
 _OPTION_NAMES |= {"untrusted", "outbound"}
@@ -129,8 +130,8 @@ class _Signature:
                 except Exception as error:
                     reason = str(error).partition("\n")[0].rstrip(".")
                     raise TypeError(f'parameter "{name}": {reason}') from error
-        # What has passed as a string or a boolean is one already.
-        self._to_convert = [k for k, one in self._converters.items() if one not in (str, bool)]
+        # What has passed validation as one of these is one already.
+        self._to_convert = [k for k, one in self._converters.items() if one not in _AS_GIVEN]
         hidden = sorted(filter(None, {*bound, self.context_parameter}))
         if self._convert_other and hidden:
             self.schema["propertyNames"] = {"not": {"enum": hidden}}

@@ -20,7 +20,7 @@ def mask_result(result: ToolResult, secrets: Secrets) -> ToolResult:
                 return _masked(result, secrets)
         elif any(_has_secret(getattr(block, f), secrets) for f in _fields(block)):
             return _masked(result, secrets)
-    if result.meta is None and (result.structured is None or result.text_is_structured):
+    if result.meta is None and (result.text_is_structured or result.structured is None):
         return result
     has_secret = _has_secret(result.meta, secrets) or _has_secret(result.structured, secrets)
     return _masked(result, secrets) if has_secret else result

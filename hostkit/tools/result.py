@@ -4,15 +4,17 @@ import base64
 import io
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, ClassVar, Literal, get_args
+from functools import cached_property
+from typing import Any, ClassVar, Literal, cast, get_args
 
 import msgspec
 from attrs import asdict, evolve, field, frozen
 
 from hostkit.errors import ErrorKind, ToolError, describe
 from hostkit.tools.foreign import is_image
-from hostkit.tools.writing import Unwritable, Writer
+from hostkit.tools.writing import NOT_READ, Unwritable, Writer
 
+_from_json = msgspec.json.Decoder().decode
 _PLAIN = frozenset({dict, list, tuple, str, int, float, bool})
 _IMAGE_MODES = {"JPEG": ("L", "RGB"), "PNG": ("1", "L", "LA", "P", "RGB", "RGBA", "I;16")}
 
@@ -178,11 +180,24 @@ def _data(value: Any) -> ToolResult:
         return f"[image {len(images)}]"
 
     text, data = Writer(attach).write(value)
-    if isinstance(data, str):
+    if text.startswith(b'"'):
+        data = _from_json(text)
         return ToolResult((TextBlock(data), *images), data)
     result = ToolResult((TextBlock(text.decode()), *images), data)
-    object.__setattr__(result, "text_is_structured", True)
+    vars(result)["text_is_structured"] = True
+    if data is NOT_READ:
+        del vars(result)["structured"]
     return result
+
+
+def _read_structured(result: ToolResult) -> Any:
+    return _from_json(cast(TextBlock, result.content[0]).text)
+
+
+# Reading data back from its JSON takes twice as long as writing it, and a model needs only the
+# text. So a result that `_data` has left without `structured` reads it when it is first asked for.
+ToolResult.structured = cached_property(_read_structured)
+ToolResult.structured.__set_name__(ToolResult, "structured")
 
 
 def _blocks(parts: Iterable[Any]) -> Iterator[Block]:

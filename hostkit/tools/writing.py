@@ -28,6 +28,7 @@ _from_json = msgspec.json.Decoder().decode
 
 # A value's JSON, and the plain data that this JSON stands for.
 Written = tuple[bytes, Any]
+NOT_READ = object()
 
 
 class Unwritable(Exception):
@@ -53,6 +54,13 @@ class Writer:
         self._read: dict[int, tuple[Any, Any]] = {}
 
     def write(self, value: Any) -> Written:
+        """The data is `NOT_READ` if it is so small that it can be read whenever it is wanted."""
+        if is_large(value):
+            return self._write(value)
+        text = self._encode(value)
+        return text, NOT_READ if len(text) <= _SLICE_BYTES else _parse(text)
+
+    def _write(self, value: Any) -> Written:
         if not is_large(value):
             return self._write_at_once(value)
         if (fields := _fields(value)) is not None:
@@ -62,11 +70,11 @@ class Writer:
         if isinstance(value, dict):
             return _joined(self._write_entry(key, member) for key, member in value.items())
         if isinstance(value, list | tuple):
-            return _joined((b"[%b]" % text, [data]) for text, data in map(self.write, value))
+            return _joined((b"[%b]" % text, [data]) for text, data in map(self._write, value))
         return self._write_at_once(value)
 
     def _write_entry(self, key: Any, member: Any) -> Written:
-        name, (text, data) = self._key(key), self.write(member)
+        name, (text, data) = self._key(key), self._write(member)
         return b"{%b:%b}" % (self._encode(name), text), {name: data}
 
     def _write_at_once(self, value: Any) -> Written:

@@ -1,4 +1,5 @@
 import collections
+import copy
 import dataclasses
 import datetime as dt
 import io
@@ -13,6 +14,7 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
+import attrs
 import numpy as np
 import pandas as pd
 import pydantic
@@ -188,3 +190,12 @@ def test_writing_a_result_imports_no_library():
         "print(*new & {'numpy', 'pandas', 'PIL', 'sqlalchemy', 'sqlite3'})"
     )
     assert subprocess.check_output([sys.executable, "-c", program], timeout=60).strip() == b""
+
+
+@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy, attrs.evolve, lambda one: one])
+def test_a_results_data_is_as_it_was_returned_whenever_it_is_read(duplicate):
+    rows = [{"id": 1}]
+    result = duplicate(ToolResult.of(rows))
+    rows[0]["id"] = 2
+    assert result == ToolResult((TextBlock('[{"id":1}]'),), [{"id": 1}])
+    assert result.structured is result.structured

@@ -27,6 +27,10 @@ _TOKEN = re.compile(
 )
 # A pipe or a redirect after one of these takes the output of other commands.
 _REROUTES = {"}", "done", "fi", "esac", "exec"}
+# Commands that take the names of files, and neither read nor change those files.
+_OPENS_NOTHING = re.compile(
+    r"(?:git check-ignore(?: -[qv])?|(?:test|\[)(?: !)? -[efd])(?: [\w./][\w./-]*)+(?: \])?"
+)
 _SEARCHERS = {"grep", "egrep", "fgrep", "rg", "ag", "ack", "jq", "yq"}
 _SEARCH_OPTION_WITH_VALUE = re.compile(r"-[ABCmtTg]|--(?:include|exclude\S*|glob|type|max-count)")
 # With one of these options, a search's first operand is a file and not the pattern.
@@ -99,7 +103,7 @@ class _SimpleCommand:
 
     @property
     def texts(self) -> list[str]:
-        return [word["word"] for word in self.words]
+        return [word["word"] or "" for word in self.words]
 
 
 def _text_spans(command: str) -> Iterator[tuple[int, int]]:
@@ -114,7 +118,7 @@ def _text_spans(command: str) -> Iterator[tuple[int, int]]:
         program, *arguments = simple.texts or [""]
         spans = [word.span("word") for word in simple.words[1:]]
         if not rerouted and _output_is_only_text(simple, following, command):
-            if program in ("echo", "printf"):
+            if program in ("echo", "printf") or _OPENS_NOTHING.fullmatch(" ".join(simple.texts)):
                 yield from spans
                 continue
             if simple.document and program in ("cat", "tee", "git", "gh"):

@@ -15,7 +15,7 @@ _NEEDS_THE_LOOP = re.compile(r"no (running|current) event loop|only works in mai
 
 
 async def activate(definition: Definition, target: Any, link: HostLink) -> None:
-    """`target` is the definition's own object, or a copy of it."""
+    """Run the plugin's `activate`. `target` is the definition's own object, or a copy of it."""
     thread = None
     if definition.is_blocking and definition.thread_safe:
         thread = Lane(link.name)
@@ -46,5 +46,5 @@ async def activate(definition: Definition, target: Any, link: HostLink) -> None:
         # Hooks that are waiting for the thread have their turn before it ends.
         runner.defer(lambda: None)
     link.register_hooks(plugin)
-    for message in omissions(plugin, link.hook_names, runner.end_activation()):
+    for message in omissions(plugin, link.hook_names, runner.registered):
         link.warn(message)

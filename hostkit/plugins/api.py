@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar, overload
 from attrs import frozen
 
 from hostkit.errors import DefinitionError, ExtensionError
+from hostkit.plugins.definition import layers
 from hostkit.plugins.log import PluginLog
 from hostkit.plugins.registration import Registration
 from hostkit.plugins.runner import Runner
@@ -33,7 +34,7 @@ T = TypeVar("T")
 
 @frozen
 class Facilities:
-    """How a plugin's skills and servers become extensions, which only other sources know."""
+    """The host's config, and functions that make extensions of a plugin's skills and servers."""
 
     config: "Config"
     make_skills: Callable[[str, str, Path], "Extension"]
@@ -78,7 +79,7 @@ class PluginApi:
         if callable(tools) or isinstance(tools, Tool | str) or not isinstance(tools, Iterable):
             raise ExtensionError("register_tools takes a list: api.register_tools([my_tool]).")
         made = [as_tool(one) for one in tools]
-        self._runner.note_registered(made)
+        self._runner.registered.update(function for one in made for function in layers(one))
         return self._link.register(Registration(tools=made))
 
     def register_commands(self, functions: Iterable[Callable[..., str | Awaitable[str]]]) -> Undo:
@@ -89,7 +90,7 @@ class PluginApi:
         if callable(functions) or isinstance(functions, str):
             raise ExtensionError("register_commands takes a list: api.register_commands([review]).")
         made = [self._command(one) for one in functions]
-        self._runner.note_registered(one.expand for one in made)
+        self._runner.registered.update(function for one in made for function in layers(one.expand))
         return self._link.register(Registration(commands=made))
 
     def register_instructions(self, text: str) -> Undo:

@@ -94,7 +94,8 @@ class PluginExtension(Extension):
                 return await self._prepare_isolated(self._launcher, config)
             return await self._prepare_in_process(config)
         except ConfigError:
-            # The next start can find the same without an import, unless calls must wait for it.
+            # From a record, the next start fails without an import. But a record does not say
+            # that the plugin has a classifier, and calls are denied while such a one is failed.
             if self._is_lazy and config.user is None and not self.has_classifier:
                 await self._records(config).write_defaults(self.written, self._sources())
             raise

@@ -1,24 +1,23 @@
 """Finding the methods that an author meant as hooks or tools, but that nothing will ever call."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from types import FunctionType, ModuleType
 
 from hostkit.plugins.definition import code_within, layers, members_of, own_functions
 
 
 def omissions(
-    plugin: object, hooks: Collection[str], registered: Iterable[object]
+    plugin: object, hooks: Collection[str], registered: Collection[FunctionType]
 ) -> Iterator[str]:
-    """A warning for each, given the host's hooks and the tools and commands that were registered.
+    """A warning for each, given the host's hooks and the functions that were registered.
 
     A method that the plugin's other code refers to is left alone: it is a helper, or it is
     registered later or only under some settings.
     """
-    offered = {function for one in registered for function in layers(one)}
     for name, member in members_of(plugin).items():
         functions = list(layers(member))
         marks = {key for function in functions for key in vars(function)}
-        if not functions or "hostkit_impl" in marks or functions[-1] in offered:
+        if not functions or "hostkit_impl" in marks or functions[-1] in registered:
             continue
         if "__hostkit_tool__" in marks:
             message = f"its {name} has @tool, but is not offered. Pass it to api.register_tools."

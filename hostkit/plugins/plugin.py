@@ -47,12 +47,10 @@ class Plugin:
         name = definition.get("name") if is_mapping else getattr(definition, "name", None)
         if not isinstance(name, str) or not name:
             raise ConfigError(f'the plugin {definition!r} needs a name: add name = "...".')
+        # A module that Python imported can be imported again, for a reload or in another process.
         module = definition.__name__ if isinstance(definition, ModuleType) else "__main__"
-        if (
-            module != "__main__"
-            and sys.modules.get(module) is definition
-            and vars(definition)["__spec__"]
-        ):
+        is_imported = module != "__main__" and sys.modules.get(module) is definition
+        if is_imported and vars(definition)["__spec__"]:
             return cls(name, definition, Code(module, None, preloaded_modules()))
         return cls(name, definition)
 

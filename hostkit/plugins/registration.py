@@ -17,7 +17,7 @@ from hostkit.tools.walk import Json
 # Where a stand-in's handler takes its `ToolContext`. No parameter can have this name.
 CONTEXT_KEY = "\0context"
 
-# Code, and how that code is run in its own process.
+# The fields that hold code, or that matter only in the process where the code runs.
 _NOT_DATA = {"handler", "convert", "thread", "expand"}
 
 

@@ -2,10 +2,12 @@
 
 import inspect
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from functools import partial
+from types import FunctionType
 from typing import Any
+from weakref import WeakSet
 
 from hostkit.errors import ExtensionError
 from hostkit.runtime.resources import Resources
@@ -20,16 +22,8 @@ class Runner:
         self._thread = thread
         self._loop_thread = threading.get_ident()
         self._in_plain_def = False
-        self._registered: list[object] | None = []
-
-    def note_registered(self, functions: Iterable[object]) -> None:
-        if (registered := self._registered) is not None:
-            registered += functions
-
-    def end_activation(self) -> list[object]:
-        """The tools and commands that `activate` registered. Later ones are not kept."""
-        registered, self._registered = self._registered, None
-        return registered or []
+        # The functions behind the tools and commands that the plugin has registered.
+        self.registered = WeakSet[FunctionType]()
 
     async def call(self, function: Callable[[], Any]) -> Any:
         """Call a function as far as its first `await`, if it has one."""

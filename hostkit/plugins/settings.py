@@ -4,42 +4,46 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from attrs import frozen
-
 from hostkit.config.config import Config
 from hostkit.config.variables import Verbatim
 
 Key = tuple[str, ...]
 
 
-@frozen
 class Layered:
     """The merged settings with their placeholders, and where each value came from."""
 
-    values: dict[str, Any]
-    origins: dict[Key, str]
+    def __init__(self) -> None:
+        self.values: dict[str, Any] = {}
+        self.origins: dict[Key, str] = {}
+
+    def set(self, key: Key, value: Any, origin: str) -> None:
+        """Tables merge key by key, and any other value is replaced."""
+        table = self.values
+        for word in key if isinstance(value, Mapping) else key[:-1]:
+            if not isinstance(table.get(word), dict):
+                table[word] = {}
+            table = table[word]
+        if not isinstance(value, Mapping):
+            table[key[-1]] = value
+        self.origins[key] = origin
 
 
 def layer(name: str, defaults: Mapping[str, Any], config: Config) -> Layered:
-    """Merge the three layers. Tables merge key by key; any other value is replaced."""
-    layered = Layered({}, {})
-    _merge(layered, layered.values, defaults, (), "the plugin's default")
-    if table := config.settings.plugins.get(name):
-        _merge(layered, layered.values, table.config, (), "the host's config")
-        for key, _ in leaves(table.config):
-            if file := config.file_of("plugins", name, "config", *key):
-                layered.origins[key] = str(file)
+    layered = Layered()
+    for key, value in leaves(defaults):
+        layered.set(key, value, "the plugin's default")
+    table = config.settings.plugins.get(name)
+    for key, value in leaves(table.config if table else {}):
+        file = config.file_of("plugins", name, "config", *key)
+        layered.set(key, value, str(file or "the host's config"))
     start = variable_name(name, ())
     for variable in sorted(one for one in config.variables if one.startswith(start)):
         key = tuple(_key(variable.removeprefix(start), layered.values))
         # Otherwise the operator's own credential would stand in for every user's.
-        if config.variables.needs_user(_replaced_by(key, layered.values)):
-            continue
-        value: Any = Verbatim(config.variables[variable])
-        for word in reversed(key):
-            value = {word: value}
-        origin = f"{variable} ({config.variables.origin(variable)})"
-        _merge(layered, layered.values, value, (), origin)
+        if not config.variables.needs_user(_replaced_by(key, layered.values)):
+            origin = f"{variable} ({config.variables.origin(variable)})"
+            layered.set(key, Verbatim(config.variables[variable]), origin)
     return layered
 
 
@@ -85,6 +89,7 @@ def _replaced_by(key: Key, values: Any) -> Any:
 
 
 def leaves(table: Mapping[str, Any], path: Key = ()) -> Iterator[tuple[Key, Any]]:
+    """Each value that is no table, or is an empty one, with the keys that lead to it."""
     for name, value in table.items():
         if isinstance(value, Mapping) and value:
             yield from leaves(value, (*path, name))
@@ -94,16 +99,3 @@ def leaves(table: Mapping[str, Any], path: Key = ()) -> Iterator[tuple[Key, Any]
 
 def _bare(name: str) -> str:
     return _in_capitals(name).replace("_", "")
-
-
-def _merge(
-    layered: Layered, target: dict[str, Any], source: Mapping[str, Any], path: Key, origin: str
-) -> None:
-    for key, value in source.items():
-        if isinstance(value, Mapping):
-            if not isinstance(target.get(key), dict):
-                target[key] = {}
-            _merge(layered, target[key], value, (*path, key), origin)
-        else:
-            target[key] = value
-        layered.origins[*path, key] = origin

@@ -27,9 +27,9 @@ class PluginSource:
         self._problems: list[Diagnostic] = []
         self._forks: ForkServer | None = None
         for definition in definitions:
-            if (name := Plugin.given(definition).name) in self._given:
-                raise ConfigError(f'two plugins are both called "{name}". Rename one.')
-            self.give(definition)
+            plugin = Plugin.given(definition)
+            if self._given.setdefault(plugin.name, plugin) is not plugin:
+                raise ConfigError(f'two plugins are both called "{plugin.name}". Rename one.')
 
     def give(self, definition: Any) -> str:
         """Use this definition for its name from now on, and return the name."""

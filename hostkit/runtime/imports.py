@@ -23,7 +23,7 @@ T = TypeVar("T")
 
 _NEEDS_MAIN_THREAD = re.compile(r"main[ _]?thread|no current event loop", re.IGNORECASE)
 
-# The first has the turn. Hosts on several event loops may wait here.
+# Whoever is first in the queue may import. Hosts on several event loops may wait here.
 _queue: deque[Future[None]] = deque()
 _lock = threading.Lock()
 
@@ -55,7 +55,10 @@ async def turn() -> AsyncIterator[None]:
 
 
 async def run_import(load: Callable[[], T], name: str) -> T:
-    """Call `load` in a thread, where whatever loads on the main thread loads too. Hold the turn."""
+    """Call `load` in a thread, where whatever loads on the main thread loads too.
+
+    The caller must hold the `turn`.
+    """
     on_main_thread = main_thread_caller()
     importer: list[threading.Thread] = []
 

@@ -171,7 +171,7 @@ class ChildLink:
         return problems
 
     async def _close(self, is_kept: bool) -> list[str]:
-        """Answers with what went wrong in the clean-up."""
+        """Answers with what went wrong in the clean-up. A process `is_kept` during a reload."""
         if not self.resources.closed:
             self._life.cancel()
         problems = await self._life

@@ -27,7 +27,11 @@ UNUSED_SECONDS = 1
 
 @define(eq=False, kw_only=True)
 class Launcher:
-    """`python` is the interpreter of another environment, in which `group` names the plugin."""
+    """Starts the processes of one plugin.
+
+    With `python`, the interpreter of another environment, the plugin is looked up there by its name
+    in the entry-point `group`. With `fresh`, the first process ignores cached bytecode.
+    """
 
     _id: str
     _plugin: Plugin
@@ -43,6 +47,7 @@ class Launcher:
     _declaration: Declaration | None = None
     # A process that has imported the plugin, and is waiting to activate it.
     _waiting: PluginProcess | None = None
+    # Whether a reload is under way, which could still fail.
     may_roll_back: bool = False
 
     async def declaration(self, config: Config) -> Declaration:

@@ -28,7 +28,7 @@ from hostkit.runtime.deadlines import contained
 MAX_MESSAGE_BYTES = 64_000_000
 
 # The errors that keep their class, so that a plugin can catch them. The most specific is first.
-_KEPT = (DefinitionError, ConfigError, ExtensionError)
+_KEPT = {one.__name__: one for one in (DefinitionError, ConfigError, ExtensionError)}
 
 Reply = asyncio.Future[Any] | Future[Any]
 
@@ -74,7 +74,7 @@ class Peer:
                 answer.set_exception(_decode_error(content))
 
     def lose(self, make_error: Callable[[], Exception]) -> None:
-        """The other end is gone: fail every request, and stop working on its own."""
+        """The other end is gone: fail every open request, and cancel the work that it asked for."""
         self._loss = make_error
         while self._open:
             if not (answer := self._open.popitem()[1]).done():
@@ -99,7 +99,7 @@ class Peer:
                 self._answer(id, None, value)
             except HostkitError as error:
                 raise HostkitError(f"it did run, but {error}") from None
-        except BaseException as error:  # Whatever ends the work, the other end hears of it.
+        except BaseException as error:  # Whatever ends the work, the other end gets an answer.
             failure = error if isinstance(error, Exception) else contained(error)
             self._answer(id, False, _encode_error(failure))
 
@@ -126,7 +126,7 @@ def well_formed(text: str) -> str:
 
 def _encode_error(error: Exception) -> dict[str, Any]:
     return {
-        "class": next((one.__name__ for one in _KEPT if isinstance(error, one)), None),
+        "class": next((name for name, one in _KEPT.items() if isinstance(error, one)), None),
         "text": well_formed(describe(error)),
         "for_model": [error.kind, error.retry_after] if isinstance(error, ToolError) else None,
         "traceback": well_formed("".join(traceback.format_exception(error))),
@@ -139,8 +139,6 @@ def _decode_error(data: dict[str, Any]) -> Exception:
         kind, retry_after = data["for_model"]
         error = ToolError(data["text"], ErrorKind(kind), retry_after=retry_after)
     else:
-        error = next((one for one in _KEPT if one.__name__ == data["class"]), HostkitError)(
-            data["text"]
-        )
+        error = _KEPT.get(data["class"], HostkitError)(data["text"])
     error.add_note(data["traceback"])
     return error

@@ -126,7 +126,8 @@ class StandIns:
         takes, answers = values.HOOKS[hook]
 
         async def run(**arguments: Any) -> Any:
-            # While it is down a call is denied. A description would stay withheld, so that waits.
+            # While the plugin is down, a checking hook fails and a notice is dropped. A failed
+            # screening would withhold a description for good, so that waits for the restart.
             if hook == "screen_text":
                 await self._wake()
             elif answers is None and not self._is_up():

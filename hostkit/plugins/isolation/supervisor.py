@@ -94,11 +94,11 @@ class Supervisor:
     def _went_down(self, fault: str) -> None:
         self._is_up, self._fault, self._scope.wake = False, fault, self._wake
         self._back_off.failed()
-        self._scope.set_state(State.FAILED, self._with_outlook(fault))
+        self._scope.set_state(State.FAILED, self._with_next_step(fault))
         if self._hooks or self._required:
             self._scope.spawn(self._restart_unasked())
 
-    def _with_outlook(self, fault: str) -> str:
+    def _with_next_step(self, fault: str) -> str:
         when = "shortly" if self._hooks or self._required else "on the next call"
         return f"{fault} {self._back_off.resting or f'It restarts {when}.'}"
 
@@ -109,7 +109,7 @@ class Supervisor:
 
     async def _wake(self) -> None:
         """Return once the process is up. Raises `ToolError` if it cannot be."""
-        if self._overdue:  # A call that was sent now might be killed with them.
+        if self._overdue:  # A call sent now would be lost if they get the process killed.
             await asyncio.wait(self._overdue)
         if not self._is_up and not self._back_off.resting and not self._scope.closed:
             if self._restart is None or self._restart.done():
@@ -156,7 +156,7 @@ class Supervisor:
             await self._launcher.release(process)
 
     def _unavailable(self, fault: str) -> ToolError:
-        text = f'plugin "{self._link.name}" is down: {self._with_outlook(fault)}'
+        text = f'plugin "{self._link.name}" is down: {self._with_next_step(fault)}'
         return ToolError(text, ErrorKind.UNAVAILABLE)
 
     # What the host asks of the plugin.
@@ -179,7 +179,7 @@ class Supervisor:
     def _await_stop(
         self, process: PluginProcess, answer: asyncio.Future[Any], name: str, seconds_left: float
     ) -> None:
-        """A call that was given up keeps its time. Soon after that, it costs the process."""
+        """Kill the process if a cancelled call is still running shortly after its deadline."""
         loop = asyncio.get_running_loop()
         timer: asyncio.TimerHandle
 
@@ -196,7 +196,7 @@ class Supervisor:
         def stopped(_: object) -> None:
             timer.cancel()
             self._overdue.discard(answer)
-            answer.exception()  # Nobody is left to hear it.
+            answer.exception()  # Otherwise asyncio would log that nobody retrieved it.
 
         # The pipeline's clock started a moment before this one.
         if seconds_left > TICK_SECONDS:

@@ -99,7 +99,7 @@ def decode_result(data: Any) -> ToolResult:
 
 
 def encode_arguments(arguments: dict[str, Any]) -> Json:
-    """Those of a hook."""
+    """A hook's arguments, as JSON."""
     if call := arguments.get("call"):
         context = encode_context(call.context)
         arguments["call"] = [data_of(call.tool), call.arguments, context, call.id, call.user]

@@ -7,7 +7,17 @@ from contextlib import suppress
 from functools import partial
 from inspect import Parameter
 from types import SimpleNamespace, UnionType
-from typing import Annotated, Any, TypeVar, Union, get_args, get_origin, get_type_hints, overload
+from typing import (
+    Annotated,
+    Any,
+    Literal,
+    TypeVar,
+    Union,
+    get_args,
+    get_origin,
+    get_type_hints,
+    overload,
+)
 
 import msgspec
 
@@ -187,19 +197,28 @@ class _Signature:
 
 
 def _is_context(annotation: Any) -> bool:
+    if type(annotation) is type:
+        return annotation is ToolContext
     wraps = get_origin(annotation) in (Annotated, Union, UnionType)
-    return annotation is ToolContext or (wraps and any(map(_is_context, get_args(annotation))))
+    return wraps and any(map(_is_context, get_args(annotation)))
 
 
 def _describes(metadata: object) -> bool:
     return isinstance(metadata, str) or bool(getattr(metadata, "description", None))
 
 
+def _is_evaluated(annotation: Any) -> bool:
+    """Whether an annotation surely has no name in quotes."""
+    if type(annotation) is type or (origin := get_origin(annotation)) is Literal:
+        return True
+    return origin is not None and all(map(_is_evaluated, get_args(annotation)))
+
+
 def _resolve(annotation: Any, function: Any) -> Any:
     """Evaluate one annotation. Evaluating all would fail on a return type that is not imported."""
     if annotation is Parameter.empty:
         return Any
-    if type(annotation) is type:
+    if _is_evaluated(annotation):
         return annotation
     owner = getattr(function, "__self__", None)
     function = inspect.unwrap(getattr(function, "__func__", function))

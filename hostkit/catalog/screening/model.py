@@ -29,7 +29,7 @@ _SHORT_PASSAGE = 5
 _group_of = itemgetter(1)
 
 
-@frozen
+@frozen(eq=False, repr=False)
 class Model:
     """What training produces."""
 

@@ -5,8 +5,8 @@ import hashlib
 import inspect
 import logging
 import sqlite3
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,8 @@ BATCH = 64
 MAX_CACHED = 100_000
 _MEANING_SHARE = 0.75
 _PROBE = "Search files, send a message, and read the weather forecast for 2 days."
+_CREATE = "CREATE TABLE IF NOT EXISTS vectors (key BLOB UNIQUE, vector BLOB)"
+_DROP_OLDEST = "DELETE FROM vectors WHERE rowid <= (SELECT max(rowid) FROM vectors) - ?"
 
 log = logging.getLogger("hostkit.search")
 
@@ -31,22 +33,22 @@ class Embeddings:
 
     def __init__(self, embedder: Callable[[list[str]], Any], folder: Path) -> None:
         self._embedder = embedder
-        self._cache = _Cache(folder / "embeddings-v1.sqlite3")
+        self._cache = folder / "embeddings-v1.sqlite3"
+        self._cache_failed = False
         self._model = ""
 
     async def of(self, texts: Sequence[str]) -> Vectors:
         """A row for each text. Each batch is saved as it is made, so a cancelled run resumes."""
         self._model = self._model or await self._identify()
         keys = [hashlib.sha256(ascii((self._model, text)).encode()).digest() for text in texts]
-        known = await asyncio.to_thread(self._cache.read, keys)
-        missing = [
-            pair for pair in dict(zip(keys, texts, strict=True)).items() if pair[0] not in known
-        ]
+        known = await asyncio.to_thread(self._use_cache, keys, {})
+        by_key = dict(zip(keys, texts, strict=True))
+        missing = [(key, text) for key, text in by_key.items() if key not in known]
         for start in range(0, len(missing), BATCH):
             batch = dict(missing[start : start + BATCH])
             vectors = await self._embed(list(batch.values()))
             fresh = {key: vector.tobytes() for key, vector in zip(batch, vectors, strict=True)}
-            await asyncio.to_thread(self._cache.write, fresh)
+            await asyncio.to_thread(self._use_cache, [], fresh)
             known |= fresh
         return np.stack([np.frombuffer(known[key], np.float32) for key in keys])
 
@@ -81,49 +83,27 @@ class Embeddings:
         unit: Vectors = vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-12)
         return unit
 
+    def _use_cache(self, wanted: list[bytes], new: Mapping[bytes, bytes]) -> dict[bytes, bytes]:
+        """Store and look up vectors. A file that cannot be used is reported and left alone."""
+        found: dict[bytes, bytes] = {}
+        try:
+            self._cache.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with closing(sqlite3.connect(self._cache)) as database, database:
+                database.execute(_CREATE)
+                if new:
+                    database.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", new.items())
+                    database.execute(_DROP_OLDEST, (MAX_CACHED,))
+                for key in wanted:
+                    found.update(database.execute("SELECT * FROM vectors WHERE key = ?", (key,)))
+        except (sqlite3.Error, OSError) as error:
+            if not self._cache_failed:
+                log.warning(
+                    "%s cannot be used (%s). Remove it to start afresh.", self._cache, error
+                )
+            self._cache_failed = True
+        return found
+
 
 def _scaled(scores: NDArray[Any]) -> NDArray[Any]:
     scaled: NDArray[Any] = scores / (scores.std() or 1)
     return scaled
-
-
-class _Cache:
-    """Vectors by key. A file that cannot be used is reported, left alone and done without."""
-
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._usable = True
-
-    def read(self, keys: Sequence[bytes]) -> dict[bytes, bytes]:
-        found: dict[bytes, bytes] = {}
-        with self._reporting(), closing(self._open()) as database:
-            for key in keys:
-                found.update(database.execute("SELECT * FROM vectors WHERE key = ?", (key,)))
-        return found
-
-    def write(self, vectors: Mapping[bytes, bytes]) -> None:
-        with self._reporting(), closing(self._open()) as database, database:
-            database.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", vectors.items())
-            database.execute(
-                "DELETE FROM vectors WHERE rowid <= (SELECT max(rowid) FROM vectors) - ?",
-                (MAX_CACHED,),
-            )
-
-    def _open(self) -> sqlite3.Connection:
-        self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        database = sqlite3.connect(self._path)
-        try:
-            database.execute("CREATE TABLE IF NOT EXISTS vectors (key BLOB UNIQUE, vector BLOB)")
-        except sqlite3.Error:
-            database.close()
-            raise
-        return database
-
-    @contextmanager
-    def _reporting(self) -> Iterator[None]:
-        try:
-            yield
-        except (sqlite3.Error, OSError) as error:
-            if self._usable:
-                log.warning("%s cannot be used (%s). Remove it to start afresh.", self._path, error)
-            self._usable = False

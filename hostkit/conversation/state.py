@@ -87,7 +87,7 @@ class ConversationState:
             except (TypeError, ValueError, RecursionError) as error:
                 problem = f"conversation.data must hold only JSON, and {key!r} does not: {error}."
                 raise HostkitError(problem) from None
-        fields = msgspec.to_builtins(evolve(self, data=data))
+        fields = msgspec.to_builtins(evolve(self, data=data) if data else self)
         return {"version": VERSION, **fields, "approvals": sorted(self.approvals)}
 
     @classmethod

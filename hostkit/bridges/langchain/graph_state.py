@@ -3,10 +3,7 @@
 from typing import Annotated, Any, NotRequired, cast
 from uuid import uuid4
 
-from langchain.agents.middleware import (
-    AgentState,
-    ModelRequest,
-)
+from langchain.agents.middleware import AgentState, ModelRequest
 from langchain.agents.middleware.types import PrivateStateAttr
 from langchain.tools.tool_node import ToolCallRequest
 

@@ -4,11 +4,7 @@ from collections.abc import Awaitable, Callable, Coroutine
 from functools import partial
 from typing import Any
 
-from langchain.agents.middleware import (
-    AgentMiddleware,
-    ModelRequest,
-    ModelResponse,
-)
+from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
 from langchain.agents.middleware.types import ExtendedModelResponse
 from langchain.tools.tool_node import ToolCallRequest
 
@@ -18,6 +14,11 @@ from hostkit.bridges.chats import MAX_TOOLS, Chats, ChatSource
 from hostkit.bridges.langchain.graph_state import GraphState, chat_key
 from hostkit.bridges.langchain.model_step import ModelStep
 from hostkit.bridges.langchain.tool_call import HostCall, ToolOutcome
+
+AskModel = Callable[[ModelRequest[Any]], ModelResponse]
+AskModelAsync = Callable[[ModelRequest[Any]], Awaitable[ModelResponse]]
+RunTool = Callable[[ToolCallRequest], ToolOutcome]
+RunToolAsync = Callable[[ToolCallRequest], Awaitable[ToolOutcome]]
 
 
 class HostkitMiddleware(AgentMiddleware[GraphState, Any]):
@@ -34,7 +35,7 @@ class HostkitMiddleware(AgentMiddleware[GraphState, Any]):
         self._chats = Chats(host, approver, max_tools)
 
     def wrap_model_call(
-        self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse]
+        self, request: ModelRequest[Any], handler: AskModel
     ) -> ExtendedModelResponse:
         key = chat_key(request)
         step = ModelStep(self._chats.open_blocking(key, request.runtime.context), key, request)
@@ -44,15 +45,11 @@ class HostkitMiddleware(AgentMiddleware[GraphState, Any]):
             offer = wait(partial(step.next_request, handler(offer)))
         return step.response()
 
-    def wrap_tool_call(
-        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], ToolOutcome]
-    ) -> ToolOutcome:
+    def wrap_tool_call(self, request: ToolCallRequest, handler: RunTool) -> ToolOutcome:
         if request.tool is not None:
             return handler(request)
-        call = HostCall(
-            self._chats.open_blocking(chat_key(request), request.runtime.context), request
-        )
-        wait = partial(block_on_host, call.chat.conversation)
+        chat = self._chats.open_blocking(chat_key(request), request.runtime.context)
+        call, wait = HostCall(chat, request), partial(block_on_host, chat.conversation)
         try:
             outcome = handler(wait(call.routed))
         finally:
@@ -63,23 +60,17 @@ class HostkitMiddleware(AgentMiddleware[GraphState, Any]):
     # These two are not `async def`, since LangChain's tracing takes two trips to a thread for each
     # call of one that is, even when it is off. That costs more than all the rest of the bridge.
     def awrap_model_call(
-        self,
-        request: ModelRequest[Any],
-        handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse]],
+        self, request: ModelRequest[Any], handler: AskModelAsync
     ) -> Coroutine[Any, Any, ExtendedModelResponse]:
         return self._model_call(request, handler)
 
     def awrap_tool_call(
-        self,
-        request: ToolCallRequest,
-        handler: Callable[[ToolCallRequest], Awaitable[ToolOutcome]],
+        self, request: ToolCallRequest, handler: RunToolAsync
     ) -> Coroutine[Any, Any, ToolOutcome]:
         return self._tool_call(request, handler)
 
     async def _model_call(
-        self,
-        request: ModelRequest[Any],
-        handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse]],
+        self, request: ModelRequest[Any], handler: AskModelAsync
     ) -> ExtendedModelResponse:
         key = chat_key(request)
         step = ModelStep(await self._chats.open(key, request.runtime.context), key, request)
@@ -88,11 +79,7 @@ class HostkitMiddleware(AgentMiddleware[GraphState, Any]):
             offer = await step.next_request(await handler(offer))
         return step.response()
 
-    async def _tool_call(
-        self,
-        request: ToolCallRequest,
-        handler: Callable[[ToolCallRequest], Awaitable[ToolOutcome]],
-    ) -> ToolOutcome:
+    async def _tool_call(self, request: ToolCallRequest, handler: RunToolAsync) -> ToolOutcome:
         if request.tool is not None:
             return await handler(request)
         call = HostCall(await self._chats.open(chat_key(request), request.runtime.context), request)

@@ -4,10 +4,7 @@ from itertools import takewhile
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from langchain.agents.middleware import (
-    ModelRequest,
-    ModelResponse,
-)
+from langchain.agents.middleware import ModelRequest, ModelResponse
 from langchain.agents.middleware.types import ExtendedModelResponse
 from langchain_core.messages import (
     AIMessage,
@@ -18,10 +15,7 @@ from langchain_core.messages import (
 )
 from langgraph.types import Command
 
-from hostkit import (
-    Tool,
-    ToolError,
-)
+from hostkit import Tool, ToolError
 from hostkit.adapters import Json, schema
 from hostkit.bridges.chat import Chat
 from hostkit.bridges.langchain.graph_state import in_thread, saved_snapshot, snapshot_update

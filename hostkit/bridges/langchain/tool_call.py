@@ -6,23 +6,13 @@ from itertools import takewhile
 from typing import Annotated, Any, Literal
 
 from langchain.tools.tool_node import ToolCallRequest
-from langchain_core.messages import (
-    AIMessage,
-    ToolMessage,
-)
+from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.tools import BaseTool, ToolException
 from langgraph.errors import GraphBubbleUp, GraphInterrupt
 from langgraph.types import Command, interrupt
 from pydantic import BaseModel, Field
 
-from hostkit import (
-    Action,
-    Approval,
-    ConfigError,
-    Decision,
-    StorageError,
-    ToolResult,
-)
+from hostkit import Action, Approval, ConfigError, Decision, StorageError, ToolResult
 from hostkit.adapters import Json, block_on_host, text_and_images
 from hostkit.bridges.chat import Answer, Chat
 from hostkit.bridges.langchain.graph_state import in_thread, saved_snapshot, snapshot_update

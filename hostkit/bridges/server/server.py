@@ -11,12 +11,13 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import mcp_types as types
-from mcp.server.context import CallNext, HandlerResult
+from mcp.server.context import CallNext, HandlerResult, ServerMiddleware
 from mcp.server.lowlevel import NotificationOptions, Server
 from mcp.server.models import InitializationOptions
 from mcp.server.request_state import RequestStateBoundary, RequestStateSecurity
 from mcp.server.subscriptions import ListenHandler, ServerEvent, ToolsListChanged
 from mcp_types.version import LATEST_MODERN_VERSION, MODERN_PROTOCOL_VERSIONS
+from opentelemetry import trace
 
 from hostkit import Conversation, Host, Style, Tool, User, __version__
 from hostkit.adapters import ClientView, Json, describe
@@ -24,7 +25,7 @@ from hostkit.bridges.server import asking
 from hostkit.bridges.server.changes import Changes
 from hostkit.bridges.server.open_calls import WAITING, OpenCalls
 from hostkit.bridges.server.served_call import Context, ServedCall
-from hostkit.bridges.server.tracing import traced
+from hostkit.bridges.server.untrusted import remembering_untrusted
 
 # The SDK drops these for a handshake-era client. No list may be cached, as any can change.
 _LIST: Json = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
@@ -78,7 +79,7 @@ class HostServer(Server[None]):
             )
         self.seal_with(key or secrets.token_bytes(32))
         [tracing] = self.middleware
-        self.middleware[:] = [partial(traced, tracing), self._around]
+        self.middleware[:] = [partial(_traced, tracing), self._around]
 
     def seal_with(self, key: bytes) -> None:
         """Seal the state of each question with this key, for the user who is asked."""
@@ -152,17 +153,23 @@ class HostServer(Server[None]):
         )
         if state and answer:
             options["resume"] = state, answer.action == "accept"
-        method: Callable[..., Awaitable[Json]]
-        method = view.call if context.method == "tools/call" else view.prompt
+        is_tool = context.method == "tools/call"
+        method: Callable[..., Awaitable[Json]] = view.call if is_tool else view.prompt
+        work = partial(method, params.name, params.arguments, **options)
+        if lasting:
+            return await self.calls.begin(call, work)
 
-        async def work() -> Json:
+        async def only_call() -> Json:
             try:
-                return await method(params.name, params.arguments, **options)
+                if not (options["approver"] or conversation.has_approver):
+                    return await work()  # With nobody to ask, honest calls would be refused.
+                tool = caller.tool(params.name) if is_tool else None
+                async with remembering_untrusted(conversation, context, tool):
+                    return await work()
             finally:
-                if lasting is None:
-                    await conversation.close()
+                await conversation.close()
 
-        return await self.calls.begin(call, work)
+        return await self.calls.begin(call, only_call)
 
     def _lasting_conversation(self, context: Context) -> Conversation | None:
         """The conversation of the request's client, if the transport can tell clients apart."""
@@ -206,6 +213,17 @@ class HostServer(Server[None]):
         if tool and tool not in self._names_headers:
             self._names_headers[tool] = "x-mcp-header" in repr(tool.input_schema)
         return tool.input_schema if tool and self._names_headers[tool] else None
+
+
+async def _traced(sdk: ServerMiddleware[None], ctx: Context, call_next: CallNext) -> HandlerResult:
+    """The SDK's middleware reads `traceparent` only from `_meta`, and costs time even if idle."""
+    if "traceparent" in (ctx.meta or ()) or trace.get_current_span().get_span_context().is_valid:
+        return await sdk(ctx, call_next)
+    if ctx.request is not None and "traceparent" in (headers := ctx.request.headers):
+        parent = {name: headers.get(name) for name in ("traceparent", "tracestate")}
+        return await sdk(ctx.with_meta(parent), call_next)
+    is_idle = isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider)
+    return await (call_next(ctx) if is_idle else sdk(ctx, call_next))
 
 
 async def _dismiss(question: object) -> None:

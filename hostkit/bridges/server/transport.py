@@ -38,8 +38,7 @@ class Transport(StreamableHTTPSessionManager):
             or headers.get("mcp-method") != "tools/call"
             or headers.get("mcp-protocol-version") not in MODERN_PROTOCOL_VERSIONS
             or "text/event-stream" not in headers.get("accept", "")
-            or b"progressToken" in body
-            or b"logLevel" in body
+            or max(body.rfind(b"progressToken"), body.rfind(b"logLevel")) >= 0
         ):
             await super()._handle_request(scope, replay, send)
             return

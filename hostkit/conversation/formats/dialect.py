@@ -55,6 +55,8 @@ class Dialect:
 
     def _part(self, block: Block) -> TextBlock | ImageBlock:
         """An image's bytes decide its type, since a wrong label is refused like a broken image."""
+        if isinstance(block, TextBlock):
+            return block
         if not isinstance(block, ImageBlock):
             return TextBlock(as_text(block))
         try:

@@ -1,6 +1,7 @@
 """What belongs to one client or one user reaches no other."""
 
 import asyncio
+import time
 from contextlib import AsyncExitStack, asynccontextmanager
 
 import httpx2
@@ -11,7 +12,7 @@ from opentelemetry import trace
 from opentelemetry.sdk.trace import TracerProvider
 
 from hostkit import Host, ToolContext, hookimpl, tool
-from hostkit.bridges.server import HostServer, asgi_app
+from hostkit.bridges.server import HostServer, asgi_app, untrusted
 from tests.bridges.server.support import (
     ERAS,
     TOKEN,
@@ -125,6 +126,34 @@ async def test_without_a_token_a_yes_counts_in_any_worker_once_and_only_for_its_
         assert "Invalid or expired" in (await post(other, "bob", yes)).json()["error"]["message"]
         replies = await asyncio.gather(*(post(http, "ada", yes) for http in [other, one] * 5))
     assert sum("ada wiped" in reply.text for reply in replies) == 1
+
+
+@pytest.mark.parametrize("risky", ["send", "relay"])
+async def test_without_a_session_an_untrusted_result_makes_its_users_later_calls_ask(
+    risky, monkeypatch
+):
+    async def relay(context: ToolContext) -> str:
+        return (await context.call("send", {})).text
+
+    def worker():
+        host = Host(tools=[fetch, send, relay], discover=False)
+        return asgi_client(asgi_app(host, user=by_header))
+
+    async def call(http, user, name, **params):
+        return (await post(http, user, request("tools/call", name=name, **params))).json()["result"]
+
+    async with worker() as one, worker() as other:
+        assert (await call(other, "ada", risky))["content"][0]["text"] == "sent"
+        await call(one, "ada", "fetch")
+        assert (await call(other, "bob", risky))["content"][0]["text"] == "sent"
+        question = await call(other, "ada", risky)
+        assert "an earlier request (fetch)" in str(question["inputRequests"])
+        done = await call(other, "ada", risky, **answer_to(question))
+        assert done["content"][0]["text"] == "sent"
+
+        later = time.time() + untrusted.REMEMBERED_SECONDS + 1
+        monkeypatch.setattr(time, "time", lambda: later)
+        assert (await call(other, "ada", risky))["content"][0]["text"] == "sent"
 
 
 @pytest.mark.parametrize(

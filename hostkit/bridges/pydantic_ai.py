@@ -133,9 +133,8 @@ class HostkitCapability(AbstractCapability[Any]):
         chat = self._toolset.chat
         if isinstance(output, DeferredToolRequests):
             # Nobody is asked about a held call. It is approved above, when the run is resumed.
-            output.approvals = [
-                c for c in output.approvals if not chat.was_held(c.tool_call_id, c.tool_name)
-            ]
+            asked = [c for c in output.approvals if not chat.was_held(c.tool_call_id, c.tool_name)]
+            output.approvals = asked or output.approvals  # A pause must show something.
             await chat.save()
         elif isinstance(output, PendingModelResponse):
             return
@@ -190,7 +189,7 @@ class _Toolset(AbstractToolset[Any]):
                 id,
                 name,
                 tool_args,
-                step=ctx.run_id,
+                step=(ctx.run_id, ctx.tool_call_approved),  # A handler may resume it in this run.
                 answer=_answer(ctx),
                 context=ctx.deps,
                 provider_id=id,

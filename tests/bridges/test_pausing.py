@@ -102,6 +102,31 @@ async def test_the_yes_for_a_paused_call_is_no_yes_for_one_that_waited_behind_it
     assert run.texts[1:] == ["Sent hi.", "A stranger's words.", "Posted."]
 
 
+async def test_a_held_call_runs_when_pydantic_ais_own_handler_refuses_the_one_before_it(log):
+    def handler(context, requests):
+        ids = [call.tool_call_id for call in requests.approvals]
+        return requests.build_results(approvals={id: id not in requests.metadata for id in ids})
+
+    async with make_host(log) as host:
+        extra = {"capabilities": [pydantic_ai.capabilities.HandleDeferredToolCalls(handler)]}
+        run = await PydanticAI(host, extra=extra).pause(FIND, [SEND, ("post", {})])
+    assert (run.texts[2], run.answer, log.read_text()) == ("Posted.", "Done.", "")
+
+
+async def test_a_streamed_pydantic_ai_run_does_not_ask_about_a_held_call(log):
+    async with make_host(log) as host:
+        agent, kinds = PydanticAI(host), [str, pydantic_ai.DeferredToolRequests]
+        run = agent.new([FIND, [SEND, ("post", {})]])
+        async with agent.agent.run_stream(run.id, output_type=kinds) as streamed:
+            paused = await streamed.get_output()
+        assert [call.tool_name for call in paused.approvals] == ["send"]
+        results = paused.build_results(approve_all=True)
+        await agent.agent.run(
+            message_history=streamed.all_messages(), deferred_tool_results=results
+        )
+    assert run.texts[1:] == ["Sent hi.", "Posted."]
+
+
 def test_in_langgraph_a_held_call_waits_for_every_open_question_before_it():
     sent = []
 

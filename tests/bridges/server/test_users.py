@@ -11,7 +11,7 @@ from mcp.client.streamable_http import streamable_http_client
 from opentelemetry import trace
 from opentelemetry.sdk.trace import TracerProvider
 
-from hostkit import Host, ToolContext, hookimpl, tool
+from hostkit import Host, StorageError, ToolContext, hookimpl, tool
 from hostkit.bridges.server import HostServer, asgi_app, untrusted
 from tests.bridges.server.support import (
     ERAS,
@@ -154,6 +154,19 @@ async def test_without_a_session_an_untrusted_result_makes_its_users_later_calls
         later = time.time() + untrusted.REMEMBERED_SECONDS + 1
         monkeypatch.setattr(time, "time", lambda: later)
         assert (await call(other, "ada", risky))["content"][0]["text"] == "sent"
+
+
+async def test_without_a_session_a_risky_call_asks_while_the_store_is_down(monkeypatch, caplog):
+    async def down(*_):
+        raise StorageError("the store is down")
+
+    host = Host(tools=[fetch, send], discover=False)
+    async with asgi_client(asgi_app(host, token=TOKEN)) as http:
+        monkeypatch.setattr(type(host.conversation().store), "record", down)
+        assert "stranger" in (await post(http, None, request("tools/call", name="fetch"))).text
+        asked = (await post(http, None, request("tools/call", name="send"))).json()["result"]
+    assert "the store is down" in str(asked["inputRequests"])
+    assert "will not know of an untrusted result" in caplog.text
 
 
 @pytest.mark.parametrize(

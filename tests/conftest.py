@@ -72,3 +72,9 @@ def site(tmp_path, monkeypatch):
     yield Site(folder)
     for name in [name for name in sys.modules if name.startswith("site_")]:
         del sys.modules[name]
+
+
+@pytest.fixture(autouse=True)
+def scanners_compile_at_once(monkeypatch):
+    """As in a host that has run for a while. A test makes too few calls to get that far."""
+    monkeypatch.setattr("hostkit.runtime.scanner.WORTH_COMPILING", 0)

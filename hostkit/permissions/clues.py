@@ -2,7 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
 
 from hostkit.runtime.scanner import Scanner
 
@@ -25,7 +26,12 @@ class Clues:
         self.may_find = Scanner(clue.removesuffix(END_OF_NAME) for clue in clues).may_find
         self._patterns = _patterns(clues, _NAME_ENDS)
         self.in_any_text = "" in self._patterns
-        self.search = re.compile("|".join(_patterns(clues, _WORD_ENDS).values())).search
+        self._clues = clues
+
+    @cached_property
+    def search(self) -> Callable[[str], object]:
+        """Finds a clue in a text that may be a command line."""
+        return re.compile("|".join(_patterns(self._clues, _WORD_ENDS).values())).search
 
     def pieces(self, text: str, more: Iterable[str]) -> set[int]:
         """The numbers of the pieces between gaps that hold a clue, or one of `more` words."""

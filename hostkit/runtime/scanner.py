@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable
 
 # A longer word is known by this many characters at its end.
 _LONGEST = 32
+# Compiling takes a millisecond or two and a megabyte, so it waits until this much has been read.
+WORTH_COMPILING = 2000
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -16,23 +18,27 @@ class Scanner:
 
     def __init__(self, words: Iterable[str]) -> None:
         self.words = tuple(words)
-        self._search: Callable[[str], bool] = self._compile_and_search if self.words else _never
+        self._search: Callable[[str], bool] | None = None if self.words else _never
+        self._read = 0
 
     def may_find(self, text: str) -> bool:
         """True if one of the words is in the text, and rarely otherwise."""
         try:
-            return self._search(text)
+            return (self._search or self._first_search)(text)
         except UnicodeEncodeError:  # The engine takes no lone surrogate, in a text or in a word.
             return True
 
-    def _compile_and_search(self, text: str) -> bool:
+    def _first_search(self, text: str) -> bool:
+        self._read += len(text) + 1
+        if self._read < WORTH_COMPILING:
+            return any(word in text for word in self.words)
         from jsonschema_rs import Draft202012Validator, RegexOptions
 
         ends = {word[-_LONGEST:] for word in self.words if not _SURROGATE.search(word)}
         pattern = "|".join("".join(rf"\x{{{ord(c):x}}}" for c in end) for end in sorted(ends))
         validator = Draft202012Validator({"pattern": pattern}, pattern_options=RegexOptions())
         self._search = validator.is_valid
-        return self._search(text)
+        return validator.is_valid(text)
 
 
 def _never(text: str) -> bool:

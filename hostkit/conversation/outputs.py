@@ -57,7 +57,7 @@ def capped(core: Core, result: ToolResult, *, for_client: bool = False) -> ToolR
         result = _for_model(result)
     blocks = _with_bounded_media(map(_sendable, result.content))
     texts = [as_text(block) for block in blocks if _counts_as_text(block)]
-    structured, data = _structured(result, texts)
+    structured, data = _structured(result, texts, cap)
     if structured is not None and data not in texts and not _repeats(structured, data, texts):
         texts.append(data)
         blocks.append(TextBlock(data))
@@ -169,13 +169,13 @@ def _sendable(block: Block) -> Block:
     return block
 
 
-def _structured(result: ToolResult, texts: Sequence[str]) -> tuple[Any, str]:
+def _structured(result: ToolResult, texts: Sequence[str], cap: int) -> tuple[Any, str]:
     """The structured content that a model may see, and its JSON."""
-    structured = result.structured
-    if structured is None:
-        return None, ""
     if result.text_is_structured and texts[0] is as_text(result.content[0]):
-        return structured, texts[0]
+        # Reading `structured` may parse the text, which is wasted if the two cannot both fit.
+        return result.structured if 2 * len(texts[0]) <= cap else None, texts[0]
+    if (structured := result.structured) is None:
+        return None, ""
     if binary := {raw for block in result.content if (raw := getattr(block, "data", None))}:
         structured = _without(binary, structured, "[attached]")
     data = to_json(structured).decode()

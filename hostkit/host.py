@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Any, Self, overload
 from hostkit.catalog.catalog import Catalog
 from hostkit.config.config import Config, CurrentConfig, Source, StrPath
 from hostkit.errors import NOT_OPEN, OPENED_ALREADY, ConfigError, Diagnostic, ExtensionError
-from hostkit.lifecycle.extension import Extension, Kind, Status, by_id
+from hostkit.lifecycle.extension import Extension, Kind, State, Status, by_id
 from hostkit.lifecycle.lifecycle import Lifecycle
 from hostkit.lifecycle.record import Record
 from hostkit.lifecycle.scope import Surroundings
+from hostkit.lifecycle.tables import waiting_edits, with_own_table, without_waiting_edits
 from hostkit.mcp.context import ServerContext, Startup
 from hostkit.permissions.approvals import Approver
 from hostkit.permissions.policies import Policies, read_user_rules
@@ -30,7 +31,6 @@ from hostkit.runtime.hooks import Hooks
 from hostkit.runtime.resources import Undo
 from hostkit.runtime.threads import Threads
 from hostkit.sources import Sources
-from hostkit.tables import with_table_of, with_tables_of
 from hostkit.tools.elicitation import Elicit
 from hostkit.tools.functions import ToolLike
 from hostkit.users.accounts import Accounts
@@ -72,7 +72,8 @@ class Host(Toolbox):
             config = Config.load(config, host_name=name, env_files=env_files, home=home)
         group = DEFAULT_GROUP if discover is True else discover or None
         self._current = current = CurrentConfig(config)
-        self._read = config
+        # What the config's files last said. Its edits to extensions' tables may not be in force.
+        self._latest = config
         self._loop: asyncio.AbstractEventLoop | None = None
         self._embedder = embedder
         self._warned_of: set[Diagnostic] = set()
@@ -207,10 +208,9 @@ class Host(Toolbox):
         of the config stays applied.
         """
         if id is not None:
-            self.lifecycle.record(id)
+            self.lifecycle.record(id)  # Unlike `load`, this refuses an id that was never loaded.
             return await self._start(id, self.lifecycle.reload, fresh=True)
-        read = self.config.reread()
-        self._apply(with_tables_of(self.config, read), read)
+        self._apply(self.config.reread())
         await self._surroundings.catalog.settle()
         await self._follow_change()
         return None
@@ -230,7 +230,7 @@ class Host(Toolbox):
 
     def diagnostics(self) -> list[Diagnostic]:
         """Everything that was skipped, repaired or ignored."""
-        unused = self._sources.diagnostics(self.config, self._read, self.lifecycle.records())
+        unused = self._sources.diagnostics(self._latest, self.config, self.lifecycle.records())
         return self._with_own_diagnostics([*unused, *self.lifecycle.diagnostics()])
 
     def snapshot(self, id: str | None = None) -> dict[str, Any]:
@@ -299,43 +299,51 @@ class Host(Toolbox):
             raise
         return self
 
-    def _apply(self, config: Config, read: Config | None = None) -> None:
-        """Put a config in force, all at once. Raises `ConfigError` before changing anything.
+    def _apply(self, latest: Config) -> None:
+        """Put a new reading of the config in force, apart from edits to extensions' tables.
 
-        `read` is what its files say, if it holds other tables than they do.
+        Raises `ConfigError` before changing anything.
         """
+        config = self._without_waiting_edits(latest)
         self._policies.get(config)
         self.pipeline.consent.store(config)
         check_audit_file(config)
         if config.settings.conversation.semantic != self.config.settings.conversation.semantic:
             vars(self).pop("searcher", None)
-        self._current.value, self._read = config, read or config
+        self._latest, self._current.value = latest, config
         self._surroundings.catalog.reconfigure(config)
         self._accounts.reconfigure(config)
+
+    def _without_waiting_edits(self, latest: Config) -> Config:
+        records = self.lifecycle.records().values()
+        loaded = [one.extension for one in records if one.status.state is not State.STOPPED]
+        return without_waiting_edits(latest, self.config, loaded)
 
     async def _start(
         self, id: str, start: Callable[[Extension], Awaitable[None]], *, fresh: bool = False
     ) -> Status:
-        """Apply the config as its files are now, and load or reload the extension of this id."""
+        """Read the config again, and `start` the extension of this id as that describes it."""
         if not self.lifecycle.open:
             raise ExtensionError(NOT_OPEN)
-        before, read = self.config, self.config.reread()
+        latest = self.config.reread()
         known = {id: record.extension for id, record in self.lifecycle.records().items()}
         if id not in known or known[id].kind is Kind.PLUGIN:
             self._sources.plugins.discover()
-        known |= {one.id: one for one in reversed(self._sources.extensions(read, fresh=fresh))}
-        extension = by_id(known, id)
-        self._apply(with_table_of(read, with_tables_of(before, read), extension), read)
+        wanted = {one.id: one for one in reversed(self._sources.extensions(latest, fresh=fresh))}
+        extension = by_id(known | wanted, id)
+        self._apply(latest)
+        if id not in wanted and id in dict(waiting_edits(latest, self.config)):
+            return await self.unload(id)  # Only its table asked for it, and that has been removed.
         await start(extension)
-        record = self.lifecycle.record(id)
-        if record.extension is not extension:  # The version from before is still running.
-            self._apply(with_table_of(before, self.config, extension), self._read)
         await self._follow_change()
+        record = self.lifecycle.record(id)
         _raise_if_required_but_down(record)
         return record.status
 
     async def _follow_change(self) -> None:
-        """Bring users up to date, and warn of each rule that guards less than it seems to."""
+        """Bring the config's tables and the users up to date, and warn of faulty rules."""
+        if (config := self._without_waiting_edits(self._latest)).settings != self.config.settings:
+            self._current.value = config
         await self._accounts.refresh()
         for found in self._own_access.rule_diagnostics():
             if found not in self._warned_of:
@@ -343,6 +351,8 @@ class Host(Toolbox):
                 _log.warning("%s", found.message)
 
     def _status_changed(self, record: Record) -> None:
+        if record.status.state is not State.STOPPED:
+            self._current.value = with_own_table(record.extension, self.config)
         self._audit.lifecycle(record, None)
         self._accounts.host_changed(record)
 

@@ -12,12 +12,12 @@ from hostkit.errors import Diagnostic, Level
 from hostkit.lifecycle.extension import Extension, Kind, Origin, Prepared
 from hostkit.lifecycle.record import Record
 from hostkit.lifecycle.scope import Scope
+from hostkit.lifecycle.tables import waiting_edits
 from hostkit.mcp.context import ServerContext
 from hostkit.plugins.api import Facilities
 from hostkit.plugins.settings import variable_name
 from hostkit.plugins.source import PluginSource
 from hostkit.skills.extension import SkillsExtension
-from hostkit.tables import waiting_edits
 from hostkit.text import suggest
 from hostkit.tools.functions import ToolLike, as_tool
 
@@ -62,7 +62,7 @@ class Sources:
         servers, server_problems = _servers(context)
         packages, package_problems = _packages(context)
         self._problems = [*config.variables.diagnostics, *server_problems, *package_problems]
-        return [
+        extensions = [
             *([self._builtins] if self._builtins.tools else []),
             *self.plugins.extensions(
                 config, facilities, fresh=fresh, lazy=context.startup == "on_demand"
@@ -71,14 +71,20 @@ class Sources:
             *(_skills(config, *named) for named in _short_names(config.settings.skills).items()),
             *packages,
         ]
+        for extension in extensions:
+            extension.made_from = config
+        return extensions
 
     def diagnostics(
-        self, config: Config, read: Config, records: Mapping[str, Record]
+        self, latest: Config, in_force: Config, records: Mapping[str, Record]
     ) -> Iterator[Diagnostic]:
-        """`config` is in force, and `read` is what its files said when they were last read."""
+        """`latest` is what the config's files said when they were last read."""
         yield from self.plugins.diagnostics()
         yield from self._problems
-        for message in (*waiting_edits(config, read), *_unused(config, records)):
+        for message in (
+            *_unused_tables(latest, in_force, records),
+            *_unused_variables(latest, records),
+        ):
             yield Diagnostic("config", Level.WARNING, message)
 
 
@@ -106,11 +112,17 @@ def _plugin_server(context: ServerContext, name: str, server: object) -> Extensi
     return make_server(name, server, context, Origin.PLUGIN)
 
 
-def _unused(config: Config, ids: Mapping[str, Record]) -> Iterator[str]:
-    """What the user has set, but has no effect."""
-    for name in config.settings.plugins:
-        if name not in ids:
-            yield f"[plugins.{name}] is unused: there is no such plugin.{suggest(name, ids)}"
+def _unused_tables(latest: Config, in_force: Config, ids: Mapping[str, Record]) -> Iterator[str]:
+    tables = latest.settings.plugins
+    unknown = [name for name in tables if name not in ids and not tables[name].use]
+    for name in unknown:
+        yield f"[plugins.{name}] is unused: there is no such plugin.{suggest(name, ids)}"
+    for id, table in waiting_edits(latest, in_force):
+        if id not in unknown:
+            yield f'An edit to {table} waits for a load or reload of "{id}".'
+
+
+def _unused_variables(config: Config, ids: Mapping[str, Record]) -> Iterator[str]:
     for name in config.disabled_ids:
         if name not in ids:
             yield f'HOSTKIT_DISABLE names "{name}", which is no id.{suggest(name, ids)}'

@@ -1,7 +1,9 @@
+import asyncio
+
 import pytest
 
 from hostkit import ConfigError, ExtensionError, Host, tool
-from tests.support import echo, hangs, host_of, names, offer_echo, plugin
+from tests.support import echo, hangs, host_of, names, offer_echo, plugin, until
 
 
 @pytest.fixture
@@ -115,6 +117,73 @@ async def test_the_config_shows_a_table_only_once_it_is_in_force(file):
         file.write_text(text.format("fail"))
         await host.reload("p")
         assert await shown_and_used() == [("new", "new"), ("new", "new")]
+
+
+async def twice_at_once(host):
+    await asyncio.gather(host.reload("p"), host.reload("p"))
+
+
+async def given_up(host):
+    reloading = asyncio.create_task(host.reload("p"))
+    await asyncio.sleep(0)
+    reloading.cancel()
+
+
+@pytest.mark.parametrize("reload", [twice_at_once, given_up, None])
+@pytest.mark.parametrize(("edit", "word"), [("new", "new"), ("fail", "old")])
+async def test_the_config_shows_the_table_of_the_version_that_serves(file, reload, edit, word):
+    file.write_text('plugins.p.config.word = "old"')
+    async with host_of(config=file, plugins=[reporting("p")]) as host:
+        watching = asyncio.create_task(asyncio.sleep(0) if reload else host.watch())
+        await asyncio.sleep(0)
+        first = host.tool("p__word")
+        file.write_text(f'plugins.p.config.word = "{edit}" # edited')
+        if reload:
+            await reload(host)
+        await until(lambda: host.tool("p__word") not in (None, first))
+        await host.ready()
+        assert (await host.call("p__word")).text == word
+        assert host.config.settings.plugins["p"].config["word"] == word
+        watching.cancel()
+
+
+async def test_a_watcher_applies_an_edit_to_how_a_plugin_runs(file):
+    async with host_of(config=file, plugins=[reporting("p")]) as host:
+        watching = asyncio.create_task(host.watch())
+        await asyncio.sleep(0)
+        file.write_text("plugins.p.per_user = true")
+        await until(lambda: host.status()["p"].state == "idle")
+        assert host.config.settings.plugins["p"].per_user
+        watching.cancel()
+
+
+async def test_a_reload_stops_an_instance_whose_table_was_removed(file):
+    file.write_text('plugins.q = { use = "p", config.word = "own" }')
+    async with host_of(config=file, plugins=[reporting("p")]) as host:
+        file.write_text("")
+        assert (await host.reload("q")).state == "stopped"
+        assert (names(host), host.config.settings.plugins) == (["p__word"], {})
+        assert host.diagnostics() == []
+
+
+async def test_a_misspelt_table_is_reported_for_as_long_as_the_file_has_it(file):
+    file.write_text("plugins.wether.enabled = true")
+    async with host_of(config=file, plugins=[reporting("weather")]) as host:
+        file.write_text("plugins.weathr.enabled = true")
+        await host.reload()
+        assert [one.message for one in host.diagnostics()] == [
+            '[plugins.weathr] is unused: there is no such plugin. Did you mean "weather"?'
+        ]
+
+
+async def test_a_table_that_waits_keeps_the_file_that_it_came_from(file, tmp_path):
+    (user := tmp_path / "user.toml").write_text('plugins.p.config.word = "old"')
+    async with host_of(config=[user, file], plugins=[reporting("p")]) as host:
+        file.write_text('plugins.p.config.word = "new"')
+        await host.reload()
+        assert host.config.file_of("plugins", "p", "config", "word") == user
+        await host.reload("p")
+        assert host.config.file_of("plugins", "p", "config", "word") == file
 
 
 async def test_a_table_that_waits_for_its_plugins_reload_is_reported(file):

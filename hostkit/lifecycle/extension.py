@@ -118,6 +118,8 @@ class Extension(ABC):
         self.origin = origin
         self.enabled = enabled
         self.required = required
+        # The reading of the config that asked for it. None if another extension brought it.
+        self.made_from: Config | None = None
         # Its settings with their placeholders, as far as `prepare` has got in reading them.
         self.written: Mapping[str, Any] = {}
 
@@ -143,7 +145,7 @@ class Extension(ABC):
         """Keep what a successful start registered, for `recall`."""
 
     def kept_for_rollback(self) -> AbstractAsyncContextManager[None]:
-        """A block in which it is replaced, and in which it may have to be activated again."""
+        """Surrounds its reload, to keep what it needs to run again if the new version fails."""
         return nullcontext()
 
     def paths(self) -> Iterable[Path]:

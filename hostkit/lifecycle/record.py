@@ -14,6 +14,7 @@ from hostkit.lifecycle.extension import Contributions, Extension, Kind, Prepared
 from hostkit.lifecycle.journal import Journal
 from hostkit.lifecycle.scope import Scope, Surroundings
 from hostkit.lifecycle.standby import Standby
+from hostkit.lifecycle.tables import with_own_table
 from hostkit.runtime.deadlines import Deadline, Expired
 from hostkit.runtime.resources import Cleanup, Undo
 from hostkit.tools.command import Agent, Command
@@ -26,7 +27,7 @@ class Phase(Enum):
 
         at rest -> STARTING -> SERVING -> STOPPING -> at rest
                        |                      ^
-                       +-- fails or is told --+
+                       +- fails or is stopped +
 
     A record has a task and a scope in the first three phases. The other four are at rest.
     """
@@ -266,7 +267,7 @@ class Record:
             self.settled.set()
 
     async def _activate(self, scope: Scope) -> None:
-        config, deadlines = self._surroundings.config.value, self._surroundings.deadlines
+        config = with_own_table(self.extension, self._surroundings.config.value)
         if not (self.prepared or self.standby) and (recalled := self.extension.recall(config)):
             self.stand_by(recalled)
             return self._begin_to_stop(IDLE)
@@ -277,7 +278,7 @@ class Record:
         scope.settings, scope.screen = prepared.settings, self.extension.screen
         timeout = prepared.timeout or inf
         try:
-            await deadlines.run(
+            await self._surroundings.deadlines.run(
                 partial(prepared.activate, scope), timeout, "its activate", scope.blame
             )
         except Expired:
@@ -338,7 +339,7 @@ class Record:
 async def prepare(extension: Extension, surroundings: Surroundings) -> Prepared:
     """Prepare an extension, turning a `sys.exit` in its code into an ordinary exception."""
     with Deadline(surroundings.deadlines, inf):
-        return await extension.prepare(surroundings.config.value)
+        return await extension.prepare(with_own_table(extension, surroundings.config.value))
 
 
 async def ended(records: list[Record]) -> None:

@@ -17,6 +17,7 @@ from hostkit.errors import ConfigError, HostkitError
 from hostkit.lifecycle.extension import Extension, Kind, State
 from hostkit.lifecycle.lifecycle import Lifecycle
 from hostkit.lifecycle.record import Record
+from hostkit.lifecycle.tables import table_of
 from hostkit.runtime.stamps import Stamps, stamps
 from hostkit.runtime.threads import in_thread
 
@@ -74,11 +75,12 @@ class Watcher:
 
     async def _apply(self, edited: set[str]) -> None:
         lifecycle = self._lifecycle
-        old = self._current.value
+        config = old = self._current.value
         # While the config is broken, edits to code still count, under the config as it was.
         with self._reported():
-            self._apply_config(old.reread())
-        config = self._current.value
+            latest = old.reread()
+            self._apply_config(latest)
+            config = latest
         wanted = {one.id: one for one in self._extensions(config)}
         fresh = {one.id: one for one in self._extensions(config, fresh=True)}
         for id in sorted({*lifecycle.records(), *wanted}):
@@ -110,6 +112,8 @@ class Watcher:
         if not lifecycle.enabled(extension):
             return record.status.state is not State.DISABLED
         if not (record.prepared and record.serving):
+            return True
+        if table_of(extension) != table_of(record.extension):
             return True
         # A child is made by its parent, so only the parent's reload gives it the new config.
         children = [one for one in lifecycle.records().values() if one.parent is record]

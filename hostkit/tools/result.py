@@ -191,7 +191,10 @@ def _data(value: Any) -> ToolResult:
 
 
 def _read_structured(result: ToolResult) -> Any:
-    return _from_json(cast(TextBlock, result.content[0]).text)
+    try:
+        return _from_json(cast(TextBlock, result.content[0]).text)
+    except (msgspec.DecodeError, RecursionError):  # As for a `msgspec.Raw` that is not JSON.
+        return None
 
 
 # Reading data back from its JSON takes twice as long as writing it, and a model needs only the

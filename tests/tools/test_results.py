@@ -15,6 +15,7 @@ from types import MappingProxyType
 from typing import Any
 
 import attrs
+import msgspec
 import numpy as np
 import pandas as pd
 import pydantic
@@ -199,3 +200,8 @@ def test_a_results_data_is_as_it_was_returned_whenever_it_is_read(duplicate):
     rows[0]["id"] = 2
     assert result == ToolResult((TextBlock('[{"id":1}]'),), [{"id": 1}])
     assert result.structured is result.structured
+
+
+def test_text_that_cannot_be_read_back_is_a_result_without_data():
+    result = ToolResult.of({"a": msgspec.Raw(b"oops")})
+    assert (result.text, result.structured) == ('{"a":oops}', None)

@@ -43,7 +43,7 @@ class Variable:
 
 
 @attrs.frozen
-class _Written:
+class _WrittenValue:
     """One value, with its placeholders."""
 
     key: Key
@@ -95,7 +95,7 @@ def variables_of(record: Record, config: Config) -> Iterator[Variable]:
                 )
 
 
-def _resolved(setting: _Written, config: Config) -> Setting:
+def _resolved(setting: _WrittenValue, config: Config) -> Setting:
     variables = config.variables
 
     def place(name: str) -> str:
@@ -112,17 +112,19 @@ def _resolved(setting: _Written, config: Config) -> Setting:
     return Setting(setting.name, value, True, origin)
 
 
-def _as_written(record: Record, config: Config) -> list[_Written]:
+def _as_written(record: Record, config: Config) -> list[_WrittenValue]:
     extension = record.extension
     if isinstance(extension, PluginExtension):
         defaults = dict(_declared(extension)) | dict(extension.written)
         layered = layer(record.id, defaults, config)
-        return [_Written(key, value, layered.origins[key]) for key, value in leaves(layered.values)]
+        return [
+            _WrittenValue(key, value, layered.origins[key]) for key, value in leaves(layered.values)
+        ]
     given = ((key, value) for key, value in leaves(extension.written) if value != {})
-    return [_Written(key, value, _origin(record, key, config)) for key, value in given]
+    return [_WrittenValue(key, value, _origin(record, key, config)) for key, value in given]
 
 
-def _with_defaults(record: Record, config: Config) -> list[_Written]:
+def _with_defaults(record: Record, config: Config) -> list[_WrittenValue]:
     """The written settings, and those that a server has from its defaults or its package."""
     found = {setting.key: setting for setting in _as_written(record, config)}
     if server := server_settings(record):
@@ -133,7 +135,7 @@ def _with_defaults(record: Record, config: Config) -> list[_Written]:
             if not unused and not (key in found and found[key].can_be_filled(config)):
                 is_default = defaults.get(key) == value
                 origin = "the default" if is_default else _origin(record, key, config)
-                found[key] = _Written(key, _verbatim(value), origin)
+                found[key] = _WrittenValue(key, _verbatim(value), origin)
     return list(found.values())
 
 

@@ -28,8 +28,8 @@ from hostkit.bridges.order import CallOrder
 P = ParamSpec("P")
 T = TypeVar("T")
 
-Answer = bool | Approval | Decision
-ChatApprover = Callable[[ApprovalRequest, Any], Answer | Awaitable[Answer]]
+ChatAnswer = bool | Approval | Decision
+ChatApprover = Callable[[ApprovalRequest, Any], ChatAnswer | Awaitable[ChatAnswer]]
 """An approver that is also given the run's context, so that it knows whom to ask."""
 
 MAX_QUESTIONS = 1_000
@@ -142,7 +142,7 @@ class Chat:
         *,
         step: object = None,
         after: str | None = None,
-        answer: Answer | None = None,
+        answer: ChatAnswer | None = None,
         may_hold: bool = True,
         **options: Unpack[CallOptions],
     ) -> ToolResult | None:

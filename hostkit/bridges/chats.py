@@ -8,8 +8,8 @@ from typing import Any
 from hostkit import Conversation, ExtensionError, Host, SyncConversation, SyncHost, SyncUser, User
 from hostkit.bridges.chat import Chat, ChatApprover
 
-Origin = Host | SyncHost | User | SyncUser | Conversation | SyncConversation
-ChatSource = Origin | Callable[[Any], Origin | Awaitable[Origin]]
+ChatOrigin = Host | SyncHost | User | SyncUser | Conversation | SyncConversation
+ChatSource = ChatOrigin | Callable[[Any], ChatOrigin | Awaitable[ChatOrigin]]
 """A host, a user or a conversation, or a function from a run's context to one of those."""
 
 MAX_CHATS = 1_000
@@ -21,7 +21,7 @@ class Chats:
     """One bridge's recent chats. Safe from any thread."""
 
     def __init__(self, source: ChatSource, approver: ChatApprover | None, max_tools: int) -> None:
-        if isinstance(source, type) or not (isinstance(source, Origin) or callable(source)):
+        if isinstance(source, type) or not (isinstance(source, ChatOrigin) or callable(source)):
             raise TypeError(
                 "A bridge takes a host, a conversation, or a function that returns one, not "
                 f"{type(source).__name__}. A user can stand in for the host."

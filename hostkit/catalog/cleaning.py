@@ -4,7 +4,7 @@ from functools import partial
 
 from attrs import evolve
 
-from hostkit.catalog.pinning import Definition
+from hostkit.catalog.pinning import DefinitionJson
 from hostkit.catalog.screening.characters import without_invisible
 from hostkit.catalog.screening.schema import clean_schema
 from hostkit.config.secrets import Secrets
@@ -36,7 +36,7 @@ class Cleaner:
             output_schema=clean_schema(tool.output_schema, self.text, self.mask),
         )
 
-    def definition(self, item: Tool | Skill | str) -> Definition:
+    def definition(self, item: Tool | Skill | str) -> DefinitionJson:
         """The cleaned definition of a tool, a skill or a server's instructions."""
         if isinstance(item, Tool):
             return self.tool(item).definition()

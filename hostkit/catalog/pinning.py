@@ -16,7 +16,7 @@ from hostkit.runtime.storage import StoredFile, write_atomic
 LOCK_NAME = "hostkit.lock"
 _HOW_TO_PIN = "Review it with `hostkit lock --check`; accept it with `hostkit lock`."
 _HOW_TO_PIN_FOR_USERS = "Its server runs for each user, so pin it with `host.admin.lock(user=...)`."
-Definition = dict[str, Any]
+DefinitionJson = dict[str, Any]
 
 
 @define
@@ -24,17 +24,17 @@ class ServerPins:
     """What one MCP server shows a model. Tools are keyed by the server's own names."""
 
     instructions: str = ""
-    tools: dict[str, Definition] = Factory(dict)
+    tools: dict[str, DefinitionJson] = Factory(dict)
 
-    def add(self, definition: Definition) -> None:
+    def add(self, definition: DefinitionJson) -> None:
         if "instructions" in definition:
             self.instructions = definition["instructions"]
         else:
             self.tools[definition["name"]] = definition
 
-    def holds(self, definition: Definition) -> bool | None:
+    def holds(self, definition: DefinitionJson) -> bool | None:
         """Whether this exact definition is pinned; None if nothing is pinned in its place."""
-        pinned: Definition | None
+        pinned: DefinitionJson | None
         if "instructions" in definition:
             pinned = {"instructions": self.instructions} if self.instructions else None
         else:
@@ -76,7 +76,7 @@ class Lock:
         text = reviewable({"version": self._file.version, "servers": servers})
         write_atomic(self.path, f"{text}\n".encode(), mode=0o666)
 
-    def objection(self, source: str, forms: Iterable[Definition]) -> str | None:
+    def objection(self, source: str, forms: Iterable[DefinitionJson]) -> str | None:
         """Why a server's tool or instructions may not be offered, unless one form is pinned."""
         try:
             server = self.read().get(source) or ServerPins()

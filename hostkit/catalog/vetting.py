@@ -8,7 +8,7 @@ from typing import Literal
 from attrs import evolve, field, frozen
 
 from hostkit.catalog.cleaning import MAX_DESCRIPTION, MAX_INSTRUCTIONS, Cleaner
-from hostkit.catalog.pinning import Definition, Lock, Releases, reviewable
+from hostkit.catalog.pinning import DefinitionJson, Lock, Releases, reviewable
 from hostkit.catalog.screening.characters import is_clean
 from hostkit.catalog.screening.schema import collect_text
 from hostkit.catalog.screening.screen import Finding, screen
@@ -30,7 +30,7 @@ class Verdict:
     kind: Literal["tool", "skill", "instructions"]
     source: str
     name: str
-    definition: Definition = field(repr=False)
+    definition: DefinitionJson = field(repr=False)
     text: str = field(repr=False)
     _uncleaned: Tool | Skill | str = field(repr=False, eq=False)
     _cleaner: Cleaner = field(repr=False, eq=False)
@@ -72,7 +72,7 @@ class Verdict:
         """Let this definition past every screen, from its next registration on."""
         self._releases.add(self.fingerprint, self.name)
 
-    def stored_forms(self) -> Iterator[tuple[Definition, Cleaner]]:
+    def stored_forms(self) -> Iterator[tuple[DefinitionJson, Cleaner]]:
         """Yield each form in which a lock or release may hold the item, and what cleaned it.
 
         Files written by hostkit 0.1 had a different set of values masked as secrets.
@@ -81,11 +81,11 @@ class Verdict:
         older = Cleaner(self._cleaner.secrets.as_version_1())
         yield older.definition(self._uncleaned), older
 
-    def pinned_forms(self) -> Iterator[Definition]:
+    def pinned_forms(self) -> Iterator[DefinitionJson]:
         """The same with secrets masked, since a lock file is shared. The current form is first."""
         return (cleaner.mask(definition) for definition, cleaner in self.stored_forms())
 
-    def _hash(self, definition: Definition) -> str:
+    def _hash(self, definition: DefinitionJson) -> str:
         return json_digest([self.kind, self.source, definition])
 
 

@@ -24,7 +24,7 @@ async def run_turn(
     core: Core, format: str, tool_calls: Iterable[Any] | None, options: Mapping[str, Any]
 ) -> list[Json]:
     slots = [_Slot(request) for request in format_named(format).requests(tool_calls)]
-    return await _Runner(core, format, slots, options).run() if slots else []
+    return await _TurnRunner(core, format, slots, options).run() if slots else []
 
 
 async def resume_turn(
@@ -43,7 +43,7 @@ async def resume_turn(
             slot.answer = as_answer(answers.get(step.question["id"], Approval.LATER))
         elif step.approved:
             slot.answer = True
-    return await _Runner(core, turn.format, slots, options).run()
+    return await _TurnRunner(core, turn.format, slots, options).run()
 
 
 @define
@@ -61,7 +61,7 @@ class _Slot:
 
 
 @define
-class _Runner:
+class _TurnRunner:
     """Runs the calls of one turn.
 
     A call that must follow a pending one is asked about at once, but runs only after it.

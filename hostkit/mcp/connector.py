@@ -23,7 +23,7 @@ from hostkit.mcp.oauth import Login
 from hostkit.mcp.sdk import masked_logs
 from hostkit.mcp.stdio import open_stdio
 
-Transport = Callable[[], AbstractAsyncContextManager[Link]]
+OpenLink = Callable[[], AbstractAsyncContextManager[Link]]
 
 
 class Connector:
@@ -72,7 +72,7 @@ class Connector:
                 raise refusal from refusal.__cause__
             raise fault from None
 
-    async def _transports(self) -> tuple[Transport, Transport]:
+    async def _transports(self) -> tuple[OpenLink, OpenLink]:
         """The transport to try first, and the one for a second try without the probe."""
         settings, server_object = self._settings, self._spec.server_object
         if server_object is not None:
@@ -96,7 +96,7 @@ class Connector:
         return takes_no_post and self._settings.type is None
 
     @asynccontextmanager
-    async def _open(self, transport: Transport, *, probe: bool) -> AsyncIterator[Connection]:
+    async def _open(self, transport: OpenLink, *, probe: bool) -> AsyncIterator[Connection]:
         async with transport() as link:
             self._link = link
             connection = Connection(self._spec, link)

@@ -25,7 +25,7 @@ from hostkit.tools.walk import Json
 MAX_OPEN_QUESTIONS = 100
 
 # None stands for a connection that closed.
-Reply = Json | UnreadableReply | None
+RawReply = Json | UnreadableReply | None
 _encoder = msgspec.json.Encoder()
 
 
@@ -37,7 +37,7 @@ class LineDispatcher:
         self._writable = writable
         self._last_id = 0
         self._closed = False
-        self._pending: dict[RequestId, asyncio.Future[Reply]] = {}
+        self._pending: dict[RequestId, asyncio.Future[RawReply]] = {}
         self._progress: dict[RequestId, sdk.ProgressFnT] = {}
         self._questions: dict[RequestId, asyncio.Future[None]] = {}
         self._tasks: set[asyncio.Future[None]] = set()
@@ -46,7 +46,7 @@ class LineDispatcher:
         # Subscriptions. They stay unanswered, so an error without an id is never blamed on one.
         self._streams: set[RequestId] = set()
         # Failures that came without an id, and the requests that they may belong to.
-        self._unclaimed: list[Reply] = []
+        self._unclaimed: list[RawReply] = []
         self._suspects: set[RequestId] = set()
         # One item for each notification that the server may still answer with an error: the id of
         # the last request before it. A reply to a later request shows that no such error will come.
@@ -137,7 +137,7 @@ class LineDispatcher:
                 case {"jsonrpc": _, "error": _}:
                     self._failed_without_id(message)
 
-    def _replied(self, id: RequestId, message: Reply) -> None:
+    def _replied(self, id: RequestId, message: RawReply) -> None:
         if (reply := self._pending.get(id)) and not reply.done():
             reply.set_result(message)
         if self._notifications and isinstance(id, int):
@@ -146,7 +146,7 @@ class LineDispatcher:
             self._suspects.remove(id)
             self._assign_unclaimed()
 
-    def _failed_without_id(self, message: Reply) -> None:
+    def _failed_without_id(self, message: RawReply) -> None:
         waiting = {id for id, reply in self._pending.items() if not reply.done()} - self._streams
         if waiting:
             self._unclaimed.append(message)
@@ -226,7 +226,7 @@ def _is_reply(message: Json) -> bool:
     return not is_request and ("result" in message or "error" in message)
 
 
-def _result(reply: Reply) -> Json:
+def _result(reply: RawReply) -> Json:
     match reply:
         case {"result": dict(result)} if isinstance(reply, dict) and not reply.get("error"):
             return result

@@ -9,10 +9,10 @@ from queue import SimpleQueue
 from typing import Any, TypeVar
 
 T = TypeVar("T")
-Job = Callable[[], None]
+MainThreadWork = Callable[[], None]
 
 # One inbox for each `lending` block that the main thread is in. The innermost is last.
-_inboxes: list[SimpleQueue[Job]] = []
+_inboxes: list[SimpleQueue[MainThreadWork]] = []
 _lock = threading.Lock()
 
 
@@ -26,7 +26,7 @@ def lending() -> Iterator[Callable[[Future[Any]], Any]]:
     if not is_main_thread():
         yield Future.result
         return
-    inbox: SimpleQueue[Job] = SimpleQueue()
+    inbox: SimpleQueue[MainThreadWork] = SimpleQueue()
 
     def wait(future: "Future[Any]") -> Any:
         future.add_done_callback(lambda _: inbox.put(lambda: None))

@@ -105,7 +105,7 @@ class Threads:
             worker.join()
 
 
-class _Job:
+class _LaneJob:
     """Work in a lane. Until it has `ended` it may be waiting for work in other lanes."""
 
     ended = False
@@ -117,7 +117,9 @@ class _Job:
 
 
 # The jobs on whose behalf the present code runs, as when a tool calls a tool.
-_callers: contextvars.ContextVar[tuple[_Job, ...]] = contextvars.ContextVar("callers", default=())
+_callers: contextvars.ContextVar[tuple[_LaneJob, ...]] = contextvars.ContextVar(
+    "callers", default=()
+)
 
 
 class Lane:
@@ -139,7 +141,7 @@ class Lane:
         self._free = MAX_PER_LANE if pool else 1
         self._on_stuck = on_stuck
         self._waiting: deque[asyncio.Future[None]] = deque()
-        self._overdue: dict[_Job, str] = {}
+        self._overdue: dict[_LaneJob, str] = {}
         # The lanes in which this lane's jobs are waiting for something.
         self._waits_for: list[Lane] = []
 
@@ -157,7 +159,7 @@ class Lane:
         It skips the queue if the work ahead of it is waiting for it, which `nested` asserts.
         """
         self._refuse_if_stuck()
-        job, callers = _Job(self), _callers.get()
+        job, callers = _LaneJob(self), _callers.get()
         loop = asyncio.get_running_loop()
         outcome: asyncio.Future[Replay[T]] = loop.create_future()
 
@@ -243,7 +245,7 @@ class Lane:
                 self._free -= 1
                 turn.set_result(None)
 
-    def _give_up(self, job: _Job, what: str, seconds: float) -> None:
+    def _give_up(self, job: _LaneJob, what: str, seconds: float) -> None:
         """Work that nobody waits for keeps the time that it had left, and is then overdue."""
         if job.ended:
             return
@@ -255,7 +257,7 @@ class Lane:
             self._on_stuck(self._overdue[job])
         self._admit()
 
-    def _end(self, job: _Job) -> None:
+    def _end(self, job: _LaneJob) -> None:
         job.ended = True
         if job.timer:
             job.timer.cancel()

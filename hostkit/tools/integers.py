@@ -38,9 +38,9 @@ class Integers:
         return cls(SchemaGraph(schema).node(schema))
 
     @cached_property
-    def _place(self) -> "_Place":
+    def _place(self) -> "_IntegerPlace":
         schema = self._root.graph.root
-        return _Place(list(walk.parts(schema, schema)), schema, {})
+        return _IntegerPlace(list(walk.parts(schema, schema)), schema, {})
 
     def exact(self, value: Any) -> Any:
         """A valid value, copied if it needs an `int` for a float. Raises as `exact_integer`."""
@@ -74,13 +74,13 @@ def _with_integers(value: Any, nodes: list[Subschema]) -> Any:
     return list(map(inner, range(len(value))))
 
 
-class _Place:
+class _IntegerPlace:
     """One place in a schema, with a quick test for floats there. Most calls have none.
 
     It reads a table a column at a time, and only the columns that lead to an integer.
     """
 
-    def __init__(self, parts: list[Json], root: Json, known: dict[Any, "_Place"]) -> None:
+    def __init__(self, parts: list[Json], root: Json, known: dict[Any, "_IntegerPlace"]) -> None:
         self._parts = parts
         self._root = root
         self._known = known
@@ -101,22 +101,22 @@ class _Place:
         return self.unnamed.hold_float([*others, *chain.from_iterable(arrays)])
 
     @cached_property
-    def named(self) -> dict[str, "_Place"]:
+    def named(self) -> dict[str, "_IntegerPlace"]:
         """The declared properties that lead to an integer."""
         names = dict.fromkeys(name for part in self._parts for name in part.get("properties", ()))
         places = {name: self._at(walk.parts_at(self._parts, name, self._root)) for name in names}
         return {name: place for name, place in places.items() if place}
 
     @cached_property
-    def unnamed(self) -> "_Place | None":
+    def unnamed(self) -> "_IntegerPlace | None":
         """Array items and undeclared properties together, if they lead to an integer."""
         held = [inner for part in self._parts for inner in walk.children(part, _UNNAMED)]
         return self._at(walk.parts_of_each(held, self._root))
 
-    def _at(self, parts: list[Json]) -> "_Place | None":
+    def _at(self, parts: list[Json]) -> "_IntegerPlace | None":
         if not any(map(_is_integer, walk.descendants({"anyOf": parts}, self._root))):
             return None
-        place = _Place(parts, self._root, self._known)
+        place = _IntegerPlace(parts, self._root, self._known)
         return self._known.setdefault(frozenset(map(id, parts)), place)
 
 

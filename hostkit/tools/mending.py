@@ -43,7 +43,7 @@ class Problem(NamedTuple):
 
 
 # The value, which is the same object unless it was mended, and what is still wrong with it.
-Outcome = tuple[Any, Sequence[Problem]]
+Mended = tuple[Any, Sequence[Problem]]
 
 
 def mend(node: Subschema, value: Json) -> tuple[Json, Sequence[Problem]]:
@@ -67,9 +67,9 @@ class _Mender:
 
     def __init__(self) -> None:
         # Holding each value keeps its id from being used again.
-        self._visited: dict[tuple[Subschema, int], tuple[Any, Outcome]] = {}
+        self._visited: dict[tuple[Subschema, int], tuple[Any, Mended]] = {}
 
-    def mend(self, node: Subschema, value: Any) -> Outcome:
+    def mend(self, node: Subschema, value: Any) -> Mended:
         if node.is_simple:
             return self._mend(node, value)
         if (key := (node, id(value))) not in self._visited:
@@ -77,7 +77,7 @@ class _Mender:
             self._visited[key] = value, self._mend(node, value)
         return self._visited[key][1]
 
-    def _mend(self, node: Subschema, value: Any) -> Outcome:
+    def _mend(self, node: Subschema, value: Any) -> Mended:
         if not node.has_type(value) or (type(value) is str and _is_unlisted(node, value)):
             value = _respelled(node, value)
             if not node.has_type(value):
@@ -115,7 +115,7 @@ class _Mender:
                 break
         return mended
 
-    def _mend_member(self, node: Subschema, key: str | int, item: Any) -> Outcome:
+    def _mend_member(self, node: Subschema, key: str | int, item: Any) -> Mended:
         problems = []
         for member in node.members(key):
             if not member.is_valid(item):
@@ -123,7 +123,7 @@ class _Mender:
                 problems += [problem._replace(path=(key, *problem.path)) for problem in found]
         return item, problems
 
-    def _choose(self, choice: Choice, value: Any) -> Outcome:
+    def _choose(self, choice: Choice, value: Any) -> Mended:
         """Follow the branch that the tag selects, or else one that fits, or else the nearest."""
         if branch := choice.tagged(value):
             mended, problems = self.mend(branch, value)

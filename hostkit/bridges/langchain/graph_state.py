@@ -10,7 +10,7 @@ from langchain.tools.tool_node import ToolCallRequest
 from hostkit.adapters import Json
 from hostkit.bridges.chat import Chat, Snapshot
 
-Request = ModelRequest[Any] | ToolCallRequest
+GraphRequest = ModelRequest[Any] | ToolCallRequest
 
 
 def _newer(one: Json, other: Json) -> Json:
@@ -24,20 +24,20 @@ class GraphState(AgentState[Any]):
     hostkit_snapshot: NotRequired[Annotated[dict[str, Any], PrivateStateAttr, _newer]]
 
 
-def chat_key(request: Request) -> str:
+def chat_key(request: GraphRequest) -> str:
     return str(request.state.get("hostkit_chat") or uuid4())
 
 
-def in_thread(request: Request) -> bool:
+def in_thread(request: GraphRequest) -> bool:
     info = request.runtime.execution_info
     return info is not None and info.thread_id is not None
 
 
-def saved_snapshot(request: Request) -> Snapshot | None:
+def saved_snapshot(request: GraphRequest) -> Snapshot | None:
     return cast("Snapshot | None", request.state.get("hostkit_snapshot"))
 
 
-async def snapshot_update(chat: Chat, request: Request) -> Json:
+async def snapshot_update(chat: Chat, request: GraphRequest) -> Json:
     snapshot, saved = await chat.snapshot(), saved_snapshot(request)
     is_saved = saved and saved["revision"] == snapshot["revision"]
     return {} if is_saved else {"hostkit_snapshot": snapshot}

@@ -14,7 +14,7 @@ from pydantic import BaseModel, Field
 
 from hostkit import Action, Approval, ConfigError, Decision, StorageError, ToolResult
 from hostkit.adapters import Json, block_on_host, text_and_images
-from hostkit.bridges.chat import Answer, Chat
+from hostkit.bridges.chat import Chat, ChatAnswer
 from hostkit.bridges.langchain.graph_state import in_thread, saved_snapshot, snapshot_update
 
 ToolOutcome = ToolMessage | Command[Any]
@@ -94,14 +94,14 @@ class HostCall:
             return Command(update={"messages": [outcome], **update})
         return outcome
 
-    def _earlier_answer(self) -> Answer | None:
+    def _earlier_answer(self) -> ChatAnswer | None:
         """LangGraph resumes a call by running it anew, and each `interrupt` gives an old answer."""
         if (asked := self.chat.asked.get(self.id)) is None:
             return None
         answers = [self._ask() for _ in range(asked["delays"])]
         return answers[-1] if answers else Approval.LATER
 
-    def _ask(self) -> Answer:
+    def _ask(self) -> ChatAnswer:
         """Interrupt with the request, and with the keys of `HumanInTheLoopMiddleware` for UIs."""
         request = self.chat.asked[self.id]["request"]
         name = request["tool"]
@@ -169,7 +169,7 @@ class HostTool(BaseTool):
 _BLANK = HostTool(name="", description="")
 
 
-def _answer(resume: object) -> Answer:
+def _answer(resume: object) -> ChatAnswer:
     """What a `Command(resume=...)` means. Anything that is not plainly a yes is a no."""
     match resume:
         case bool() | Decision():

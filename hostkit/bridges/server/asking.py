@@ -10,7 +10,7 @@ from hostkit.adapters import ClientView, Json, visible
 
 ANSWER_SECONDS = 600
 
-Params = types.CallToolRequestParams | types.GetPromptRequestParams
+AskingParams = types.CallToolRequestParams | types.GetPromptRequestParams
 
 _KEY = "approval"
 
@@ -49,7 +49,7 @@ def input_required(form: types.ElicitRequestParams, state: str) -> Json:
     return result.model_dump(mode="json", by_alias=True, exclude_none=True)
 
 
-def answer_in(params: Params) -> types.ElicitResult | None:
+def answer_in(params: AskingParams) -> types.ElicitResult | None:
     """The answer that a request brings to the question of the request before it."""
     answer = (params.input_responses or {}).get(_KEY)
     return answer if isinstance(answer, types.ElicitResult) else None

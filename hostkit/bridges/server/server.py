@@ -138,7 +138,7 @@ class HostServer(Server[None]):
         is_tools = context.method == "tools/list"
         return _LIST | ({"tools": view.tools()} if is_tools else {"prompts": view.prompts()})
 
-    async def _call(self, context: Context, params: asking.Params) -> Json:
+    async def _call(self, context: Context, params: asking.AskingParams) -> Json:
         state, answer = params.request_state, asking.answer_in(params)
         if state and state.startswith(WAITING):
             return await self.calls.go_on(state, answer, context)

@@ -167,7 +167,7 @@ class Host(Toolbox):
         account = await self._accounts.get(id, variables)
 
         def access_to(space: Space) -> Access:
-            # The last one is kept, with its lists, for the next request with the same rules.
+            # An `Access` caches its lists of tools, so the next request with these rules reuses it.
             if space.last_access is None or space.last_access.policy is not policy:
                 space.last_access = Access(
                     self.lifecycle,
@@ -202,10 +202,10 @@ class Host(Toolbox):
     @overload
     async def reload(self, id: None = None) -> None: ...
     async def reload(self, id: str | None = None) -> Status | None:
-        """Apply the config's own tables again and, given an id, that extension's code and table.
+        """Read the config again, and put its rules, time-outs and other host-wide keys in force.
 
-        If the extension's new version cannot run, the old one serves with its old table. The rest
-        of the config stays applied.
+        With an id, also restart that extension with its present code and table. If the new version
+        cannot run, the old one serves with its old table, and the host-wide keys stay in force.
         """
         if id is not None:
             self.lifecycle.record(id)  # Unlike `load`, this refuses an id that was never loaded.
@@ -351,6 +351,7 @@ class Host(Toolbox):
                 _log.warning("%s", found.message)
 
     def _status_changed(self, record: Record) -> None:
+        """Show the table of the version that the record now holds, and pass the news on."""
         if record.status.state is not State.STOPPED:
             self._current.value = with_own_table(record.extension, self.config)
         self._audit.lifecycle(record, None)

@@ -34,6 +34,7 @@ class Waiting(NamedTuple):
 
 
 def waiting(outcome: Outcome | None) -> Waiting | None:
+    """How to resume a call, if it was left pending."""
     if outcome is None or outcome.ticket is None:
         return None
     approved = outcome.decision is not None and outcome.decision.reason == USER_APPROVED
@@ -43,7 +44,7 @@ def waiting(outcome: Outcome | None) -> Waiting | None:
 async def call(
     core: Core, name: str, arguments: RawArguments, options: Mapping[str, Any]
 ) -> tuple[ToolResult, Outcome | None]:
-    """The result before the cap, and the outcome if the call reached the pipeline."""
+    """Make a call. Returns its result, not yet capped, and the pipeline's outcome if it has one."""
     await events.begin(core)
     try:
         request = call_request(core, name, arguments, options)
@@ -53,14 +54,14 @@ async def call(
     result: ToolResult = outcome.result  # type: ignore[assignment]
     name = request.name
     if result.error is not ErrorKind.DENIED and request.caller.access.view.offer(name):
-        core.state.touch(name)
+        core.state.touch(name)  # A tool that has been used counts as found, and joins the menu.
     return result, outcome
 
 
 def call_request(
     core: Core, name: str, arguments: RawArguments, options: Mapping[str, Any]
 ) -> CallRequest:
-    """Raises `ToolError` for a `call_tool` with wrong arguments."""
+    """The request for a tool or a meta tool. Raises `ToolError` for a malformed `call_tool`."""
     name, arguments = unwrapped(core, name, arguments)
     caller = core.host.caller(core.state)
     if offer := caller.access.view.offer(name):

@@ -164,7 +164,10 @@ class Conversation:
     async def attempt(
         self, name: str, arguments: RawArguments, *, hold: bool, **options: Unpack[CallOptions]
     ) -> ToolResult | calls.Waiting:
-        """As `call`, but a call that has to wait gives its ticket. One on `hold` always waits."""
+        """As `call`, but a call that has to wait returns a `Waiting`, with its ticket.
+
+        With `hold`, even a permitted call waits, so that it cannot overtake an earlier one.
+        """
         result, outcome = await calls.call(self._core, name, arguments, {**options, "hold": hold})
         return calls.waiting(outcome) or capped(self._core, result)
 

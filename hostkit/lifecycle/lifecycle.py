@@ -45,6 +45,7 @@ class Lifecycle:
         self._leaving: set[Record] = set()
         self._waking: dict[Record, asyncio.Task[None]] = {}
         self._notifiers: list[object] = []
+        # Held for the length of a load, an unload or a reload.
         self._turn = asyncio.Lock()
         self._changed = asyncio.Event()
         self.open = False
@@ -99,7 +100,10 @@ class Lifecycle:
             await despite_cancellation(partial(self._unload, record, state, requester))
 
     async def reload(self, extension: Extension) -> None:
-        """Replace a running version. If the new one cannot run, the old one does."""
+        """Put this version in place of the running one, which comes back if this one cannot run.
+
+        If none is running it is simply loaded, and if this one is disabled the old one is unloaded.
+        """
         self._refuse_to_wait_for_itself()
         if not self.enabled(extension) and (record := self.records().get(extension.id)):
             record.extension = extension
@@ -161,6 +165,7 @@ class Lifecycle:
             await asyncio.shield(waking)
 
     def adopt(self, parent: Record, extension: Extension) -> Undo:
+        """Start an extension that another has brought, such as a plugin's server."""
         child = self._add(extension, parent)
         parent.children.append(child)
         child.stop(Ending(phase=Phase.BLOCKED))
@@ -183,6 +188,7 @@ class Lifecycle:
         return release
 
     def changed(self, record: Record, *, new_status: bool) -> None:
+        """Take note of a record's new phase, standby or status."""
         if record.serving:
             self._serving.setdefault(record, False)
         else:
@@ -346,6 +352,7 @@ class Lifecycle:
         prepared: Prepared | None,
         requester: object,
     ) -> None:
+        """Stop a record and its dependents, and start them again with the record's new version."""
         record, *others = family
         old_extension, old = record.extension, record.prepared
         await self._stop(family, Ending(reason="it is reloading", requester=requester))

@@ -175,7 +175,7 @@ class Record:
         return self.extension.required or (relied_on and is_down)
 
     def start(self, prepared: Prepared | None = None, *, replacing: bool = False) -> None:
-        """Begin to activate this version, or else one that is prepared first."""
+        """Begin to activate `prepared`. Without that, the extension is prepared first."""
         self.prepared = prepared
         self.journal.diagnostics.clear()
         self.settled.clear()
@@ -248,6 +248,7 @@ class Record:
         self.journal.set_state(ending.state, ending.reason)
 
     async def _live(self, replacing: bool) -> None:
+        """The record's task: activate, serve until told to stop, and clean up."""
         adopt = partial(self._siblings.adopt, self)
         scope = Scope(self.extension, self._surroundings, self.journal, self.position, adopt)
         self.scope, scope.replacing = scope, replacing

@@ -63,7 +63,10 @@ class Activity:
 
 
 class Access:
-    """The host's extensions and a user's `own`, with that user's rules, hooks and secrets."""
+    """What one caller can reach: the host's `shared` extensions and a user's `own`.
+
+    It also has the rules, hooks and secrets that apply to that caller.
+    """
 
     def __init__(
         self,
@@ -128,7 +131,7 @@ class Access:
         return not (self.hooks.pause or self.activity.outdated)
 
     def find_at_once(self, name: str, outer: Sequence[Deadline] = ()) -> Offer[Tool] | None:
-        """A tool's offer, if nothing has to be waited for or explained.
+        """A tool's offer if it can be called right now. Otherwise `find` waits, or says why not.
 
         `outer` are the calls that wait for this one. While their own extension is stopping they
         may still use its tools, since the stop is waiting for them.
@@ -140,7 +143,10 @@ class Access:
         return offer if is_usable and self.unobstructed() else None
 
     async def find(self, name: str) -> Offer[Tool]:
-        """Wait for a reload, a start or a screen. Raises `ToolError` if there is no way in."""
+        """A tool's offer, once its extension is reloaded or woken, and screened.
+
+        Raises `ToolError` if the tool is unknown or withheld, or if no call may run.
+        """
         # Waking a plugin can bring a server, which is then woken in its turn.
         woken = None
         while True:

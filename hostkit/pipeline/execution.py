@@ -65,9 +65,9 @@ class Executor:
             if tool.is_async:
                 work = tool.handler(**valid.keywords)
             else:
-                work = self._sync(request, valid, scope, deadline)
+                work = self._run_sync(request, valid, scope, deadline)
             if context and context.wants_progress:
-                work = _with_progress_heard(work, context)
+                work = _then_flush_progress(work, context)
             value = await deadline.run(work, tool.name, scope.blame if scope else None)
             finished = True
             if type(value) is str:
@@ -88,7 +88,7 @@ class Executor:
             if context:
                 context.close(cancelled=not finished)
 
-    async def _sync(
+    async def _run_sync(
         self, request: CallRequest, valid: ValidCall, scope: Scope | None, deadline: Deadline
     ) -> Any:
         tool = valid.call.tool
@@ -141,7 +141,7 @@ class Executor:
         )
 
 
-async def _with_progress_heard(work: Awaitable[Any], context: ToolContext) -> Any:
+async def _then_flush_progress(work: Awaitable[Any], context: ToolContext) -> Any:
     value = await work
     await context.flush()
     return value

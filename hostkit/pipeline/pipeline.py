@@ -40,6 +40,7 @@ class Pipeline:
         self.consent = Consent()
 
     async def call(self, request: CallRequest) -> ToolResult:
+        """As `run`, for a caller that wants only the result."""
         return (await self.run(request)).result  # type: ignore[return-value]
 
     async def run(self, request: CallRequest) -> Outcome:
@@ -137,6 +138,7 @@ class Pipeline:
         finally:  # A model may read the text of an exception that propagates, too.
             if memory and call.tool.untrusted and call.name not in memory.untrusted:
                 memory.untrusted.append(call.name)
+        # A plugin that is being reloaded may bring an `after_call` hook back, so wait for that too.
         if access.hooks.of("after_call") or not access.unobstructed():
             result = await self._after(request, valid.as_permitted(), result)
         return result
@@ -144,10 +146,11 @@ class Pipeline:
     async def _revalidate(self, request: CallRequest, valid: ValidCall) -> ValidCall:
         """Carry a permitted call over a reload that happened while it waited, if that is safe."""
         access, call, old = request.caller.access, valid.call, valid.offer
+        secrets = access.secrets
         offer = old and (
             access.find_at_once(call.name, request.caller.outer) or await access.find(call.name)
         )
-        if old and offer and _essence(old, access.secrets) != _essence(offer, access.secrets):
+        if old and offer and _permitted_as(old, secrets) != _permitted_as(offer, secrets):
             text = f"{call.name} changed before it could run. Call it again."
             raise ToolError(text, ErrorKind.UNAVAILABLE)
         valid = _fresh(valid, offer.item if offer else call.tool, offer)
@@ -160,6 +163,7 @@ class Pipeline:
     async def _around(
         self, request: CallRequest, valid: ValidCall, wrappers: Implementations
     ) -> ToolResult:
+        """Call the first of the `around_call` hooks, whose `proceed` calls the next or the tool."""
         access = request.caller.access
         if not wrappers:
             if _is_stale(request, valid):
@@ -206,13 +210,13 @@ def _is_stale(request: CallRequest, valid: ValidCall) -> bool:
     return latest is not offer or access.config is not valid.config
 
 
-def _essence(offer: Offer[Tool], secrets: Secrets) -> object:
-    """What a permission was given for."""
+def _permitted_as(offer: Offer[Tool], secrets: Secrets) -> object:
+    """What must stay the same about a tool for a permission to outlast its reload."""
     return offer.item.source, offer.item.fingerprint, settings_behind(offer, secrets)
 
 
 def _fresh(valid: ValidCall, tool: Tool, offer: Offer[Tool] | None) -> ValidCall:
-    """The call with its arguments read again from what was permitted, whatever has touched them."""
+    """The call with the permitted arguments read again, since a hook may have changed them."""
     arguments, encoded = accept(tool.schema, valid.encoded)
     call = replace(valid.call, tool=tool, arguments=arguments)
     return ValidCall(call, offer, encoded, tool.convert(arguments), valid.config)

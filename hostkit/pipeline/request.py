@@ -21,7 +21,7 @@ from hostkit.tools.tool import Arguments, Tool
 
 
 class Memory(Protocol):
-    """What a conversation remembers for the pipeline."""
+    """The part of a conversation's state that the pipeline reads and adds to."""
 
     id: str
     # The keys of the approvals that were given for this conversation.
@@ -44,7 +44,7 @@ class TurnOptions(TypedDict, total=False):
 class CallOptions(TurnOptions, total=False):
     """The keywords of `call`."""
 
-    # Answers an ask, never a deny.
+    # Counts as the approver's yes if the call would ask. A denied call stays denied.
     approved: bool
     # A pending request's ticket, and the answer to it.
     resume: tuple[str, ApproverAnswer] | None
@@ -73,7 +73,7 @@ class Caller(msgspec.Struct, frozen=True):
     def request(
         self, tool: str | Tool, arguments: RawArguments, options: Mapping[str, Any]
     ) -> "CallRequest":
-        """A new call by this caller. `options` are `CallOptions`."""
+        """A new call by this caller. `options` are `CallOptions` and, for a turn, `hold`."""
         if not options:
             return CallRequest(new_id(), self, tool, arguments)
         caller, rest = self, dict(options)
@@ -131,7 +131,10 @@ class ValidCall(msgspec.Struct, frozen=True):
 
 
 class Outcome(msgspec.Struct):
-    """How far a call got. With no `result`, it was cancelled or `interrupted`."""
+    """How far a call got. The pipeline fills it in step by step.
+
+    With no `result`, the call was cancelled, or `interrupted` by an exception to `propagate`.
+    """
 
     request: CallRequest
     started: float
@@ -144,8 +147,9 @@ class Outcome(msgspec.Struct):
     interrupted: bool = False
     # The store could not say whether it has run, so its ticket is still good.
     store_failed: bool = False
-    # For a resumed call: its ticket if this try has claimed it, or else how far another try is.
+    # A resumed call's ticket, once this attempt has claimed it in the store.
     claimed: Ticket | None = None
+    # If another attempt claimed the ticket first: whether that one is running or has ended.
     earlier_use: Use | None = None
 
     @property

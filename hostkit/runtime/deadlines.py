@@ -67,10 +67,11 @@ class Deadline:
     def run(
         self, work: Coroutine[Any, Any, T], what: str = "", blame: Blame | None = None
     ) -> Generator[Any, Any, T]:
-        """Await `work`, timing it from each `await` to the next to learn if it blocks the loop.
+        """Await `work` under this deadline, and tell `blame` if it blocks the event loop.
 
-        Work can be cancelled only while it waits, so the deadline starts at its first wait, and
-        counts from the beginning.
+        It drives the coroutine by hand, to time it from each `await` to the next. Work that never
+        waits cannot be cancelled, so the deadline joins `Deadlines.running` only at the first wait.
+        Its seconds still count from the moment that the work began.
         """
         step: Callable[[Any], Any] = work.send
         sent: Any = None
@@ -92,7 +93,7 @@ class Deadline:
         except StopIteration as end:
             value: T = end.value
         except BaseException as error:
-            self.start(began)
+            self.start(began)  # It may fail before its first wait, and `_end` needs the task.
             self._end(error)
             raise
         if self._is_running:
@@ -100,7 +101,7 @@ class Deadline:
         return value
 
     def start(self, since: float) -> None:
-        """Run the clock for the current task, unless it is running already."""
+        """Start the clock for the current task, as of `since`. A second call does nothing."""
         if not self._is_running:
             self._is_running, self.started = True, since
             self.task = asyncio.current_task()  # type: ignore[assignment]
@@ -196,7 +197,7 @@ class Deadlines:
     ) -> Any:
         """Call a sync or async function under a deadline."""
         deadline = Deadline(self, seconds)
-        deadline.start(monotonic())
+        deadline.start(monotonic())  # At once, so that the function can find it in `running`.
         return await deadline.run(resolved(function), what, blame)
 
     async def drain(self, owners: Collection[object], seconds: float, requester: object) -> None:

@@ -24,11 +24,11 @@ class Scanner:
     def may_find(self, text: str) -> bool:
         """True if one of the words is in the text, and rarely otherwise."""
         try:
-            return (self._search or self._first_search)(text)
+            return (self._search or self._search_before_compiling)(text)
         except UnicodeEncodeError:  # The engine takes no lone surrogate, in a text or in a word.
             return True
 
-    def _first_search(self, text: str) -> bool:
+    def _search_before_compiling(self, text: str) -> bool:
         self._read += len(text) + 1
         if self._read < WORTH_COMPILING:
             return any(word in text for word in self.words)

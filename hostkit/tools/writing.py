@@ -28,6 +28,7 @@ _from_json = msgspec.json.Decoder().decode
 
 # A value's JSON, and the plain data that this JSON stands for.
 Written = tuple[bytes, Any]
+# In place of that data, if it has not been read back from the JSON.
 NOT_READ = object()
 
 
@@ -54,7 +55,7 @@ class Writer:
         self._read: dict[int, tuple[Any, Any]] = {}
 
     def write(self, value: Any) -> Written:
-        """The data is `NOT_READ` if it is so small that it can be read whenever it is wanted."""
+        """The value's JSON and its data. Small JSON is quick to read later, so it is `NOT_READ`."""
         if is_large(value):
             return self._write(value)
         text = self._encode(value)

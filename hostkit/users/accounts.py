@@ -85,7 +85,7 @@ class Accounts:
         shared.surroundings.catalog.subscribe(self._follow_screens)
 
     async def get(self, user: str, variables: Mapping[str, str] | None) -> Account:
-        """The user's account, with its extensions started or known."""
+        """The user's account, once each of its extensions has started or is listed as idle."""
         if self._closed or not self._shared.open:
             raise ExtensionError(NOT_OPEN)
         self._notice_changes()
@@ -110,7 +110,7 @@ class Accounts:
     def host_changed(self, record: Record) -> None:
         """One of the host's own extensions has a new status."""
         self._may_have_changed = True
-        # It may check calls, so users get it at once, even in the middle of a larger change.
+        # A per-user plugin may check calls, so users get it before the whole change is over.
         if record.phase is Phase.PER_USER and record.extension not in self._extensions:
             others = [one for one in self._extensions if one.id != record.id]
             self._run_for_users([*others, record.extension])

@@ -41,7 +41,7 @@ class HostParts:
 
 
 class Toolbox(ABC):
-    """The tools, skills and commands of one user. A `Host` is that of its one implicit user."""
+    """The tools, skills and commands of one user. A `Host` is the toolbox of its implicit user."""
 
     def __init__(self, parts: HostParts, approver: Approver | None, elicit: Elicit | None) -> None:
         self._parts = parts
@@ -49,14 +49,15 @@ class Toolbox(ABC):
         self.elicit = elicit
 
     @abstractmethod
-    def _caller(self, memory: Memory | None = None) -> Caller: ...
+    def _caller(self, memory: Memory | None = None) -> Caller:
+        """Who makes this toolbox's calls. A conversation passes its state as the `memory`."""
 
     @abstractmethod
     def server(self, name: str) -> "Server":
         """An MCP server's resources, prompts and login."""
 
     async def _catch_up(self) -> None:  # noqa: B027 (only a user can be behind)
-        """Wait until what this caller can reach follows the latest changes."""
+        """Wait until the user's own extensions are up to date with the host's loads and reloads."""
 
     @property
     def _access(self) -> Access:

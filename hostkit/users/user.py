@@ -41,7 +41,7 @@ class User(Toolbox):
         self._account = account
         self._access_to = access_to
         self._space = account.space
-        self._latest = access_to(self._space)
+        self._space_access = access_to(self._space)
 
     async def call(
         self, name: str, arguments: RawArguments = None, **options: Unpack[CallOptions]
@@ -63,11 +63,11 @@ class User(Toolbox):
         return cast("Server", server)
 
     def _caller(self, memory: Memory | None = None) -> Caller:
-        if self._space is not self._account.space:
+        if self._space is not self._account.space:  # A reload has replaced it.
             self._space = self._account.space
-            self._latest = self._access_to(self._space)
+            self._space_access = self._access_to(self._space)
         approver, elicit = self.approver or self._host.approver, self.elicit or self._host.elicit
-        return Caller(self._latest, approver, elicit, memory)
+        return Caller(self._space_access, approver, elicit, memory)
 
     async def _catch_up(self) -> None:
         await self._account.catch_up()

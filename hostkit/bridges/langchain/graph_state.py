@@ -29,6 +29,7 @@ def chat_key(request: GraphRequest) -> str:
 
 
 def in_thread(request: GraphRequest) -> bool:
+    """Whether the run belongs to a LangGraph thread, whose state a checkpointer keeps."""
     info = request.runtime.execution_info
     return info is not None and info.thread_id is not None
 

@@ -48,6 +48,7 @@ INHERITED_VARIABLES = {
 _SETTLE_SECONDS = 0.2
 _STDIN, _STDOUT = 0, 1
 _USUAL_PIPE_BYTES, _WIDE_PIPE_BYTES = 2**16, 2**20
+_DESCRIPTORS_FOR_A_START = 16
 _CREATE_SUSPENDED = 0x4
 _BATCH_FILES = (".bat", ".cmd")
 _WINDOWS_PROGRAMS = (".com", ".exe", *_BATCH_FILES)
@@ -282,7 +283,15 @@ async def _spawn(child: Child, launch: Launch, options: dict[str, Any]) -> None:
         if words[0].lower().endswith(_BATCH_FILES):
             await loop.subprocess_shell(lambda: child, batch_command_line(words), **options)
             return
+    _check_descriptors()
     await loop.subprocess_exec(lambda: child, *words, start_new_session=True, **options)
+
+
+def _check_descriptors() -> None:
+    """Raise `OSError` if few are free. When uvloop runs out during a start, it leaks the rest."""
+    with ExitStack() as stack:
+        for _ in range(_DESCRIPTORS_FOR_A_START):
+            stack.callback(os.close, os.open(os.devnull, os.O_RDONLY))
 
 
 def environment(launch: Launch) -> dict[str, str]:

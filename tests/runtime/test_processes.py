@@ -119,6 +119,28 @@ def test_running_out_of_descriptors_leaves_no_process():
 
 
 @posix
+def test_running_out_of_descriptors_under_uvloop_leaks_none():
+    pytest.importorskip("uvloop")
+    body = """
+    import resource, uvloop
+    async def leaked():
+        me, (usual, hard) = psutil.Process(), resource.getrlimit(resource.RLIMIT_NOFILE)
+        counts = []
+        for room in [100, *range(24)]:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (me.num_fds() + room, hard))
+            with contextlib.suppress(LaunchError):
+                async with running(Child(), Launch("true")):
+                    pass
+            resource.setrlimit(resource.RLIMIT_NOFILE, (usual, hard))
+            await asyncio.sleep(0.01)
+            counts.append(me.num_fds())
+        return counts[-1] - counts[0]
+    print(await asyncio.to_thread(uvloop.run, leaked()))"""
+    with host_program(body) as host:
+        assert host.stdout.read() == "0\n"
+
+
+@posix
 async def test_a_start_that_is_cancelled_leaves_nothing_behind(tmp_path):
     noted = tmp_path / "pid"
     launch = Launch("sh", args=["-c", f"sleep 60 & echo $! >{noted}; wait"])

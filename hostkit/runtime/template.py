@@ -31,6 +31,8 @@ def fork_on_request() -> None:
     descriptor, host = map(int, sys._xoptions.pop(OPTION).split(","))
     if host != os.getppid():  # Behind a wrapper, as in a container, process ids may not be ours.
         os._exit(1)
+    if len(list(Path("/proc/self/task").iterdir())) > 1:
+        os._exit(1)  # A `sitecustomize` has started a thread, which a fork would lack.
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # The system then reaps the monitors.
     times = _times(paths := _installation())
     with socket.socket(fileno=descriptor) as requests:

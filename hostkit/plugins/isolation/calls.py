@@ -26,9 +26,9 @@ from hostkit.tools.walk import Json
 
 
 class Job:
-    """One request that the host may give up. It is answered only once its code has stopped."""
+    """One request that the host may cancel. It is answered only once its code has stopped."""
 
-    # With `paused`, this lets a job be the deadline that a `Lane` stops while the job is queued.
+    # A `Lane` takes a job in place of a `Deadline`, of which it uses only this and `paused`.
     remaining = GRACE_SECONDS
 
     def __init__(self, id: int, peer: Peer) -> None:

@@ -4,6 +4,7 @@ import asyncio
 import gc
 import inspect
 import logging
+import sys
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from functools import partial
@@ -51,10 +52,27 @@ class RemoteLog(PluginLog):
     def __init__(self, name: str, level: int, pipes: HostPipes) -> None:
         super().__init__(name)
         self.logger.setLevel(level or logging.DEBUG)
-        self._peer = pipes.peer
+        self._pipes = pipes
 
     def emit(self, level: int, text: str, options: dict[str, Any]) -> None:
-        self._peer.notify("log", level, well_formed(text), as_json(options.get("extra")))
+        if self._pipes.in_fork:
+            sys.stderr.write(text + "\n")
+        else:
+            self._pipes.peer.notify("log", level, well_formed(text), as_json(options.get("extra")))
+
+
+class ToPluginLog(logging.Handler):
+    """Passes the warnings and errors of other loggers, such as a library's, to the plugin's log."""
+
+    def __init__(self, log: PluginLog) -> None:
+        super().__init__(logging.WARNING)
+        self._log = log
+
+    def emit(self, record: logging.LogRecord) -> None:
+        try:
+            self._log.log(record.levelno, "%s: %s", record.name, self.format(record))
+        except Exception:
+            self.handleError(record)
 
 
 class ChildLink:
@@ -67,6 +85,7 @@ class ChildLink:
         self.data_dir = Path(given["data_dir"])
         self.settings = values.restore_defaults(given["settings"], definition.declaration.defaults)
         self.log: PluginLog = RemoteLog(self.name, given["log_level"], pipes)
+        logging.lastResort = ToPluginLog(self.log)
         self.resources = Resources(f'plugin "{self.name}"', self._report)
         self._pipes = pipes
         self._peer = peer = pipes.peer
@@ -171,7 +190,7 @@ class ChildLink:
         return problems
 
     async def _close(self, is_kept: bool) -> list[str]:
-        """Answers with what went wrong in the clean-up. A process `is_kept` during a reload."""
+        """Clean up, and answer with what went wrong. With `is_kept`, the process will live on."""
         if not self.resources.closed:
             self._life.cancel()
         problems = await self._life

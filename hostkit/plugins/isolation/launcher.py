@@ -127,7 +127,7 @@ def _by_name(definition: Any) -> Json:
 
 
 def _abandon_unless_claimed(process: PluginProcess) -> None:
-    """No activation may follow, so the process waits only briefly, and while this task lasts."""
+    """Kill the process unless an activation claims it soon, and before the present task ends."""
     task = cast(asyncio.Task[Any], asyncio.current_task())
 
     def stop_waiting(_: object = None) -> None:

@@ -1,5 +1,6 @@
 """The child's first job: importing the plugin, and telling the host what it declares."""
 
+import os
 import sys
 from importlib.util import module_from_spec, spec_from_file_location
 from typing import Any
@@ -15,8 +16,9 @@ from hostkit.text import suggest
 from hostkit.tools.walk import Json
 
 # The host watches resident memory. This is for an allocation too quick for it to see, and leaves
-# room for stacks and buffers that are reserved but never touched.
-_RESERVED_FACTOR, _RESERVED_MB = 2, 1024
+# room for stacks and buffers that are reserved but never touched. A thread pool has those for each
+# core: about 40 MB in OpenBLAS, of which NumPy and SciPy each bring a copy.
+_RESERVED_FACTOR, _RESERVED_MB, _RESERVED_MB_PER_CORE = 2, 1024, 128
 
 
 def load(pipes: HostPipes) -> Definition:
@@ -71,6 +73,7 @@ def _limit_memory(megabytes: int | None) -> None:
         import resource
 
         most = resource.getrlimit(resource.RLIMIT_DATA)[1]
-        limit = (_RESERVED_FACTOR * megabytes + _RESERVED_MB) * 2**20
+        room = _RESERVED_MB + _RESERVED_MB_PER_CORE * len(os.sched_getaffinity(0))
+        limit = (_RESERVED_FACTOR * megabytes + room) * 2**20
         limit = limit if most == resource.RLIM_INFINITY else min(limit, most)
         resource.setrlimit(resource.RLIMIT_DATA, (limit, most))

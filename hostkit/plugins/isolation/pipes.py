@@ -12,9 +12,12 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import Any, NoReturn
 
+from hostkit.errors import ExtensionError
 from hostkit.plugins.isolation.peer import Peer
 
 _CHUNK_BYTES = 2**16
+# How long the plugin's threads and tasks may hold up the exit.
+_EXIT_SECONDS = 0.5
 
 
 class HostPipes:
@@ -26,6 +29,7 @@ class HostPipes:
         with open(os.devnull) as nothing:  # noqa: PTH123
             os.dup2(nothing.fileno(), 0)
         os.dup2(2, 1)
+        self._pid = os.getpid()
         self._writing = threading.Lock()
         self._line = bytearray()
         self._chunks: SimpleQueue[bytes] = SimpleQueue()
@@ -35,6 +39,11 @@ class HostPipes:
             threading.Thread(target=self._forward, daemon=True).start()
         else:
             os.set_blocking(self._input, False)
+
+    @property
+    def in_fork(self) -> bool:
+        """Whether this is a fork that the plugin made, whose messages would mix with ours."""
+        return os.getpid() != self._pid
 
     def listen(self) -> None:
         """From now on, pass each line to `peer` on the running loop."""
@@ -53,6 +62,8 @@ class HostPipes:
 
     def ask(self, method: str, *arguments: Any) -> Any:
         """Make a request from sync code on any thread, and block until it is answered."""
+        if self.in_fork:
+            raise ExtensionError("a process that the plugin has forked cannot reach the host.")
         answer: Future[Any] = Future()
         self.peer.send_request(answer, method, arguments)
         if threading.get_ident() == self._loop_thread:
@@ -60,9 +71,10 @@ class HostPipes:
         return answer.result()
 
     def _write(self, line: bytes) -> None:
-        with self._writing, suppress(OSError):
-            self._output.write(line)
-            self._output.flush()
+        if not self.in_fork:
+            with self._writing, suppress(OSError):
+                self._output.write(line)
+                self._output.flush()
 
     def _read(self, *, wait: bool = False) -> None:
         try:
@@ -75,12 +87,23 @@ class HostPipes:
         except (BlockingIOError, Empty):
             return
         if not chunk:
-            _exit()
+            self._exit()
         self._line += chunk
         if b"\n" in chunk:
             *lines, self._line = self._line.split(b"\n")
             for line in lines:
                 self.peer.receive(line)
+
+    def _exit(self) -> NoReturn:
+        """The host has closed the pipe. End as a script does, which flushes the plugin's files."""
+        if sys.platform != "win32":  # pragma: no branch
+            with suppress(RuntimeError):  # There is no loop until the plugin is imported.
+                asyncio.get_running_loop().remove_reader(self._input)
+        timer = threading.Timer(_EXIT_SECONDS, _exit_without_waiting)
+        timer.daemon = True
+        timer.start()
+        atexit.register(timer.cancel)
+        sys.exit()
 
     if sys.platform == "win32":  # pragma: no cover
 
@@ -93,7 +116,6 @@ class HostPipes:
                     self._loop.call_soon_threadsafe(self._read)
 
 
-def _exit() -> NoReturn:
-    """The host has closed the pipe. No thread or task of the plugin's may keep this alive."""
+def _exit_without_waiting() -> NoReturn:
     atexit._run_exitfuncs()
     os._exit(0)

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 import signal
 import sys
 import time
@@ -22,6 +23,15 @@ from hostkit.version import __version__
 
 MEMORY_CHECK_SECONDS = 0.05
 LONGEST_PRINTED_LINE = 64_000
+# A plugin inherits these too. They say where its native libraries are, and what those may use.
+LIBRARY_VARIABLES = (
+    "LD_LIBRARY_PATH",
+    "DYLD_LIBRARY_PATH",
+    "CUDA_VISIBLE_DEVICES",
+    "MKL_NUM_THREADS",
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+)
 
 # Any Python can run this, with any hostkit or none. Both ends must have one version, since their
 # messages are no stable format. The imports make no garbage, so the collector waits for them.
@@ -56,7 +66,7 @@ class ProcessLost(ToolError):
 
 
 class PluginProcess(Child):
-    """Starts as it is made. Call `end` or `abandon` in any case."""
+    """Making one starts the process. Its owner must call `end` or `abandon`."""
 
     def __init__(
         self,
@@ -124,6 +134,8 @@ class PluginProcess(Child):
                 self._log.debug("%s", line.decode(errors="replace").rstrip())
 
     def stopped(self, cause: str) -> None:
+        if self._printed:
+            self._log.debug("%s", self._printed.decode(errors="replace"))
         with suppress(ValueError):
             cause += f" ({signal.Signals(-(self.transport.get_returncode() or 0)).name})"
         if self._killed_for:
@@ -161,11 +173,12 @@ class PluginProcess(Child):
 
 def _launch(python: Path | None) -> Launch:
     arguments = ["-u", *["-B"] * sys.dont_write_bytecode, "-c", _BOOTSTRAP, __version__]
+    env = {name: os.environ[name] for name in LIBRARY_VARIABLES if name in os.environ}
     if python is None:
-        return Launch(sys.executable, [*arguments, *map(str, sys.path)])
+        return Launch(sys.executable, [*arguments, *map(str, sys.path)], env)
     if not python.is_file():
         raise ExtensionError(
             f'its "python", {python}, is not a file. Give the path of an interpreter, '
             "such as .venv/bin/python."
         )
-    return Launch(str(python), arguments)
+    return Launch(str(python), arguments, env)

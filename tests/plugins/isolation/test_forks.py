@@ -146,3 +146,12 @@ async def test_an_interpreter_behind_a_wrapper_is_spawned(site, tmp_path):
     wrapper.chmod(0o700)
     async with site.host({"plugins": {"a": {"python": str(wrapper)}}}) as host:
         assert psutil.Process((await probe(host))["pid"]).parent().ppid() == os.getpid()
+
+
+async def test_an_interpreter_that_starts_with_a_thread_is_spawned(site, tmp_path):
+    other, python = environment(tmp_path / "other")
+    other.add("a", PROBE)
+    thread = "threading.Thread(target=threading.Event().wait, daemon=True)"
+    other.write("agent.pth", f"import threading; {thread}.start()")
+    async with site.host({"plugins": {"a": {"python": python}}}) as host:
+        assert (await probe(host))["threads"] > 1

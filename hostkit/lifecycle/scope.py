@@ -1,6 +1,7 @@
 """Everything that one activation of an extension has registered, and the undoing of it."""
 
-from collections.abc import Awaitable, Callable, Coroutine, Iterable, MutableMapping
+from asyncio import CancelledError
+from collections.abc import Callable, Coroutine, Iterable, MutableMapping
 from functools import partial
 from math import inf
 from typing import Any, TypeVar
@@ -9,7 +10,7 @@ from attrs import frozen
 
 from hostkit.catalog.catalog import Catalog, Owner
 from hostkit.config.config import CurrentConfig
-from hostkit.errors import ExtensionError, Level
+from hostkit.errors import ExtensionError, HostkitError, Level
 from hostkit.lifecycle.extension import Extension, Kind, State
 from hostkit.lifecycle.journal import Journal
 from hostkit.runtime.deadlines import Deadline, Deadlines
@@ -168,5 +169,12 @@ class Scope(Owner, Resources):
         )
         self._journal.set_state(State.FAILED if self.thread else State.ACTIVE, reason)
 
-    def _watch(self, coroutine: Coroutine[Any, Any, T]) -> Awaitable[T]:
-        return Deadline(self.deadlines, inf).run(coroutine, "a background task", self.blame)
+    async def _watch(self, coroutine: Coroutine[Any, Any, T]) -> T:
+        deadline = Deadline(self.deadlines, inf)
+        try:
+            return await deadline.run(coroutine, "a background task", self.blame)
+        except HostkitError as error:
+            # A task that awaits something cancelled is cancelled too. Only a call fails of that.
+            if type(error) is HostkitError and isinstance(error.__cause__, CancelledError):
+                raise error.__cause__ from None
+            raise

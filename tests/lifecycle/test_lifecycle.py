@@ -195,3 +195,15 @@ async def test_a_hook_can_call_a_tool_that_has_just_been_reloaded():
         await host.load(definition)
         await host.reload("a")
         assert (results, host.diagnostics()) == ([True, True], [])
+
+
+async def test_a_background_task_that_awaits_something_cancelled_has_not_failed():
+    awaited, tasks = asyncio.get_running_loop().create_future(), []
+
+    async def poll():
+        await awaited
+
+    async with host_of(plugins=[plugin("p", lambda api: tasks.append(api.spawn(poll())))]) as host:
+        awaited.cancel()
+        await asyncio.wait(tasks)
+        assert (tasks[0].cancelled(), host.diagnostics()) == (True, [])

@@ -115,8 +115,9 @@ class Connection:
         self, name: str, arguments: dict[str, str], context: ToolContext
     ) -> list[PromptMessage]:
         sent = await self._request("prompts/get", {"name": name, "arguments": arguments}, context)
-        types.GetPromptResult.model_validate({"messages": sent.get("messages")})
-        return [PromptMessage(m["role"], convert.block(m["content"])) for m in sent["messages"]]
+        prompt = types.GetPromptResult.model_validate({"messages": sent.get("messages")})
+        messages = prompt.model_dump(by_alias=True, exclude_none=True)["messages"]
+        return [PromptMessage(each["role"], convert.block(each["content"])) for each in messages]
 
     async def listen(self) -> None:
         """Keep open the stream on which a server of 2026-07-28 or later announces changes."""

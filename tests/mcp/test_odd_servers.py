@@ -234,3 +234,11 @@ async def test_a_malformed_resource_or_prompt_is_an_error_and_not_an_empty_answe
             await host.server("s").read_resource("notes://today")
         with pytest.raises(ToolError, match="breaks the protocol: messages"):
             await host.server("s").get_prompt("greet")
+
+
+async def test_a_prompts_text_is_kept_if_its_block_has_no_type(scripted):
+    result = {"messages": [{"role": "user", "content": {"text": "Hello"}}]}
+    scripted.does(replies={"greet": [{"result": result}]})
+    async with host_of(s=scripted()) as host:
+        [message] = await host.server("s").get_prompt("greet")
+        assert message.content.text == "Hello"

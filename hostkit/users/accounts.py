@@ -1,7 +1,8 @@
 """The users whom a host has seen lately, and keeping their extensions up to date."""
 
 import asyncio
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from time import monotonic
 from weakref import WeakValueDictionary
 
@@ -20,20 +21,25 @@ _SWEEP_SECONDS = 10
 
 
 class Account:
-    """One user's present `space`, which is replaced when it is `stale`."""
+    """One user's present `space`, which is brought up to date when it is `stale`.
+
+    `extensions` gives the latest versions of those that run for each user.
+    """
 
     def __init__(
         self,
         variables: Mapping[str, str],
-        make_space: Callable[[Mapping[str, str]], Space],
+        extensions: Callable[[], Sequence[Extension]],
+        make_space: Callable[[Mapping[str, str], Sequence[Extension]], Space],
         pool: Pool,
     ) -> None:
+        self._extensions = extensions
         self._make_space = make_space
         self._pool = pool
         self._renewing = asyncio.Lock()
         self._started = False
         self.variables = variables
-        self.space = make_space(variables)
+        self.space = make_space(variables, extensions())
         self.stale = True
 
     @property
@@ -51,13 +57,14 @@ class Account:
 
     async def _renew(self) -> None:
         """The old space stays in place, listed, until the new one is ready to take calls."""
-        old, self.stale = self.space, False
-        new = self._make_space(self.variables) if self._started else old
+        old, extensions, self.stale = self.space, self._extensions(), False
+        reloads = self._started and old.can_reload(self.variables, extensions)
+        new = old if reloads or not self._started else self._make_space(self.variables, extensions)
         self._started = True
         try:
             if new is not old and old.lifecycle:
                 await self._pool.rest(old)
-            await new.start()
+            await (old.reload(extensions) if reloads else new.start())
         except BaseException:
             self.stale = True
             if new is not old:
@@ -93,7 +100,7 @@ class Accounts:
         # use nor stop the extensions that run with them.
         key, given = (user, variables is None), dict(variables or {})
         if (account := self._known.get(key)) is None:
-            account = Account(given, lambda latest: self._space(user, latest), self._pool)
+            account = Account(given, self._latest, partial(self._space, user), self._pool)
             self._known[key] = account
         elif account.variables != given:
             account.variables, account.stale = given, True
@@ -147,8 +154,12 @@ class Accounts:
         if spaces:
             await despite_cancellation(close_all)
 
-    def _space(self, user: str, variables: Mapping[str, str]) -> Space:
-        extensions = [] if self._closed else self._extensions
+    def _latest(self) -> Sequence[Extension]:
+        return [] if self._closed else self._extensions
+
+    def _space(
+        self, user: str, variables: Mapping[str, str], extensions: Sequence[Extension]
+    ) -> Space:
         return Space(
             user, variables, extensions, self._shared, self._audit, self._admit, self._pool.quiet
         )

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from time import monotonic
-from typing import Any
+from typing import Any, cast
 
 from attrs import evolve
 
@@ -91,6 +91,27 @@ class Space:
     async def start(self) -> None:
         await self._load(self.extensions)
 
+    def can_reload(self, variables: Mapping[str, str], extensions: Sequence[Extension]) -> bool:
+        """Whether all that has changed is the version of extensions that serve, and are not in use.
+
+        After any other change the whole space is replaced.
+        """
+        if self.activity.open or self.activity.outdated or self.stopping:
+            return False
+        serving = {id for id, record in self.records.items() if record.serving}
+        changed = {one.id for one in extensions if one not in self.extensions}
+        is_same = variables == self.variables and not self.outlived_requirements
+        return is_same and bool(changed) and changed <= serving
+
+    async def reload(self, extensions: Sequence[Extension]) -> None:
+        """Run these versions. Where one cannot start, the old one goes on, as in the host."""
+        changed = [one for one in extensions if one not in self.extensions]
+        with self.activity:
+            for extension in changed:
+                await cast(Lifecycle, self.lifecycle).reload(extension)
+        self.extensions = extensions
+        self._note_requirements()
+
     @property
     def retry_is_due(self) -> bool:
         return self._has_failures and monotonic() > self._loaded_at + RETRY_SECONDS
@@ -135,8 +156,11 @@ class Space:
             with self.activity:
                 await self._admit()
                 await self.lifecycle.load(extensions)
-            required = {name for record in self.records.values() for name in record.requires}
-            self._built_on = {name: self._scope_of(name) for name in required}
+            self._note_requirements()
+
+    def _note_requirements(self) -> None:
+        required = {name for record in self.records.values() for name in record.requires}
+        self._built_on = {name: self._scope_of(name) for name in required}
 
     def _status_changed(self, record: Record) -> None:
         self._has_failures |= record.status.state is State.FAILED

@@ -193,6 +193,28 @@ async def test_users_follow_a_reload_and_an_unload():
         assert (await ada.call("tracker__whose")).text == "ada"
 
 
+async def test_an_active_user_keeps_the_old_version_if_the_new_one_fails_to_activate(tmp_path):
+    def activate(api):
+        if (word := api.get_config()["word"]) == "fail":
+            raise RuntimeError("no such word")
+        api.register_tools([tool(name="word")(lambda: word)])
+
+    async def after_edit(word):
+        file.write_text(table.format(word))
+        await host.reload("p")
+        return (await ada.call("p__word")).text, ada.status()["p"].reason
+
+    events, table = [], 'plugins.p = {{ per_user = true, config.word = "{}" }}'
+    (file := tmp_path / "hostkit.toml").write_text(table.format("old"))
+    async with host_of(config=file, plugins=[plugin("p", activate), tracker(events)]) as host:
+        ada = await user_with(host, "ada", ADA)
+        word, reason = await after_edit("fail")
+        assert word == "old"
+        assert "the old version is serving: RuntimeError: no such word" in reason
+        assert await after_edit("new") == ("new", "")
+        assert events == ["+ada"]
+
+
 async def test_a_users_rules_add_to_the_hosts():
     admin = tool(name="admin")(lambda: "done")
     async with host_of(echo, admin, config={"permissions": {"ask": ["echo"]}}) as host:

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from tests.platforms import skip_on_making_special_files
+from tests.platforms import hide_socket_options_that_wine_refuses, skip_on_making_special_files
 from tests.support import Site
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -19,6 +19,7 @@ if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
 skip_on_making_special_files()
+hide_socket_options_that_wine_refuses()
 
 ROOT = Path(__file__).parent.parent
 

@@ -4,9 +4,11 @@ import ctypes
 import os
 import re
 import shutil
+import socket
 import tempfile
 from pathlib import Path
 
+import psutil
 import pytest
 
 WINDOWS = os.name == "nt"
@@ -25,6 +27,17 @@ def not_on_wine(reason):
 
 
 needs_signals = not_on_windows("Windows cannot send SIGTERM or SIGINT to one process")
+
+
+def listened_on(pid, port):
+    """The IP addresses at which a process listens on this port."""
+    if WINE:  # It does not say which process holds a socket.
+        held = psutil.net_connections()
+    else:
+        # On Windows a virtual environment's python.exe only launches the real one.
+        process = psutil.Process(pid)
+        held = [each for one in (process, *process.children()) for each in one.net_connections()]
+    return [each.laddr.ip for each in held if each.status == "LISTEN" and each.laddr.port == port]
 
 
 def _can_link():
@@ -68,3 +81,9 @@ def skip_on_making_special_files():
         os.symlink = _skipping("this system cannot make symbolic links")
     if WINDOWS:
         os.mkfifo = _skipping("Windows has no named pipes in folders")
+
+
+def hide_socket_options_that_wine_refuses():
+    """The Anthropic and Redis clients set these keep-alive options only if `socket` has them."""
+    for name in ("TCP_KEEPCNT", "TCP_KEEPIDLE", "TCP_KEEPINTVL") if WINE else ():
+        vars(socket).pop(name, None)

@@ -39,7 +39,9 @@ class Project:
     def skill(self, name, description):
         path = self.folder / "skills" / name / "SKILL.md"
         path.parent.mkdir(exist_ok=True)
-        path.write_text(f"---\nname: {name}\ndescription: {json.dumps(description)}\n---\nBody.")
+        path.write_text(
+            f"---\nname: {name}\ndescription: {json.dumps(description)}\n---\nBody.", newline="\n"
+        )
 
     def host(self, **options):
         return Host(self.config, **{"discover": False, "startup": "live", **options})

@@ -12,6 +12,7 @@ import pytest
 
 from hostkit.tools.result import ImageBlock, TextBlock
 from tests.conversation.conftest import PNG, stub, use
+from tests.platforms import not_on_wine
 
 QUERY = {"query": "weather"}
 CITY = {"city": "Oslo"}
@@ -230,6 +231,7 @@ async def test_gemini(open_host, model):
     assert images.parts[-1].inline_data.data == base64.b64decode(PNG)
 
 
+@not_on_wine("Wine lacks the keep-alive options that the Anthropic SDK sets on a socket")
 def test_the_example_agent_searches_calls_asks_and_answers(model, pytestconfig):
     pytest.importorskip("anthropic")
     folder = pytestconfig.rootpath / "example_plugins/example-host"

@@ -11,6 +11,7 @@ import psutil
 import pytest
 
 from hostkit import Host
+from tests.platforms import listened_on
 
 SERVERS = Path(__file__).parent / "servers"
 ROOT = Path(__file__).parents[2]
@@ -57,10 +58,7 @@ async def listening(command, port, **options):
 
     def is_up():
         assert process.poll() is None
-        # On Windows a virtual environment's python.exe only launches the real one.
-        started = psutil.Process(process.pid)
-        held = [each for one in (started, *started.children()) for each in one.net_connections()]
-        return any(each.laddr.port == port and each.status == "LISTEN" for each in held)
+        return listened_on(process.pid, port)
 
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     with subprocess.Popen(command, **quiet, **options) as process:

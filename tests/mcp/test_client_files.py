@@ -1,7 +1,6 @@
 """Other clients' config files, read through `mcp_files`."""
 
 import json
-import os
 import sys
 from pathlib import Path
 
@@ -90,7 +89,6 @@ async def test_an_env_file_gives_the_server_its_values(host_with, scripted, tmp_
     assert facts["argv"] == ["${A}"]
 
 
-@pytest.mark.skipif(os.name == "nt", reason="needs a shell script")
 @pytest.mark.parametrize("cwd", ["", "my server"])
 async def test_a_relative_command_starts_from_its_cwd_or_the_files_project(
     host_with, scripted, tmp_path, cwd
@@ -101,6 +99,7 @@ async def test_a_relative_command_starts_from_its_cwd_or_the_files_project(
         f'#!/bin/sh\nexec "{sys.executable}" "$@"\n'
     )
     script.chmod(0o700)
+    script.with_suffix(".cmd").write_text(f'@"{sys.executable}" %*')  # What Windows runs instead.
     async with host:
         assert names(host) == ["ping"]
 

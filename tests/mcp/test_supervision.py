@@ -14,10 +14,10 @@ from hostkit.runtime.processes import (
     TERM_SECONDS,
 )
 from tests.mcp.support import alive, host_of, messages, names, tool, until
+from tests.platforms import WINDOWS, not_on_windows
 
-posix = pytest.mark.skipif(os.name != "posix", reason="needs signals or a shell")
-closable_pipes = pytest.mark.skipif(
-    os.name != "posix", reason="under Wine, a pipe stays open after its descriptor is closed"
+closable_pipes = not_on_windows(
+    "the python.exe of a virtual environment keeps its child's pipes open"
 )
 SECRET = "canary-0123456789-abcdefghij"
 
@@ -105,13 +105,13 @@ async def test_a_cancelled_start_leaves_no_process(faulty):
     assert faulty.survivors() == []
 
 
-@posix
 async def test_a_crash_fails_every_pending_call(faulty):
     async with host_of(s=faulty("hang")) as host:
         calls = asyncio.gather(*(host.call("mcp__s__trip") for _ in range(5)))
         await until(lambda: len(faulty.events("request", tool="trip")) == 5)
         psutil.Process(*faulty.survivors()).kill()
-        assert all("killed by signal 9 during trip" in result.text for result in await calls)
+        cause = "exited with code 15" if WINDOWS else "killed by signal 9"
+        assert all(f"{cause} during trip" in result.text for result in await calls)
         echoes = await asyncio.gather(*(host.call("mcp__s__echo", {"text": c}) for c in "abc"))
         assert [result.text for result in echoes] == list("abc")
     assert len(faulty.events("started")) == 2
@@ -158,21 +158,18 @@ async def test_stderr_is_masked_before_it_is_cut(scripted, tail):
     assert SECRET[-5:] not in told
 
 
-@posix
 async def test_a_launcher_and_all_that_it_started_end_on_close(faulty):
     server = faulty("ignore-shutdown")
-    launcher = {
-        "command": "sh",
-        "args": ["-c", '"$@"; echo', "sh", sys.executable, *server["args"]],
-    }
+    launch = "import subprocess, sys; subprocess.run(sys.argv[1:])"
+    launcher = {"args": ["-c", launch, sys.executable, *server["args"]]}
     async with host_of(s=server | launcher) as host:
         assert names(host) == ["echo"]
     await until(lambda: not faulty.survivors(), seconds=2)
 
 
-@posix
 async def test_a_child_that_left_the_process_group_ends_too(scripted):
-    start = "__import__('subprocess').Popen(['sleep', '60'], start_new_session=True)"
+    sleeper = [sys.executable, "-c", "import time; time.sleep(60)"]
+    start = f"__import__('subprocess').Popen({sleeper}, start_new_session=True)"
     steps = [{"exec": f"log(child_pid={start}.pid)"}, {"result": {}}]
     async with host_of(s=scripted.does(tools=[tool("fork")], replies={"fork": steps})()) as host:
         await host.call("mcp__s__fork")
@@ -180,7 +177,6 @@ async def test_a_child_that_left_the_process_group_ends_too(scripted):
     await until(lambda: not scripted.survivors(), seconds=2)
 
 
-@posix
 async def test_a_killed_host_leaves_no_server_behind(faulty):
     config = {"mcp": {"a": faulty("ignore-shutdown"), "b": faulty("orphan")}}
     program = (

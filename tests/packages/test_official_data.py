@@ -27,7 +27,7 @@ CWDS = ["./", "./a", "a", ".", "/a", "${PLUGIN_ROOT}", "${PLUGIN_DATA}/a", "${PL
 
 
 def oracle(shared_data, kind):
-    return json.loads((shared_data / "schemas" / f"{kind}.schema.json").read_text())
+    return json.loads((shared_data / "schemas" / f"{kind}.schema.json").read_bytes())
 
 
 def objects_in(value):

@@ -304,6 +304,6 @@ def test_a_schema_that_leaves_types_in_doubt_is_not_repaired(schema):
 
 
 def test_every_schema_in_the_real_catalogue_compiles_or_is_repaired(shared_data):
-    with gzip.open(shared_data / "catalogue" / "tools.jsonl.gz", "rt") as lines:
+    with gzip.open(shared_data / "catalogue" / "tools.jsonl.gz", "rt", encoding="utf-8") as lines:
         repairs = [repair(json.loads(line)["inputSchema"]) for line in lines]
     assert sum(bool(notes) for _, notes in repairs) == 8

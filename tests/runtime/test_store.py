@@ -10,7 +10,6 @@ import pytest
 from hostkit import ConfigError, StorageError
 from hostkit.runtime.storage import Folders
 from hostkit.runtime.stores import open_store
-from tests.platforms import not_on_wine
 from tests.runtime.valkey import valkey  # noqa: F401
 
 CLAIMANT = """
@@ -120,7 +119,6 @@ async def test_a_missing_extra_is_named(connect, monkeypatch):
         connect("redis://127.0.0.1")
 
 
-@not_on_wine("Wine lacks the keep-alive options that redis sets on a socket")
 async def test_a_server_that_never_answers_is_given_up(connect, monkeypatch):
     pytest.importorskip("redis")
     monkeypatch.setattr("hostkit.runtime.stores.redis.ANSWER_SECONDS", 0.05)

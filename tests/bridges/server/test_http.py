@@ -30,7 +30,7 @@ from tests.bridges.server.support import (
     text_of,
 )
 from tests.mcp.support import free_port, until
-from tests.platforms import needs_signals
+from tests.platforms import listened_on, needs_signals
 
 LIST = request("tools/list")
 INITIALIZE = {
@@ -54,8 +54,7 @@ async def post(http, url, message=LIST, **changed):
 
 async def test_only_a_request_with_the_token_a_local_host_and_a_local_origin_gets_in(project):
     async with project.http() as (url, process), httpx2.AsyncClient(timeout=60) as http:
-        held = psutil.Process(process.pid).net_connections()
-        assert [one.laddr.ip for one in held if one.status == "LISTEN"] == ["127.0.0.1"]
+        assert listened_on(process.pid, httpx2.URL(url).port) == ["127.0.0.1"]
         for message in (LIST, INITIALIZE):
             for changed, status in [
                 ({}, 200),
@@ -113,21 +112,19 @@ def test_a_port_in_use_is_reported_before_any_plugin_starts(project):
 @needs_signals
 async def test_a_running_call_is_answered_before_a_clean_exit(project, era, stop, code):
     project.config.write_text("[timeouts]\ndrain = 60")
-    async with project.http() as (url, process):
-
-        def listening():
-            held = psutil.Process(process.pid).net_connections()
-            return any(one.status == "LISTEN" for one in held)
-
-        async with over_http(url, era) as client, Changes().of(client):
-            await client.list_tools()
-            call = asyncio.create_task(text_of(client, "kit__wait"))
-            await until(lambda: project.has("started"))
-            process.send_signal(stop)
-            await until(lambda: not listening())
-            (project.folder / "go").touch()
-            assert await call == "went"
-            await until(lambda: process.poll() is not None)
+    async with (
+        project.http() as (url, process),
+        over_http(url, era) as client,
+        Changes().of(client),
+    ):
+        await client.list_tools()
+        call = asyncio.create_task(text_of(client, "kit__wait"))
+        await until(lambda: project.has("started"))
+        process.send_signal(stop)
+        await until(lambda: not listened_on(process.pid, httpx2.URL(url).port))
+        (project.folder / "go").touch()
+        assert await call == "went"
+        await until(lambda: process.poll() is not None)
     assert process.returncode == code
     assert project.has("destroyed")
     assert set(project.stderr().splitlines()[1:]) <= {"Interrupted.", "noise at activation", ""}

@@ -1,6 +1,7 @@
 """Printing: tables on a terminal, plain text in a pipe, and others' text always as text."""
 
 import asyncio
+import errno
 import json
 import os
 import re
@@ -34,9 +35,20 @@ def as_one_line(text: str) -> str:
     return visible(text).replace("\n", r"\n")
 
 
+def write(text: str | bytes = "", *, end_line: bool = True) -> None:
+    """Print on stdout, unchanged. Raises `BrokenPipeError` if the reader has left."""
+    try:
+        click.echo(text, nl=end_line)
+    except OSError as error:
+        if sys.platform == "win32" and error.errno == errno.EINVAL:  # pragma: no cover
+            # That is how Windows reports a closed pipe.
+            raise BrokenPipeError(errno.EPIPE, os.strerror(errno.EPIPE)) from error
+        raise
+
+
 def say(text: str) -> None:
     """Print a result."""
-    click.echo(inert(text))
+    write(inert(text))
 
 
 def note(text: str) -> None:
@@ -48,7 +60,7 @@ def note(text: str) -> None:
 def lines(texts: Iterable[str]) -> None:
     """Print each text as exactly one line, so that none can pass for another."""
     for text in texts:
-        click.echo(as_one_line(text))
+        write(as_one_line(text))
 
 
 def paragraph(text: str, label: str = "") -> None:
@@ -64,7 +76,7 @@ def paragraph(text: str, label: str = "") -> None:
         ).replace("\0", " ")
     if label in _COLOURS and not os.environ.get("NO_COLOR"):
         text = click.style(label, _COLOURS[label]) + text.removeprefix(label)
-    click.echo(text)
+    write(text)
 
 
 def shorten_paths(text: str) -> str:
@@ -73,7 +85,7 @@ def shorten_paths(text: str) -> str:
 
 
 def print_json(data: Any) -> None:
-    click.echo(json.dumps(data, indent=2, default=str))
+    write(json.dumps(data, indent=2, default=str))
 
 
 def listing(
@@ -91,7 +103,7 @@ def listing(
             numbers = {name for name in names if isinstance(rows[0][name], int)}
             _print_table(names, cells, numbers)
         else:
-            click.echo("\n".join("\t".join(row) for row in cells))
+            write("\n".join("\t".join(row) for row in cells))
 
 
 def _cell(value: object) -> str:

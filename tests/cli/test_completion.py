@@ -1,5 +1,6 @@
 import shutil
 import subprocess
+import sys
 
 import pytest
 
@@ -22,6 +23,12 @@ def test_commands_and_options_complete(complete):
     assert complete("con") == ["config"]
     assert complete("call --y") == ["--yes"]
     assert complete("nonsense x") == []
+
+
+def test_the_script_has_no_carriage_return_for_a_shell_to_trip_over():
+    script = subprocess.check_output([sys.executable, "-m", "hostkit", "completion", "zsh"])
+    assert b"compdef hostkit\n" in script
+    assert b"\r" not in script
 
 
 def test_names_complete_once_a_command_has_seen_them(complete, cli, project, shop):

@@ -3,6 +3,7 @@
 import click
 from click.shell_completion import BashComplete, FishComplete, ZshComplete
 
+from hostkit.cli import output
 from hostkit.cli.session import Session, command
 
 
@@ -43,4 +44,6 @@ def completion(session: Session, shell: str) -> None:
     ~/.config/fish/config.fish  hostkit completion fish | source
     """
     root = click.get_current_context().find_root().command
-    click.echo(_SHELLS[shell](root, {}, "hostkit", "_HOSTKIT_COMPLETE").source(), nl=False)
+    script = _SHELLS[shell](root, {}, "hostkit", "_HOSTKIT_COMPLETE").source()
+    # As text it would get CRLF line endings on Windows, which these shells cannot read.
+    output.write(script.encode(), end_line=False)

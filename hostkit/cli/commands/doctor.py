@@ -3,8 +3,6 @@
 from collections import Counter
 from typing import Any
 
-import click
-
 from hostkit import Level
 from hostkit.cli import output
 from hostkit.cli.options import json_option, strict_option
@@ -38,13 +36,13 @@ def _show(report: Row) -> None:
     rows = [one | {"start": f"{one['seconds']:.2f} s"} for one in report["extensions"]]
     output.listing(rows, ["id", "state", *_COUNTS, "start"], as_json=False, empty="No extensions.")
     if rows:
-        click.echo()
+        output.write()
         output.paragraph(
             f"Each request to a model carries {report['context']:,} characters of tools and "
             "instructions, hostkit's own included. Deferred ones wait until it searches for them."
         )
     for problem in report["problems"]:
-        click.echo()
+        output.write()
         output.paragraph(f"{problem['source']}: {problem['message']}", label=problem["level"])
         if problem["fix"]:
             output.paragraph(problem["fix"], label="  fix")

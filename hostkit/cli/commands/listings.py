@@ -194,7 +194,7 @@ def _describe(tool: "Tool") -> None:
     output.lines([f"{tool.name} (from {tool.source})", ""])
     for text in filter(str.strip, tool.description.split("\n\n")):
         output.paragraph(text)
-        click.echo()
+        output.write()
     rows, columns = [], ["parameter", "type", "default", "description"]
     for name, given in tool.input_schema.get("properties", {}).items():
         schema = given if isinstance(given, dict) else {}

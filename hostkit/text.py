@@ -1,7 +1,13 @@
 """Small helpers for text: making it fit to show, and matching names."""
 
+import os
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
+
+# What PowerShell acts on between double quotes, with its escape. It takes curly quotes for quotes.
+_WINDOWS_ESCAPES = str.maketrans(
+    {'"': '""'} | {char: f"`{char}" for char in "$`\u201c\u201d\u201e"}
+)
 
 
 def visible(text: str) -> str:
@@ -26,6 +32,24 @@ def suggest(word: str, known: Iterable[str]) -> str:
 
     nearest = get_close_matches(word, list(known), n=1)
     return f' Did you mean "{nearest[0]}"?' if nearest else ""
+
+
+def as_typed(*words: str) -> str:
+    """Quote the words of a command that a person is to copy into a shell on this system."""
+    import shlex
+
+    # Git Bash, which sets MSYSTEM, is a POSIX shell on Windows.
+    on_windows = os.name == "nt" and "MSYSTEM" not in os.environ
+    return " ".join(map(_windows_word if on_windows else shlex.quote, words))
+
+
+def _windows_word(word: str) -> str:
+    """Double quotes are the only kind that both `cmd.exe` and PowerShell know."""
+    if word and all(char.isalnum() or char in "_-+=:./\\" for char in word):
+        return word
+    # A backslash before the closing quote would escape it, unless it is doubled.
+    backslashes = word[len(word.rstrip("\\")) :]
+    return f'"{word.translate(_WINDOWS_ESCAPES)}{backslashes}"'
 
 
 def matches_a_glob(globs: Iterable[str], *names: str) -> bool:

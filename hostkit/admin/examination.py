@@ -1,7 +1,6 @@
 """What is wrong with a host, how to fix it, and what each source costs in a model's context."""
 
 import json
-import shlex
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
@@ -17,6 +16,7 @@ from hostkit.errors import Diagnostic, Level
 from hostkit.lifecycle.extension import Kind, State
 from hostkit.lifecycle.record import Phase, Record
 from hostkit.pipeline.access import Access
+from hostkit.text import as_typed
 
 Row = dict[str, Any]
 
@@ -92,14 +92,14 @@ def _problems(
 
 def _fix(record: Record, config: Config) -> str | None:
     """The next step after a failure, beyond what its reason advises."""
-    id = shlex.quote(record.id)
+    id = as_typed(record.id)
     way_out = "" if record.extension.required else f" To do without it, set HOSTKIT_DISABLE={id}."
     if unset := unset_variables(record, config):
         return f"Set {', '.join(unset)} (`hostkit env` lists every variable).{way_out}"
     if record.phase is Phase.BLOCKED:
         return f"Mend what it requires: {', '.join(record.requires)}.{way_out}"
     if (server := server_settings(record)) and server.command:
-        line = shlex.join(map(config.secrets.mask, [server.command, *server.args]))
+        line = as_typed(*map(config.secrets.mask, [server.command, *server.args]))
         return f"Try `{line}` by hand in {server.cwd}, and see `hostkit config {id}`.{way_out}"
     if record.extension.kind is Kind.PLUGIN:
         return f"`--debug` shows the traceback, and `hostkit config {id}` its settings.{way_out}"

@@ -15,6 +15,7 @@ from hostkit.catalog.screening.screen import Finding, screen
 from hostkit.config.config import Config
 from hostkit.errors import StorageError
 from hostkit.runtime.digests import json_digest
+from hostkit.text import as_typed
 from hostkit.tools.skill import Skill
 from hostkit.tools.tool import Tool
 
@@ -64,9 +65,7 @@ class Verdict:
 
     @property
     def how_to_release(self) -> str:
-        from shlex import quote
-
-        return f"If you trust it, run `hostkit release {quote(self.name)}`."
+        return f"If you trust it, run `hostkit release {as_typed(self.name)}`."
 
     def release(self) -> None:
         """Let this definition past every screen, from its next registration on."""

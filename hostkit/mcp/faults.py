@@ -1,11 +1,10 @@
 """What goes wrong with a server, in hostkit's own terms, so that no caller needs the SDK's."""
 
-import shlex
 from typing import TYPE_CHECKING
 
 from hostkit.config.secrets import Secrets
 from hostkit.errors import ErrorKind
-from hostkit.text import clip, visible
+from hostkit.text import as_typed, clip, visible
 
 if TYPE_CHECKING:
     from mcp.client.oauth import Challenge
@@ -74,6 +73,6 @@ class LoginNeeded(ServerFault):
         command = ["hostkit", "login", server]
         if challenge and challenge.insufficient_scope:
             command += [f"--scope={scope}" for scope in challenge.scopes]
-        advice = f"Run `{shlex.join(command)}`" if user is None else "The user has to sign in to it"
+        advice = f"Run `{as_typed(*command)}`" if user is None else "The user has to sign in to it"
         super().__init__(f"needs a login. {advice}")
         self.challenge = challenge

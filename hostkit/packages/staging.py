@@ -1,7 +1,6 @@
 """Making a private copy of a package, which is checked and reviewed before it is installed."""
 
 import os
-import shlex
 import shutil
 import stat
 from contextlib import suppress
@@ -19,7 +18,7 @@ from hostkit.packages.store import InstallRecord, PackageSource
 from hostkit.plugins.project import check_project
 from hostkit.runtime.safe_reading import Refused
 from hostkit.skills.findings import quote
-from hostkit.text import clip, suggest, visible
+from hostkit.text import as_typed, clip, suggest, visible
 
 MAX_BYTES = 2 * 2**30
 MAX_FILES = 200_000
@@ -96,7 +95,7 @@ def _entry_if_needed(root: Path, source: PackageSource, shown: str) -> Marketpla
     with suppress(Refused):
         return entry_describing(root)
     if check_project(root):
-        target = shlex.quote(f"git+{shown}" if "://" in shown else str(root))
+        target = as_typed(f"git+{shown}" if "://" in shown else str(root))
         raise PackageError(f"that is a Python plugin, so pip installs it: pip install {target}")
     folders = (path for pattern in ("*/", "*/*/") for path in sorted(root.glob(pattern)))
     if inner := [path for path in folders if path.name[0] != "." and manifest_file(path)]:

@@ -8,6 +8,7 @@ import pytest
 from click.testing import CliRunner
 
 from hostkit.cli.main import main
+from hostkit.text import as_typed
 
 
 def run_its_tests(folder):
@@ -90,9 +91,10 @@ def test_an_odd_name_is_refused_with_the_rule(cli, project, kind, name, said):
 
 
 def test_a_plugin_given_to_install_is_sent_to_pip(cli, project):
-    cli("new", "plugin", "demo")
-    done = cli("install", "demo")
-    assert (done.returncode, f"pip install {project.folder / 'demo'}" in done.stderr) == (1, True)
+    cli("new", "plugin", "demo", "--in", "my work")
+    done = cli("install", "my work/demo")
+    assert done.returncode == 1
+    assert f"pip install {as_typed(str(project.folder / 'my work/demo'))}" in done.stderr
 
 
 @pytest.mark.parametrize(

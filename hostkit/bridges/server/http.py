@@ -87,7 +87,7 @@ class Endpoint:
             if not _TOKEN.fullmatch(token):
                 raise ConfigError(
                     f"The token must be at least {UNMISTAKABLE} ASCII characters, with no spaces. "
-                    "Make one with: python -c 'import secrets; print(secrets.token_urlsafe())'"
+                    'Make one with: python -c "import secrets; print(secrets.token_urlsafe())"'
                 )
             host.config.secrets.add(token)
             self._token = token.encode()

@@ -1,7 +1,6 @@
 """The command `new`."""
 
 import re
-import shlex
 import shutil
 from pathlib import Path
 
@@ -10,6 +9,7 @@ import click
 from hostkit import HostkitError, Kind
 from hostkit.cli import output
 from hostkit.cli.session import Session, command
+from hostkit.text import as_typed
 
 # `mcp__<name>__greet` then fits in a tool's name without being shortened.
 MAX_NAME = 48
@@ -63,7 +63,7 @@ def new(session: Session, kind: str, name: str, parent: Path) -> None:
         raise
     # pip takes a bare name for a project on PyPI.
     path = folder.as_posix() if folder.is_absolute() else f"./{folder.as_posix()}"
-    words = {"folder": shlex.quote(path), "with_tests": shlex.quote(f"{path}[test]")}
+    words = {"folder": as_typed(path), "with_tests": as_typed(f"{path}[test]")}
     steps = [f"  {step.format(name=name, path=path, **words)}" for step in _NEXT_STEPS[kind]]
     output.lines(["Wrote:", *(f"  {file}" for file in files), "", "Next:", *steps])
 

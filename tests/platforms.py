@@ -6,6 +6,7 @@ import re
 import shutil
 import socket
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -38,6 +39,13 @@ def listened_on(pid, port):
         process = psutil.Process(pid)
         held = [each for one in (process, *process.children()) for each in one.net_connections()]
     return [each.laddr.ip for each in held if each.status == "LISTEN" and each.laddr.port == port]
+
+
+def kill_descendants(pid):
+    with suppress(psutil.NoSuchProcess):
+        for process in psutil.Process(pid).children(recursive=True):
+            with suppress(psutil.Error):
+                process.kill()
 
 
 def _can_link():

@@ -17,6 +17,7 @@ from mcp.shared._httpx_utils import create_mcp_http_client
 from hostkit import Host
 from hostkit.bridges.server import HostServer
 from tests.mcp.support import until
+from tests.platforms import WINDOWS, kill_descendants
 
 TOKEN = "serve-token-0123456789abcdef"
 SECRET = "canary-0123456789abcdef"
@@ -81,6 +82,8 @@ class Project:
             try:
                 yield process
             finally:
+                if WINDOWS:  # There `terminate` kills, so uvicorn cannot end its workers.
+                    kill_descendants(process.pid)
                 process.terminate()
                 try:
                     process.wait(30)

@@ -30,7 +30,7 @@ from tests.bridges.server.support import (
     text_of,
 )
 from tests.mcp.support import free_port, until
-from tests.platforms import listened_on, needs_signals
+from tests.platforms import WINDOWS, listened_on, needs_signals
 
 LIST = request("tools/list")
 INITIALIZE = {
@@ -196,7 +196,7 @@ async def test_without_a_session_progress_arrives_and_hanging_up_cancels(project
         ):
             assert "waiting" in await anext(reply.aiter_text())
         await until(lambda: project.has("cleaned"))
-    assert project.has("destroyed")
+    assert WINDOWS or project.has("destroyed")  # Windows has no SIGTERM, so it was killed.
 
 
 async def test_a_slow_call_keeps_its_connection_alive_and_still_delivers_its_result(monkeypatch):

@@ -28,6 +28,7 @@ from hostkit.plugins.api import find_service
 from hostkit.plugins.discovery import DEFAULT_GROUP
 from hostkit.runtime.deadlines import Deadlines
 from hostkit.runtime.hooks import Hooks
+from hostkit.runtime.loops import despite_cancellation
 from hostkit.runtime.resources import Undo
 from hostkit.runtime.threads import Threads
 from hostkit.sources import Sources
@@ -130,10 +131,7 @@ class Host(Toolbox):
         try:
             await self.lifecycle.close(self._accounts.close)
         finally:
-            await self._sources.plugins.close()
-            self._surroundings.threads.close()
-            self._surroundings.deadlines.close()
-            await self.pipeline.consent.close()
+            await despite_cancellation(self._release)
 
     @property
     def config(self) -> Config:
@@ -298,6 +296,13 @@ class Host(Toolbox):
             await self.close()
             raise
         return self
+
+    async def _release(self) -> None:
+        """Give up what the extensions ran on: template processes, threads, timers and stores."""
+        await self._sources.plugins.close()
+        self._surroundings.threads.close()
+        self._surroundings.deadlines.close()
+        await self.pipeline.consent.close()
 
     def _apply(self, latest: Config) -> None:
         """Put a new reading of the config in force, apart from edits to extensions' tables.

@@ -30,7 +30,7 @@ MAX_MESSAGE_BYTES = 64_000_000
 # The errors that keep their class, so that a plugin can catch them. The most specific is first.
 _KEPT = {one.__name__: one for one in (DefinitionError, ConfigError, ExtensionError)}
 
-Reply = asyncio.Future[Any] | Future[Any]
+PendingReply = asyncio.Future[Any] | Future[Any]
 
 
 class Peer:
@@ -40,7 +40,7 @@ class Peer:
         self.methods: Mapping[str, Callable[..., Any]] = {}
         self._write = write
         self._ids = count()
-        self._open: dict[int, Reply] = {}
+        self._open: dict[int, PendingReply] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._loss: Callable[[], Exception] | None = None
 
@@ -52,7 +52,7 @@ class Peer:
         self.send_request(answer, method, arguments)
         return answer
 
-    def send_request(self, answer: Reply, method: str, arguments: Any) -> None:
+    def send_request(self, answer: PendingReply, method: str, arguments: Any) -> None:
         """Send a request that will settle `answer`."""
         if self._loss:
             raise self._loss()

@@ -315,11 +315,13 @@ def _find_command(launch: Launch) -> str:
     folders = path + beside_host if chosen or sys.prefix == sys.base_prefix else beside_host + path
     if sys.platform == "win32":  # pragma: no cover
         # Left to itself, Windows looks in the host's working folder, and only for an .exe file.
-        if Path(launch.command).name != launch.command:
+        if is_path := Path(launch.command).name != launch.command:
             folders = [str(Path(launch.cwd or "").absolute())]
-        if (found := _which(launch.command, folders)) is None:
-            raise FileNotFoundError(launch.command)
-        return found
+        if found := _which(launch.command, folders):
+            return found
+        if is_path and Path(folders[0], launch.command).is_file():
+            raise ValueError("Windows cannot run a script by itself. Start it with its interpreter")
+        raise FileNotFoundError(launch.command)
     return _which(launch.command, folders) or launch.command
 
 

@@ -129,11 +129,11 @@ async def test_a_local_server_has_no_login(scripted):
             await host.server("s").logout()
 
 
-@pytest.mark.skipif(os.name == "nt", reason="BROWSER is a POSIX convention")
 async def test_the_commands_log_in_and_out(web, cli, tmp_path):
     config = tmp_path / "hostkit.toml"
     config.write_text(f'[mcp.s]\nurl = "{web.url}"\n')
-    visit = "import sys, urllib.request as r; r.build_opener(r.ProxyHandler({})).open(sys.argv[1])"
+    # On Windows a semicolon would end the command, as BROWSER is a list like PATH.
+    visit = "import sys, urllib.request as r\nr.build_opener(r.ProxyHandler({})).open(sys.argv[1])"
     env = {"BROWSER": f'"{sys.executable}" -c "{visit}" %s'}
 
     async def run(*words):

@@ -48,6 +48,15 @@ def kill_descendants(pid):
                 process.kill()
 
 
+def enlarge(path, size):
+    """Make a file huge without using the disk. `os.truncate` on Windows writes every byte."""
+    if WINDOWS and not WINE:
+        pytest.skip("Windows fills the gap in a file with real zeros")
+    with path.open("r+b") as file:
+        file.seek(size - 1)
+        file.write(b"\0")
+
+
 def _can_link():
     """Windows wants a privilege for a link. Wine reports success, and makes nothing."""
     with tempfile.TemporaryDirectory() as folder:

@@ -24,7 +24,7 @@ from tests.packages.folders import (
     write_package,
     write_probe,
 )
-from tests.platforms import not_on_windows
+from tests.platforms import enlarge, not_on_windows
 from tests.skills.folders import messages, write, write_skill
 
 
@@ -183,7 +183,7 @@ def test_a_source_that_holds_the_store_is_copied_without_it(source):
 
 
 def test_a_source_that_is_too_large_or_holds_a_fifo_is_refused(source, packages):
-    os.truncate(write(source / "huge", ""), 2**32)
+    enlarge(write(source / "huge", ""), 2**32)
     with pytest.raises(PackageError, match="2 GiB"):
         packages.install(source)
     os.mkfifo(source / "pipe")

@@ -6,6 +6,7 @@ import pytest
 
 from hostkit import ToolError, read_package
 from tests.packages.folders import host_of, write_layout, write_package
+from tests.platforms import enlarge
 from tests.skills.folders import messages, write, write_skill
 
 COMMAND = "---\ndescription: Fix it.\nargument-hint: [issue] [how]\n---\nFix $0.\nThen test.\n"
@@ -156,7 +157,7 @@ def test_an_unindented_example_stays_in_its_description(root):
         (lambda path: write(path, AGENT.encode("utf-16-le")), "is not UTF-8"),
         (lambda path: write(path, "---\ntools: Read\nGo."), "does not end"),
         (lambda path: write(path, f"My agent\n\n{AGENT}"), "text before its frontmatter"),
-        (lambda path: os.truncate(write(path, ""), 2**30), "larger than 1 MiB"),
+        (lambda path: enlarge(write(path, ""), 2**30), "larger than 1 MiB"),
         (lambda path: path.symlink_to(write(path.parents[2] / "out.md", "Go.")), "leads outside"),
         (os.mkfifo, "not a regular file"),
     ],

@@ -17,6 +17,7 @@ from tests.packages.folders import (
     write_layout,
     write_package,
 )
+from tests.platforms import enlarge
 from tests.skills.folders import in_lower_case, write, write_skill
 
 
@@ -284,7 +285,7 @@ def test_8_1_and_8_2_other_clients_namespaces_are_ignored_unread(root):
 
 
 def test_a_huge_manifest_is_refused_unread(root):
-    os.truncate(root / "plugin.json", 2**36)
+    enlarge(root / "plugin.json", 2**36)
     with pytest.raises(PackageError, match="larger than 1 MiB"):
         read_package(root)
 

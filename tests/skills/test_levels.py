@@ -6,7 +6,7 @@ import pytest
 
 from hostkit import Host
 from tests.packages.folders import write_package
-from tests.platforms import link_or_skip, not_on_windows
+from tests.platforms import enlarge, link_or_skip, not_on_windows
 from tests.skills.folders import messages, write, write_skill
 
 
@@ -97,7 +97,7 @@ async def test_reading_cannot_leave_the_skills_folder(chat, tidy, path):
 )
 async def test_a_file_that_cannot_be_read_gives_the_cause(chat, tidy, path, cause):
     os.mkfifo(tidy / "pipe")
-    os.truncate(write(tidy / "huge", ""), 2**34)
+    enlarge(write(tidy / "huge", ""), 2**34)
     write(tidy / "binary", b"\xff\xfe")
     result = await read(chat, path)
     assert not result.ok

@@ -84,8 +84,11 @@ class Catalog:
         # It grows whenever what is offered may have changed.
         self.version = 0
 
-    def add_tools(self, owner: Owner, tools: Iterable[Tool]) -> Undo:
-        """Register all of the tools or, raising `DefinitionError`, none."""
+    def add_tools(self, owner: Owner, tools: Iterable[Tool], *, listed_only: bool = False) -> Undo:
+        """Register all of the tools or, raising `DefinitionError`, none.
+
+        Those that are `listed_only` are never called, so their schemas need no compiling.
+        """
         prefix = owner.prefix
         offers: dict[str, Offer[Tool]] = {}
         for given in tools:
@@ -93,7 +96,8 @@ class Catalog:
             if named.name in offers or any(o.owner is owner for o in self.tools.claims(named.name)):
                 raise DefinitionError(f'tool "{given.name}" is registered twice.')
             try:
-                named.schema  # noqa: B018 (compiling now refuses a bad schema before any call)
+                if not listed_only:
+                    named.schema  # noqa: B018 (compiling now refuses a bad schema before any call)
             except SchemaError as error:
                 raise SchemaError(f'tool "{given.name}" is refused: {error}.') from None
             tool, verdict = self._vetting.tool(named, screen=owner.screen, pinned=owner.pinned)

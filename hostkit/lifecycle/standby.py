@@ -47,7 +47,7 @@ class Standby:
         # The copies hold none of the extension's objects, so that those can be freed.
         tools = [evolve(tool, handler=_not_running, convert=dict) for tool in listed.tools]
         commands = [evolve(command, expand=_not_running) for command in listed.commands]
-        self._undo.append(catalog.add_tools(owner, tools))
+        self._undo.append(catalog.add_tools(owner, tools, listed_only=True))
         self._undo.append(catalog.add_skills(owner, listed.skills))
         self._undo.append(catalog.add_for_users(owner, [*commands, *listed.agents]))
         self._undo += [catalog.add_instructions(owner, text) for text in listed.instructions]

@@ -12,7 +12,7 @@ from attrs import asdict, evolve, field, frozen
 
 from hostkit.errors import ErrorKind, ToolError, describe
 from hostkit.tools.foreign import is_image
-from hostkit.tools.writing import NOT_READ, Unwritable, Writer
+from hostkit.tools.writing import QUICK_TO_READ, Unwritable, Writer, read_back
 
 _from_json = msgspec.json.Decoder().decode
 _PLAIN = frozenset({dict, list, tuple, str, int, float, bool})
@@ -179,13 +179,15 @@ def _data(value: Any) -> ToolResult:
         images.append(_image_block(image))
         return f"[image {len(images)}]"
 
-    text, data = Writer(attach).write(value)
+    text = Writer(attach).write(value)
     if text.startswith(b'"'):
         data = _from_json(text)
         return ToolResult((TextBlock(data), *images), data)
-    result = ToolResult((TextBlock(text.decode()), *images), data)
+    result = ToolResult((TextBlock(text.decode()), *images))
     vars(result)["text_is_structured"] = True
-    if data is NOT_READ:
+    if len(text) > QUICK_TO_READ:  # Large values are written in a thread, so read it there too.
+        vars(result)["structured"] = read_back(text)
+    else:
         del vars(result)["structured"]
     return result
 

@@ -17,19 +17,15 @@ from hostkit.tools.foreign import is_image, loaded, simplified, table_slices
 # How much is read from the iterators of one result, since one of them may have no end.
 MAX_ITEMS = 1_000_000
 MAX_ITEM_BYTES = 256_000_000
+# Up to this many bytes of JSON can be parsed at once, even on an event loop.
+QUICK_TO_READ = 2_000_000
 
 _SLICE = 20_000  # About how many values are written at a time.
-_SLICE_BYTES = 1_000_000
 _FEW = 50  # Up to this many members are not assumed to be alike.
 _SCALARS = frozenset({str, int, float, bool, type(None)})
 _NEVER_KEYS = frozenset({bool, type(None), tuple, list, frozenset, dict})
 
 _from_json = msgspec.json.Decoder().decode
-
-# A value's JSON, and the plain data that this JSON stands for.
-Written = tuple[bytes, Any]
-# In place of that data, if it has not been read back from the JSON.
-NOT_READ = object()
 
 
 class Unwritable(Exception):
@@ -54,33 +50,21 @@ class Writer:
         # The images and iterators met so far, by id. A second attempt must not read them again.
         self._read: dict[int, tuple[Any, Any]] = {}
 
-    def write(self, value: Any) -> Written:
-        """The value's JSON and its data. Small JSON is quick to read later, so it is `NOT_READ`."""
-        if is_large(value):
-            return self._write(value)
-        text = self._encode(value)
-        return text, NOT_READ if len(text) <= _SLICE_BYTES else _parse(text)
-
-    def _write(self, value: Any) -> Written:
+    def write(self, value: Any) -> bytes:
+        """The value as JSON."""
         if not is_large(value):
-            return self._write_at_once(value)
+            return self._encode(value)
         if (fields := _fields(value)) is not None:
             value = fields
         if len(value) > _FEW:
-            return _joined(map(self._write_at_once, _slices(value)))
+            return _joined([*map(self._encode, _slices(value))])
         if isinstance(value, dict):
-            return _joined(self._write_entry(key, member) for key, member in value.items())
+            keys = (self._encode(self._key(key)) for key in value)
+            entries = zip(keys, map(self.write, value.values()), strict=True)
+            return b"{%b}" % b",".join(map(b":".join, entries))
         if isinstance(value, list | tuple):
-            return _joined((b"[%b]" % text, [data]) for text, data in map(self._write, value))
-        return self._write_at_once(value)
-
-    def _write_entry(self, key: Any, member: Any) -> Written:
-        name, (text, data) = self._key(key), self._write(member)
-        return b"{%b:%b}" % (self._encode(name), text), {name: data}
-
-    def _write_at_once(self, value: Any) -> Written:
-        text = self._encode(value)
-        return text, _parse(text)
+            return b"[%b]" % b",".join(map(self.write, value))
+        return self._encode(value)
 
     def _encode(self, value: Any) -> bytes:
         try:
@@ -189,23 +173,17 @@ def _slices(value: Any) -> Iterator[Any]:
     return (value[start : start + size] for start in range(0, len(value), size))
 
 
-def _joined(slices: Iterable[Written]) -> Written:
+def _joined(slices: list[bytes]) -> bytes:
     """One array or object from its written slices."""
-    texts, whole = [], None
-    for text, data in slices:
-        texts.append(memoryview(text)[1:-1])
-        if whole is None:
-            whole = data
-        else:
-            (whole.update if type(whole) is dict else whole.extend)(data)
-    return (b"{%b}" if type(whole) is dict else b"[%b]") % b",".join(texts), whole
+    members = b",".join(memoryview(text)[1:-1] for text in slices)
+    return b"".join((slices[0][:1], members, slices[0][-1:]))
 
 
-def _parse(text: Any) -> Any:
-    """Parse JSON that may be large, as when an iterator gave it, a member at a time."""
-    if len(text) > _SLICE_BYTES and (opening := bytes(memoryview(text)[:1])) in (b"[", b"{"):
+def read_back(text: Any) -> Any:
+    """The data in JSON that may be large, which is then parsed a member at a time."""
+    if len(text) > QUICK_TO_READ and (opening := bytes(memoryview(text)[:1])) in (b"[", b"{"):
         if opening == b"[":
-            return [_parse(one) for one in msgspec.json.decode(text, type=list[msgspec.Raw])]
+            return list(map(read_back, msgspec.json.decode(text, type=list[msgspec.Raw])))
         members = msgspec.json.decode(text, type=dict[str, msgspec.Raw])
-        return {key: _parse(member) for key, member in members.items()}
+        return {key: read_back(member) for key, member in members.items()}
     return _from_json(text)

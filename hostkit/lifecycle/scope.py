@@ -174,7 +174,8 @@ class Scope(Owner, Resources):
         try:
             return await deadline.run(coroutine, "a background task", self.blame)
         except HostkitError as error:
-            # A task that awaits something cancelled is cancelled too. Only a call fails of that.
+            # A deadline turns a stray cancellation into an error, so that a call gets a result.
+            # A background task that awaits something cancelled should just end, as in asyncio.
             if type(error) is HostkitError and isinstance(error.__cause__, CancelledError):
                 raise error.__cause__ from None
             raise

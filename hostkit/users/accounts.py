@@ -56,23 +56,31 @@ class Account:
                     await self.space.retry()
 
     async def _renew(self) -> None:
-        """The old space stays in place, listed, until the new one is ready to take calls."""
-        old, extensions, self.stale = self.space, self._extensions(), False
-        reloads = self._started and old.can_reload(self.variables, extensions)
-        new = old if reloads or not self._started else self._make_space(self.variables, extensions)
-        self._started = True
+        extensions, self.stale = self._extensions(), False
         try:
-            if new is not old and old.lifecycle:
-                await self._pool.rest(old)
-            await (old.reload(extensions) if reloads else new.start())
+            if not self._started:
+                self._started = True
+                await self.space.start()
+            elif self.space.can_reload(self.variables, extensions):
+                await self.space.reload(extensions)
+            else:
+                await self._replace(self._make_space(self.variables, extensions))
         except BaseException:
             self.stale = True
-            if new is not old:
-                await self._pool.retire(new)
             raise
-        if new is not old:
-            self.space = new
-            await self._pool.retire(old)
+
+    async def _replace(self, new: Space) -> None:
+        """The old space stays in place, listed, until the new one is ready to take calls."""
+        old = self.space
+        try:
+            if old.lifecycle:
+                await self._pool.rest(old)
+            await new.start()
+        except BaseException:
+            await self._pool.retire(new)
+            raise
+        self.space = new
+        await self._pool.retire(old)
 
 
 class Accounts:

@@ -299,8 +299,10 @@ def test_a_lazy_key_is_pointed_to_start():
 def test_a_host_imports_nothing_for_the_files_servers_and_packages_that_it_lacks():
     unused = {"cattrs", "dotenv", "tomllib", "hostkit.mcp.extension", "hostkit.packages"}
     program = (
-        "import sys, hostkit\n"
+        "import sys\n"
+        "before = set(sys.modules)\n"  # Under coverage, its own imports are there already.
+        "import hostkit\n"
         "with hostkit.SyncHost(discover=False):\n"
-        f"    print({unused} & set(sys.modules))"
+        f"    print({unused} & set(sys.modules) - before)"
     )
     assert subprocess.check_output([sys.executable, "-c", program]).strip() == b"set()"

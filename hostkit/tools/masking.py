@@ -12,18 +12,22 @@ _MARKS = ("annotations", "meta")
 
 def mask_result(result: ToolResult, secrets: Secrets) -> ToolResult:
     """Mask every secret in an error, and in an answer those that cannot be a coincidence."""
-    if result.error is not None:
-        return _masked(result, secrets)
+    if result.error is None and not _leaks(result, secrets):
+        return result
+    return _masked(result, secrets)
+
+
+def _leaks(result: ToolResult, secrets: Secrets) -> bool:
     for block in result.content:
         if type(block) is TextBlock and block.meta is None and block.annotations is None:
             if secrets.found_in(block.text):
-                return _masked(result, secrets)
+                return True
         elif any(_has_secret(getattr(block, f), secrets) for f in _fields(block)):
-            return _masked(result, secrets)
-    if result.meta is None and (result.text_is_structured or result.structured is None):
-        return result
-    has_secret = _has_secret(result.meta, secrets) or _has_secret(result.structured, secrets)
-    return _masked(result, secrets) if has_secret else result
+            return True
+    if result.meta is not None and _has_secret(result.meta, secrets):
+        return True
+    is_unsearched = not result.text_is_structured and result.structured is not None
+    return is_unsearched and _has_secret(result.structured, secrets)
 
 
 def _masked(result: ToolResult, secrets: Secrets) -> ToolResult:

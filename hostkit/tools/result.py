@@ -14,7 +14,6 @@ from hostkit.errors import ErrorKind, ToolError, describe
 from hostkit.tools.foreign import is_image
 from hostkit.tools.writing import QUICK_TO_READ, Unwritable, Writer, read_back
 
-_from_json = msgspec.json.Decoder().decode
 _PLAIN = frozenset({dict, list, tuple, str, int, float, bool})
 _IMAGE_MODES = {"JPEG": ("L", "RGB"), "PNG": ("1", "L", "LA", "P", "RGB", "RGBA", "I;16")}
 
@@ -181,7 +180,7 @@ def _data(value: Any) -> ToolResult:
 
     text = Writer(attach).write(value)
     if text.startswith(b'"'):
-        data = _from_json(text)
+        data = read_back(text)
         return ToolResult((TextBlock(data), *images), data)
     result = ToolResult((TextBlock(text.decode()), *images))
     vars(result)["text_is_structured"] = True
@@ -194,7 +193,7 @@ def _data(value: Any) -> ToolResult:
 
 def _read_structured(result: ToolResult) -> Any:
     try:
-        return _from_json(cast(TextBlock, result.content[0]).text)
+        return read_back(cast(TextBlock, result.content[0]).text)
     except (msgspec.DecodeError, RecursionError):  # As for a `msgspec.Raw` that is not JSON.
         return None
 
